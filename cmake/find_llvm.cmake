@@ -1,0 +1,20 @@
+# Defines the target `cubelet_llvm`. Asks llvm-config rather than LLVM's CMake package, which on Debian fails unless
+# tools that Cubelet does not use are installed too. Set CUBELET_LLVM_CONFIG to choose an installation.
+find_program(CUBELET_LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config)
+set(advice "Install it (tools/setup does), or configure with -DCUBELET_CPU=OFF.")
+if(NOT CUBELET_LLVM_CONFIG)
+  message(FATAL_ERROR "The CPU back end needs LLVM 19 or later. ${advice}")
+endif()
+
+foreach(question version includedir libdir)
+  execute_process(COMMAND ${CUBELET_LLVM_CONFIG} --${question} OUTPUT_VARIABLE llvm_${question}
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+if(llvm_version VERSION_LESS 19)
+  message(FATAL_ERROR "The CPU back end needs LLVM 19 or later, but ${CUBELET_LLVM_CONFIG} is ${llvm_version}. ${advice}")
+endif()
+
+find_library(CUBELET_LLVM_LIBRARY LLVM PATHS ${llvm_libdir} NO_DEFAULT_PATH REQUIRED)
+add_library(cubelet_llvm INTERFACE IMPORTED GLOBAL)
+target_include_directories(cubelet_llvm SYSTEM INTERFACE ${llvm_includedir})
+target_link_libraries(cubelet_llvm INTERFACE ${CUBELET_LLVM_LIBRARY})

@@ -1,0 +1,7 @@
+// All of Cubelet: the kernel language, code generation and the runtime.
+#pragma once
+
+#include <cubelet/codegen/builder.hpp>
+#include <cubelet/codegen/compiler.hpp>
+#include <cubelet/codegen/definition.hpp>
+#include <cubelet/lang.hpp>

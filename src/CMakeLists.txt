@@ -1,0 +1,37 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# The unit tests link these objects, since the shared library hides everything but the public interface.
+add_library(cubelet_objects OBJECT)
+target_compile_features(cubelet_objects PUBLIC cxx_std_20)
+target_include_directories(cubelet_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cubelet_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+# Constant folding must round as the IR says, so the host compiler may fuse nothing.
+target_compile_options(cubelet_objects PRIVATE -Wall -Wextra -ffp-contract=off
+                       $<$<BOOL:${CUBELET_WARNINGS_AS_ERRORS}>:-Werror>)
+set_target_properties(cubelet_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+# Adds every source file below these folders to the library.
+function(cubelet_add_folders)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(cubelet_objects PRIVATE ${sources})
+  endforeach()
+endfunction()
+
+cubelet_add_folders(support ir trace codegen passes runtime backends/reference)
+
+if(CUBELET_CPU)
+  include(${PROJECT_SOURCE_DIR}/cmake/find_llvm.cmake)
+  cubelet_add_folders(emit/llvm backends/cpu)
+  target_link_libraries(cubelet_objects PUBLIC cubelet_llvm)
+  target_compile_definitions(cubelet_objects PUBLIC CUBELET_HAS_CPU)
+endif()
+
+add_library(cubelet SHARED)
+add_library(cubelet::cubelet ALIAS cubelet)
+target_link_libraries(cubelet PRIVATE $<BUILD_INTERFACE:cubelet_objects>)
+target_compile_features(cubelet PUBLIC cxx_std_20)
+target_include_directories(cubelet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(cubelet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,44 @@
+// From traced IR to machine code. Every function here may be called from several threads at once.
+#pragma once
+
+#include <memory>
+
+#include "emit/llvm/abi.hpp"
+#include "emit/llvm/target.hpp"
+#include "ir/kernel.hpp"
+
+namespace cubelet::cpu {
+
+/// A compiled kernel as plain data, which can be stored.
+struct Object {
+  std::string bytes;               ///< An object file.
+  std::string symbol;              ///< Of its `Entry`.
+  std::int64_t scratch_bytes = 0;  ///< Per thread.
+  /// Roughly the instructions that one cube runs, or -1 if it has a loop of unknown length.
+  std::int64_t cube_cost = -1;
+};
+
+/// `kernel` is what `to_ir` gives. One object serves every launch: it tests the bounds checks per cube.
+Object compile(const ir::Kernel& kernel, const Target& target);
+
+/// The same code as text.
+std::string assembly(const ir::Kernel& kernel, const Target& target);
+
+/// The version of LLVM.
+std::string compiler_version();
+
+/// An object in executable memory, for as long as this lives.
+class LoadedObject {
+ public:
+  /// Throws an error of kind `device` if the bytes are no such object.
+  explicit LoadedObject(const Object& object);
+  ~LoadedObject();
+  Entry entry() const { return entry_; }
+
+ private:
+  struct Code;
+  std::unique_ptr<Code> code_;
+  Entry entry_ = nullptr;
+};
+
+}  // namespace cubelet::cpu

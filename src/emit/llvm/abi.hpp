@@ -1,0 +1,24 @@
+// How a kernel that was compiled for a CPU is called.
+#pragma once
+
+#include <cstdint>
+
+namespace cubelet::cpu {
+
+struct LaunchData {
+  void* const* buffers;  ///< In binding order.
+  const void* info;      ///< The info block.
+  std::int64_t cube_count[3];
+  /// Called once per unit that reaches a `report`, from any thread, with one word per argument of the message.
+  void (*report)(void* sink, std::uint32_t message, const std::uint64_t* arguments);
+  void* sink;
+};
+
+/// Runs the cubes from `x_begin` up to `x_end`, which is greater, of one row of the grid. `scratch` is this thread's
+/// own, and holds the shared and local memory.
+using Entry = void (*)(const LaunchData* launch, std::int64_t x_begin, std::int64_t x_end, std::int64_t y,
+                       std::int64_t z, void* scratch);
+
+inline constexpr int scratch_alignment = 64;
+
+}  // namespace cubelet::cpu

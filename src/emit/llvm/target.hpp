@@ -1,0 +1,28 @@
+// The processors that the CPU back end compiles for.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cubelet::cpu {
+
+enum class Isa : std::uint8_t { sse4, avx2, avx512, neon };
+
+struct Target {
+  Isa isa = Isa::sse4;
+  std::string triple, processor, features;  ///< As LLVM spells them. Together they identify the code.
+
+  /// "sse4", "avx2", "avx512" or "neon".
+  std::string_view name() const;
+  int register_bytes() const { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
+  /// Unless the user asks for another. Any power of 2 up to 64 works.
+  int plane_dim() const { return register_bytes() >= 32 ? 16 : 8; }
+};
+
+/// This processor, or the lower one that CUBELET_CPU_TARGET names. Throws if it cannot run that.
+Target host_target();
+
+/// Any processor with this instruction set, whether or not this one can run the code. Throws on an unknown name.
+Target named_target(std::string_view name);
+
+}  // namespace cubelet::cpu

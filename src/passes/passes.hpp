@@ -1,0 +1,67 @@
+// The passes. Each is a function from IR to IR, in a file of its name, whose top comment shows what it does.
+// All expect `Index` to be resolved.
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace cubelet::passes {
+
+using ir::Kernel;
+
+/// Verifies a pass's result when CUBELET_VERIFY is set, as it is in the tests, and hands it on.
+Kernel checked(Kernel kernel, std::string_view pass);
+
+/// Drops the bounds checks in unchecked mode, and adds their reports in validate mode. Runs first, and once.
+Kernel apply_mode(const Kernel& kernel);
+
+/// Inlines the functions that hold a barrier or a `return`. The others are given the sources that they read
+/// (positions, sizes and scalars) as parameters, so that they see nothing but those and memories.
+Kernel lower_calls(const Kernel& kernel);
+
+/// Writes the positions in terms of `unit_pos`, `cube_pos` and `cube_count` on single axes.
+Kernel lower_positions(const Kernel& kernel);
+
+Kernel promote_variables(const Kernel& kernel);
+/// Folds, combines, shares common subexpressions, and moves what is invariant out of loops.
+Kernel simplify(const Kernel& kernel);
+Kernel remove_dead_code(const Kernel& kernel);
+/// Unrolls loops as their hints say, and short ones of known length.
+Kernel unroll_loops(const Kernel& kernel);
+/// Turns local arrays whose addresses are all constants into variables.
+Kernel promote_local_arrays(const Kernel& kernel);
+
+/// `promote_variables`, `simplify` and `remove_dead_code`: what follows any pass that rewrites.
+Kernel clean_up(const Kernel& kernel);
+
+/// What every back end does first: `apply_mode`, `lower_calls`, `lower_positions`, unrolling and cleaning up.
+Kernel optimise(const Kernel& kernel);
+
+/// Replaces each `return` by jumps out of loops.
+Kernel remove_returns(const Kernel& kernel);
+
+/// Makes every unit of the cube reach every barrier and every `cube_` operation, those that have returned too.
+/// If the kernel has a barrier, it has no `return` afterwards.
+Kernel make_barriers_uniform(const Kernel& kernel);
+
+/// Afterwards each `for` means what it does in C: `for (i = begin; i < end; i += step)`, with `>` if the step is a
+/// negative constant, and the counter never overflows. Runs last.
+Kernel normalise_loops(const Kernel& kernel);
+
+/// The units for which one test decides whether checks are needed.
+enum class Extent : std::uint8_t {
+  launch,  ///< The condition reads scalars, sizes and `cube_count`. The grid is assumed flat if it may well be.
+  cube,    ///< It may read `cube_pos` too. The kernel's own guards, such as `i < n`, are assumed as well.
+};
+
+/// A kernel without some of its bounds checks, and the condition under which it means the same.
+struct Assumed {
+  Kernel kernel;
+  /// Straight-line, pure, scalar code in the body, with the memories and scalars of `kernel`.
+  Kernel test;
+  ir::Value holds = ir::none;  ///< A bool of `test`.
+};
+
+/// For a kernel that has been optimised. Gives nothing if no check can be dropped.
+std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent);
+
+}  // namespace cubelet::passes
