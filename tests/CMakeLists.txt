@@ -1,0 +1,53 @@
+find_package(GTest REQUIRED)
+
+# Builds a GoogleTest program against the public library, or with INTERNAL against its objects and the headers of src/.
+#   cubelet_test_program(NAME [INTERNAL] SOURCES file... [LIBRARIES target...])
+function(cubelet_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg INTERNAL "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  if(arg_INTERNAL)
+    target_link_libraries(${name} PRIVATE cubelet_objects)
+  else()
+    target_link_libraries(${name} PRIVATE cubelet::cubelet)
+  endif()
+  target_link_libraries(${name} PRIVATE GTest::gtest_main ${arg_LIBRARIES})
+  # Expected values are worked out on the host, which must not fuse them.
+  target_compile_options(${name} PRIVATE -Wall -Wextra -ffp-contract=off
+                         $<$<BOOL:${CUBELET_WARNINGS_AS_ERRORS}>:-Werror>)
+  set_target_properties(${name} PROPERTIES CXX_EXTENSIONS OFF)
+endfunction()
+
+# Adds a ctest entry. Every pass is verified, the cache lies in the build folder, and the exit status 77 means skipped.
+#   cubelet_test(NAME COMMAND program argument... [ENVIRONMENT NAME=value...] [LABELS label...] [TIMEOUT seconds])
+function(cubelet_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" TIMEOUT "COMMAND;ENVIRONMENT;LABELS")
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 900)
+  endif()
+  set(environment CUBELET_VERIFY=1 CUBELET_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache/${name} ${arg_ENVIRONMENT})
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT}
+                       SKIP_RETURN_CODE 77 FIXTURES_REQUIRED empty_cache)
+endfunction()
+
+# A kernel that an earlier build compiled would hide a change to the compiler.
+add_test(NAME empty_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/tests/cache)
+set_tests_properties(empty_cache PROPERTIES FIXTURES_SETUP empty_cache)
+
+# The devices that need no driver.
+set(CUBELET_TEST_DEVICES reference)
+if(CUBELET_CPU)
+  list(APPEND CUBELET_TEST_DEVICES cpu)
+endif()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+if(unit_sources)
+  cubelet_test_program(unit_tests INTERNAL SOURCES ${unit_sources})
+  cubelet_test(unit COMMAND unit_tests LABELS core)
+endif()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
