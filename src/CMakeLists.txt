@@ -1,11 +1,13 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # The unit tests link these objects, since the shared library hides everything but the public interface.
 add_library(cubelet_objects OBJECT)
 target_compile_features(cubelet_objects PUBLIC cxx_std_20)
 target_include_directories(cubelet_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cubelet_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cubelet_objects PUBLIC ${XXHASH_LIBRARY})
 # Constant folding must round as the IR says, so the host compiler may fuse nothing.
 target_compile_options(cubelet_objects PRIVATE -Wall -Wextra -ffp-contract=off
                        $<$<BOOL:${CUBELET_WARNINGS_AS_ERRORS}>:-Werror>)
