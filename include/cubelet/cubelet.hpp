@@ -5,3 +5,4 @@
 #include <cubelet/codegen/compiler.hpp>
 #include <cubelet/codegen/definition.hpp>
 #include <cubelet/lang.hpp>
+#include <cubelet/runtime/device.hpp>

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cubelet/runtime/stream.hpp>
+
+namespace cubelet {
+namespace detail {
+struct GraphState;
+}
+
+/// Launches that were recorded once by `Device::record`, and cost less each time they are replayed.
+/// It keeps their buffers alive. A copy is the same graph.
+class CUBELET_API Graph {
+  using Location = detail::Location;
+
+ public:
+  /// Queues every launch, in order, on the device's own stream or on another of that device.
+  void replay(Location where = detail::here()) const;
+  void replay(const Stream& stream, Location where = detail::here()) const;
+
+  /// How many launches were recorded. A copy counts as one, and a launch of no cubes as well.
+  int size() const;
+
+  /// Changes a scalar for later replays. Launches count from 0 in the order of recording, and a launch's scalars in
+  /// the order of its parameters; a struct counts as its words. The number must fit.
+  template <detail::HostNumber N>
+  void set_scalar(int launch, int scalar, N number, Location where = detail::here()) const {
+    set_literal(launch, scalar, detail::to_literal(number), where);
+  }
+
+ private:
+  friend Device;
+  explicit Graph(std::shared_ptr<detail::GraphState> state) : state_(std::move(state)) {}
+  void set_literal(int launch, int scalar, detail::Literal number, Location where) const;
+
+  std::shared_ptr<detail::GraphState> state_;
+};
+
+}  // namespace cubelet
