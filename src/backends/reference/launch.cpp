@@ -1,0 +1,92 @@
+#include "backends/reference/launch.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/fail.hpp"
+
+namespace cubelet::reference {
+namespace {
+
+/// One axis of a position, or with `all_axes` its number when x varies fastest. It wraps, as `Index` does.
+std::int64_t on_axis(Dim3 position, Dim3 extent, int axis) {
+  if (axis != ir::all_axes) return position[axis];
+  std::uint64_t number = 0;
+  for (int i = 2; i >= 0; --i) number = number * extent[i] + position[i];
+  return static_cast<std::int64_t>(number);
+}
+
+}  // namespace
+
+Launch::Launch(const ir::Kernel& traced, std::span<void* const> global, const void* info_block, Dim3 cubes,
+               const Report& reporter)
+    : kernel(traced),
+      report(reporter),
+      plane_dim(traced.settings.device.plane_dim),
+      registers(assign_registers(traced)),
+      info_(static_cast<const std::byte*>(info_block)),
+      layout_(traced),
+      cube_count_(cubes),
+      buffers_(global) {
+  std::size_t bound = 0, shared_bytes = 0;
+  for (const ir::Memory& memory : kernel.memories) {
+    switch (memory.space) {
+      case ir::Space::global:
+        offsets_.push_back(bound++);
+        break;
+      case ir::Space::shared:
+        offsets_.push_back(shared_bytes);
+        shared_bytes += memory.bytes();
+        break;
+      case ir::Space::local:
+        offsets_.push_back(local_bytes);
+        local_bytes += memory.bytes();
+        break;
+      case ir::Space::constant:
+        offsets_.push_back(constants_.size());
+        for (const std::uint8_t byte : memory.data) constants_.push_back(std::byte{byte});
+        break;
+    }
+  }
+  if (bound != buffers_.size()) fail_internal("a kernel of {} buffers was given {}", bound, buffers_.size());
+  shared_.resize(shared_bytes);
+}
+
+void Launch::start_cube(Dim3 position) {
+  cube_pos_ = position;
+  std::ranges::fill(shared_, unwritten);
+}
+
+std::int64_t Launch::position(const ir::Inst& inst, std::int64_t unit) const {
+  const int axis = static_cast<int>(inst.immediate);
+  if (inst.op == ir::Op::cube_count) return axis == ir::all_axes ? cube_count_.product() : cube_count_[axis];
+  if (inst.op == ir::Op::cube_pos) return on_axis(cube_pos_, cube_count_, axis);
+
+  const Dim3 dim = kernel.settings.cube_dim;
+  const Dim3 in_cube = {unit % dim.x, unit / dim.x % dim.y, unit / (dim.x * dim.y)};
+  if (inst.op == ir::Op::unit_pos) return on_axis(in_cube, dim, axis);
+  const auto absolute = [&](int i) { return cube_pos_[i] * dim[i] + in_cube[i]; };
+  return on_axis({absolute(0), absolute(1), absolute(2)},
+                 {cube_count_.x * dim.x, cube_count_.y * dim.y, cube_count_.z * dim.z}, axis);
+}
+
+ir::Bits Launch::read_info(const ir::Inst& inst) const {
+  ir::Bits bits = 0;
+  std::memcpy(&bits, info_ + layout_.offset_of(inst), ir::size_of(inst.type.elem));
+  return bits;
+}
+
+std::byte* Launch::base_of(std::size_t memory, std::byte* local) {
+  switch (kernel.memories[memory].space) {
+    case ir::Space::global:
+      return static_cast<std::byte*>(buffers_[offsets_[memory]]);
+    case ir::Space::shared:
+      return shared_.data() + offsets_[memory];
+    case ir::Space::local:
+      return local + offsets_[memory];
+    default:
+      return constants_.data() + offsets_[memory];
+  }
+}
+
+}  // namespace cubelet::reference

@@ -1,0 +1,43 @@
+// What the planes of a running kernel have in common.
+#pragma once
+
+#include <cstddef>
+
+#include "backends/reference/interpreter.hpp"
+#include "backends/reference/registers.hpp"
+#include "ir/info_layout.hpp"
+
+namespace cubelet::reference {
+
+/// What fresh shared and local memory holds. As any float it is a NaN, so that a kernel which reads it shows that.
+inline constexpr std::byte unwritten{0xff};
+
+struct Launch {
+  Launch(const ir::Kernel& traced, std::span<void* const> global, const void* info_block, Dim3 cubes,
+         const Report& reporter);
+
+  /// Moves on to a cube, whose shared memory is fresh.
+  void start_cube(Dim3 position);
+  /// What a `unit_pos`, `cube_pos`, `cube_count` or `absolute_pos` gives in this unit of the current cube.
+  std::int64_t position(const ir::Inst& inst, std::int64_t unit) const;
+  /// What an instruction that reads the info block gives.
+  ir::Bits read_info(const ir::Inst& inst) const;
+  /// The first byte of a memory, for a unit whose local arrays start at `local`.
+  std::byte* base_of(std::size_t memory, std::byte* local);
+
+  const ir::Kernel& kernel;
+  const Report& report;
+  const int plane_dim;
+  const Registers registers;
+  std::size_t local_bytes = 0;  ///< Per unit.
+
+ private:
+  const std::byte* info_;
+  ir::InfoLayout layout_;
+  Dim3 cube_count_, cube_pos_;
+  std::span<void* const> buffers_;
+  std::vector<std::byte> shared_, constants_;
+  std::vector<std::size_t> offsets_;  ///< By memory: into the bytes of its space, or into `buffers_`.
+};
+
+}  // namespace cubelet::reference
