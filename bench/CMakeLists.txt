@@ -1,0 +1,37 @@
+# One program per contestant, since each OpenCL runtime brings an LLVM of its own. tools/bench runs them all.
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenCL QUIET)
+add_compile_options(${cubelet_warnings})
+
+add_library(bench_harness STATIC harness.cpp problems.cpp)
+target_compile_features(bench_harness PUBLIC cxx_std_20)
+target_link_libraries(bench_harness PUBLIC fmt::fmt)
+# The checks cover 2^25 results, in a build for a debugger too.
+set_source_files_properties(problems.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
+
+add_executable(bench_cubelet cubelet.cpp growth.cpp)
+target_link_libraries(bench_cubelet PRIVATE bench_harness cubelet::cubelet)
+add_custom_target(bench DEPENDS bench_cubelet)
+if(CUBELET_CPU)
+  add_test(NAME bench.kernels_give_right_results COMMAND bench_cubelet check)
+endif()
+
+if(OpenCL_FOUND)
+  add_executable(bench_opencl EXCLUDE_FROM_ALL opencl.cpp)
+  target_compile_definitions(bench_opencl PRIVATE KERNEL_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl")
+  target_link_libraries(bench_opencl PRIVATE bench_harness OpenCL::OpenCL)
+  add_dependencies(bench bench_opencl)
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(bench_intrinsics EXCLUDE_FROM_ALL intrinsics.cpp)
+  target_link_libraries(bench_intrinsics PRIVATE bench_harness Threads::Threads)
+  foreach(instructions avx2 avx512f)
+    add_library(bench_${instructions} OBJECT EXCLUDE_FROM_ALL simd.cpp)
+    target_compile_features(bench_${instructions} PRIVATE cxx_std_20)
+    target_compile_options(bench_${instructions} PRIVATE -O3 -m${instructions} -mfma)
+    target_link_libraries(bench_intrinsics PRIVATE bench_${instructions})
+  endforeach()
+  add_dependencies(bench bench_intrinsics)
+endif()

@@ -1,0 +1,154 @@
+"""Measures what was asked for, and prints one table with each ratio beside its target. tools/bench runs this."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean, geometric_mean
+
+from contestants import Contestant, make_contestant
+
+KERNELS = ["saxpy", "gelu", "sum", "matmul", "mandelbrot", "nbody"]
+ITEMS = [*KERNELS, "launch", "compile", "growth", "headers"]
+CONTESTANTS = ["cubelet", "intel", "pocl", "intrinsics"]
+PEERS = ["intel", "pocl"]
+# The item of the intrinsics' program that a kernel is held to, and the share of its speed to reach.
+BY_HAND = {"saxpy": ("copy", 0.9), "mandelbrot": ("mandelbrot", 0.85), "nbody": ("nbody", 0.85)}
+ROOT = Path(__file__).resolve().parent.parent
+
+Times = dict[str, float | None]
+
+
+def milliseconds(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f"{seconds * 1000:.0f}" if seconds >= 0.1 else f"{seconds * 1000:#.3g}"
+
+
+def row(label: str, times: Times, against: str = "", ratio: float | None = None, target: str = "") -> None:
+    """The target is such as ">= 2"."""
+    line = f"{label:<28}" + "".join(f"{milliseconds(times.get(name)):>11}" for name in CONTESTANTS)
+    if ratio is not None:
+        line += f"  {ratio:7.2f} {against:<22}{target:<9}"
+        if target:
+            bound = float(target.split()[1])
+            line += "met" if (ratio >= bound if target.startswith(">") else ratio <= bound) else "MISSED"
+    print(line.rstrip(), flush=True)
+
+
+def speed_up(times: Times, others: list[str]) -> float | None:
+    """Of Cubelet over the fastest of the others."""
+    ours, theirs = times.get("cubelet"), [seconds for name in others if (seconds := times.get(name))]
+    return min(theirs) / ours if ours and theirs else None
+
+
+class Report:
+    def __init__(self, contestants: dict[str, Contestant], rounds: int) -> None:
+        self.contestants = contestants
+        self.rounds = rounds
+
+    def measure(self, items: dict[str, str], rounds: int = 1) -> None:
+        """The contestants take turns, so that a slow spell of the machine falls on them all."""
+        for _ in range(max(rounds, self.rounds)):
+            for name, item in items.items():
+                if name in self.contestants:
+                    self.contestants[name].measure(item)
+
+    def times(self, figure: str) -> Times:
+        return {name: contestant.seconds(figure) for name, contestant in self.contestants.items()}
+
+    def kernel(self, name: str) -> float | None:
+        by_hand = {"intrinsics": BY_HAND[name][0]} if name in BY_HAND else {}
+        self.measure({"cubelet": name} | by_hand | dict.fromkeys(PEERS, name))
+        times = self.times(name)
+        row(name, times, "x the faster peer", speed_up(times, PEERS), ">= 0.9")
+        if by_hand and (share := speed_up(times, ["intrinsics"])):
+            row("", {}, "x a copy loop" if name == "saxpy" else "x intrinsics", share, f">= {BY_HAND[name][1]}")
+        return speed_up(times, PEERS)
+
+    def launch(self) -> None:
+        self.measure(dict.fromkeys(["cubelet", *PEERS], "launch"))
+        times = self.times("launch")
+        row("empty launch and wait", times, "x the faster peer", speed_up(times, PEERS), ">= 5")
+
+    def compile(self) -> None:
+        # A process can compile each kernel only once.
+        self.measure(dict.fromkeys(["cubelet", *PEERS], "compile"), rounds=2)
+        each = [self.times(f"compile {name}") for name in KERNELS]
+        for name, times in zip(KERNELS, each, strict=True):
+            row(f"compile {name}", times, "x intel", speed_up(times, ["intel"]))
+        complete = [name for name in self.contestants if all(times[name] for times in each)]
+        means: Times = {name: fmean(times[name] or 0 for times in each) for name in complete}
+        row("compile, mean", means, "x intel", speed_up(means, ["intel"]), ">= 3")
+
+    def growth(self) -> None:
+        self.measure({"cubelet": "growth"})
+        for kind in ["arithmetic", "branches"]:
+            before = None
+            for operations in [1_000, 10_000, 100_000]:
+                seconds = self.times(f"{kind} {operations}").get("cubelet")
+                ratio = seconds / before if seconds and before else None
+                row(f"compile {kind} {operations:,}", {"cubelet": seconds}, "x the line above", ratio, "<= 12.5")
+                before = seconds
+
+    def headers(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            plain = Path(folder, "plain.cpp")
+            plain.write_text("".join(f"#include <{name}>\n" for name in ["vector", "string", "span", "memory"]))
+            for compiler in filter(shutil.which, ["g++", "clang++-19"]):
+                command = [compiler, "-std=c++20", f"-I{ROOT}/include", "-c", "-o", f"{folder}/out.o"]
+                ours = min(time_command([*command, f"{ROOT}/tests/api/gelu.cpp"]) for _ in range(3))
+                base = min(time_command([*command, str(plain)]) for _ in range(3))
+                row(f"{compiler} gelu.cpp", {"cubelet": ours}, "x four std headers", ours / base, "<= 3")
+
+    def notes(self) -> None:
+        print()
+        for name, contestant in self.contestants.items():
+            print(f"{name}: absent, since {contestant.absent}" if contestant.absent else f"{name}: {contestant.about}")
+            figures = contestant.figures
+            if best := [f"{k} {figures[k].remark}" for k in KERNELS if k in figures and figures[k].remark]:
+                print("  " + "; ".join(best))
+            for failure in contestant.failures:
+                print(f"  FAILED: {failure}")
+
+
+def time_command(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True)
+    return time.perf_counter() - start
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/bench")
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--peers", type=Path, required=True)
+    parser.add_argument("--only", action="extend", type=lambda names: names.split(","), default=[])
+    parser.add_argument("--rounds", type=int, default=1)
+    arguments = parser.parse_args()
+    only = set(arguments.only) | (set(KERNELS) if "kernels" in arguments.only else set())
+    if unknown := only - {"kernels", *ITEMS, *CONTESTANTS}:
+        parser.error(f"--only takes kernels, {', '.join(ITEMS + CONTESTANTS)}; not {', '.join(sorted(unknown))}")
+    items = [item for item in ITEMS if item in only] or ITEMS
+    names = [name for name in CONTESTANTS if name in only] or CONTESTANTS
+
+    report = Report({name: make_contestant(name, arguments.build, arguments.peers) for name in names}, arguments.rounds)
+    print(f"{'milliseconds':<28}" + "".join(f"{name:>11}" for name in CONTESTANTS) + f"  {'ratio':>7} {'':<22}target")
+    ratios = [ratio for name in KERNELS if name in items and (ratio := report.kernel(name))]
+    if len(ratios) == len(KERNELS):
+        row("geometric mean", {}, "x the faster peer", geometric_mean(ratios), ">= 2")
+    others = {"launch": report.launch, "compile": report.compile}
+    if "cubelet" in names:
+        others |= {"growth": report.growth, "headers": report.headers}
+    for item, measure in others.items():
+        if item in items:
+            measure()
+    report.notes()
+    failed = any(c.failures or (c.name == "cubelet" and c.absent) for c in report.contestants.values())
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

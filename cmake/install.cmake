@@ -1,0 +1,25 @@
+# What is installed names no absolute path of its own, so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cubelet)
+install(TARGETS cubelet EXPORT cubelet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/cubelet TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+# The library's dependencies are all private, so the exported target is the whole package.
+install(EXPORT cubelet NAMESPACE cubelet:: FILE cubeletConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(cubeletConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/cubeletConfigVersion.cmake DESTINATION ${package_folder})
+
+# Finds an LLVM that is outside the system's folders.
+set_target_properties(cubelet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/cubelet.pc.in cubelet.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/cubelet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TARGET cubelet_cli)
+  file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(cubelet_cli PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS cubelet_cli)
+endif()
