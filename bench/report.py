@@ -87,7 +87,7 @@ class Report:
     def growth(self) -> None:
         self.measure({"cubelet": "growth"})
         for kind in ["arithmetic", "branches"]:
-            before = None
+            before: float | None = None
             for operations in [1_000, 10_000, 100_000]:
                 seconds = self.times(f"{kind} {operations}").get("cubelet")
                 ratio = seconds / before if seconds and before else None
