@@ -14,8 +14,8 @@ Kernel checked(Kernel kernel, std::string_view pass);
 /// Drops the bounds checks in unchecked mode, and adds their reports in validate mode. Runs first, and once.
 Kernel apply_mode(const Kernel& kernel);
 
-/// Inlines the functions that hold a barrier or a `return`. The others are given the sources that they read
-/// (positions, sizes and scalars) as parameters, so that they see nothing but those and memories.
+/// Inlines the functions that hold a barrier, a `return` or a local array. The others are given the sources that they
+/// read (positions, sizes and scalars) as parameters, so that they see nothing but those and memories.
 Kernel lower_calls(const Kernel& kernel);
 
 /// Writes the positions in terms of `unit_pos`, `cube_pos` and `cube_count` on single axes.
@@ -27,8 +27,13 @@ Kernel simplify(const Kernel& kernel);
 Kernel remove_dead_code(const Kernel& kernel);
 /// Unrolls loops as their hints say, and short ones of known length.
 Kernel unroll_loops(const Kernel& kernel);
+/// Follows the hints on the loops that are left, for a target that has no compiler of its own to pass them to.
+Kernel unroll_in_part(const Kernel& kernel);
 /// Turns local arrays whose addresses are all constants into variables.
 Kernel promote_local_arrays(const Kernel& kernel);
+
+/// Removes the bounds checks that the branches and loops around them make certain.
+Kernel remove_proven_checks(const Kernel& kernel);
 
 /// `promote_variables`, `simplify` and `remove_dead_code`: what follows any pass that rewrites.
 Kernel clean_up(const Kernel& kernel);

@@ -1,0 +1,253 @@
+// Replaces a check at every access by one test of the extremes, made before the units run.
+//
+//   i = cube_pos * 64 + unit_pos           launch: x.size <= y.size              if (i < x.size) y[i] = x[i]
+//   if (i < x.size)                  =>
+//     y[i] = x[i] if in_range(i, y.size)   cube:   cube_pos * 64 + 63 < both     y[i] = x[i]
+//
+// For a cube, guards and clamps that only matter at the edge of the data are assumed away as well. That leaves the
+// interior with no masks, and with addresses that a vector unit can load whole.
+#include "ir/rewriter.hpp"
+#include "passes/bounds.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::none;
+using ir::Op;
+using ir::Value;
+
+/// What a value is computed from, as a set of bits.
+enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4 };
+
+/// In a cube at least this wide, the units that run together share their y and z.
+constexpr std::int64_t wide_cube = 16;
+
+Kernel arguments_of(const Kernel& kernel) {
+  Kernel empty;
+  empty.settings = kernel.settings;
+  empty.memories = kernel.memories;
+  empty.scalars = kernel.scalars;
+  empty.locations = kernel.locations;
+  return empty;
+}
+
+class Assumer final : public ir::Rewriter {
+ public:
+  Assumer(const Kernel& from, std::optional<Extent> extent)
+      : Rewriter(from),
+        extent_(extent),
+        test_(arguments_of(from)),
+        bounds_(from, extent, test_),
+        origins_(from.insts.size()),
+        verdicts_(from.insts.size()) {
+    if (extent == Extent::cube) {
+      walk(from, Kernel::body, [&](Value value) { origins_[value] = origin_of(from[value]); });
+      choose_guards(Kernel::body);
+    }
+    if (extent == Extent::launch) assume_flat_grid();
+  }
+
+  std::optional<Assumed> finish() {
+    Kernel result = run();
+    if (!changed_) return std::nullopt;
+    const Value holds = bounds_.emit_condition(requirements_);
+    return Assumed{checked(std::move(result), "assume_checks"), checked(std::move(test_.kernel), "its test"), holds};
+  }
+
+ private:
+  std::uint8_t origin_of(const ir::Inst& inst) const {
+    if (inst.op == Op::unit_pos) return inst.immediate == 0 || source.settings.cube_dim.x < wide_cube ? from_lane : 0;
+    std::uint8_t origin = inst.op == Op::cube_pos ? from_cube : inst.op == Op::for_ ? from_counter : 0;
+    for (const Value value : inst.operands) origin |= origins_[value];
+    return origin;
+  }
+
+  /// Whether `position` runs across the grid, and `edge` is the same for the whole launch.
+  bool meets_edge(Value position, Value edge, int ignored = 0) const {
+    return (origins_[position] & ~ignored) == (from_lane | from_cube) && bounds_.is_known_ahead(edge) &&
+           origins_[edge] == 0 && Bounds::covers(source.type_of(edge));
+  }
+
+  /// Guesses that the interior takes the longer side of each branch. Gives the length of the region.
+  std::size_t choose_guards(ir::RegionId from) {
+    std::size_t rest = 0;
+    for (auto value = source.regions[from].rbegin(); value != source.regions[from].rend(); ++value) {
+      const ir::Inst& inst = source[*value];
+      std::size_t sides[2] = {};
+      for (int i = 0; i < ir::region_count(inst.op); ++i) sides[i] = choose_guards(inst.regions[i]);
+      const auto work = [&](int i) { return sides[i] + (source.ends_in_jump(inst.regions[i]) ? 0 : rest); };
+      if (inst.op == Op::if_) guess(inst.operands[0], work(0) >= work(1), 0);
+      rest += (ir::is_jump(inst.op) ? 0 : 1) + sides[0] + sides[1];
+    }
+    return rest;
+  }
+
+  void guess(Value condition, bool value, int depth) {
+    const ir::Inst& inst = source[condition];
+    if (depth > 8) return;
+    if (inst.op == Op::bit_not) return guess(inst.operands[0], !value, depth + 1);
+    if (inst.op == (value ? Op::bit_and : Op::bit_or)) {
+      for (const Value term : inst.operands) guess(term, value, depth + 1);
+    }
+    if (inst.op != Op::lt && (inst.op != Op::eq || value)) return;
+    if (meets_edge(inst.operands[0], inst.operands[1]) || meets_edge(inst.operands[1], inst.operands[0])) {
+      verdicts_[condition] = value;
+    }
+  }
+
+  /// A kernel that uses y and z only within `absolute_pos()` and its like is most likely launched along x alone.
+  void assume_flat_grid() {
+    const Dim3 dim = source.settings.cube_dim;
+    bool asks = dim.y * dim.z > 1, implies = false;
+    walk(source, [&](Value value) {
+      for (const Value used : source[value].operands) {
+        if (is_upper_axis(source[used])) (source[value].natural ? implies : asks) = true;
+      }
+    });
+    is_flat_ = implies && !asks;
+    for (int axis = 1; is_flat_ && axis < 3; ++axis)
+      bounds_.require(requirements_, bounds_.cube_count(axis), {none, 1});
+  }
+
+  static bool is_upper_axis(const ir::Inst& inst) {
+    return (inst.op == Op::cube_pos || inst.op == Op::cube_count) && inst.immediate != 0;
+  }
+
+  /// Adds `low + gap <= high` to `needed`, unless that is impossible or would be a bad bet.
+  bool order(Requirements& needed, const Interval& low, int gap, const Interval& high) {
+    Requirements own;
+    if (!bounds_.require(own, low.high + gap, high.low)) return false;
+    if (!own.empty() && (low.high.loose || high.low.loose)) return false;
+    for (const Requirements* part : {&std::as_const(own), &low.requirements, &high.requirements})
+      Bounds::merge(needed, *part);
+    return true;
+  }
+
+  bool assume_order(Value low, int gap, Value high) {
+    Requirements needed;
+    return order(needed, bounds_.of(low), gap, bounds_.of(high)) && commit(needed);
+  }
+
+  bool commit(const Requirements& needed) {
+    Bounds::merge(requirements_, needed);
+    return changed_ = true;
+  }
+
+  bool assume_in_range(Value index, Value size) {
+    if (!Bounds::covers(source.type_of(index))) return false;
+    const Interval interval = bounds_.of(index);
+    Requirements needed;
+    return order(needed, {}, 0, interval) && order(needed, interval, 1, bounds_.of(size)) && commit(needed);
+  }
+
+  bool assume_verdict(const ir::Inst& test, bool value) {
+    const Value a = test.operands[0], b = test.operands[1];
+    if (test.op == Op::lt) return value ? assume_order(a, 1, b) : assume_order(b, 0, a);
+    // The interior lies after a first position, which is a constant, and before a last one, which is not.
+    const Value edge = origins_[a] == 0 ? a : b, position = edge == a ? b : a;
+    return source.constant(edge) ? assume_order(edge, 1, position) : assume_order(position, 1, edge);
+  }
+
+  /// The operand that a clamp lets through in the interior.
+  std::optional<Value> assume_unclamped(const ir::Inst& clamp) {
+    for (int i = 0; i < 2; ++i) {
+      const Value position = clamp.operands[i], edge = clamp.operands[1 - i];
+      if (!meets_edge(position, edge, from_counter)) continue;
+      if (clamp.op == Op::min ? assume_order(position, 0, edge) : assume_order(edge, 0, position))
+        return mapped(position);
+    }
+    return std::nullopt;
+  }
+
+  /// A guard as it is at an access. A check may have been moved out of the branches that make it certain.
+  Value guard_here(Value old, int depth) {
+    const ir::Inst& inst = source[old];
+    if (inst.op == Op::in_range && assume_in_range(inst.operands[0], inst.operands[1])) return boolean(true);
+    if (inst.op == Op::bit_not && source[inst.operands[0]].op == Op::in_range) {
+      return apply(Op::bit_not, guard_here(inst.operands[0], depth));  // The report of validate mode.
+    }
+    if (inst.op != Op::bit_and || depth > 2 * detail::max_rank) return mapped(old);
+    const Value first = guard_here(inst.operands[0], depth + 1);
+    return apply(Op::bit_and, first, guard_here(inst.operands[1], depth + 1));
+  }
+
+  void visit_scoped(ir::RegionId from, Value condition, bool value) {
+    const std::size_t count = bounds_.fact_count();
+    if (condition != none) bounds_.learn(condition, value);
+    visit_region(from);
+    bounds_.forget_since(count);
+  }
+
+  void rewrite_body(ir::RegionId old) override { visit_scoped(old, none, false); }
+
+  Value rewrite_construct(Value old) {
+    const ir::Inst& inst = source[old];
+    const Value condition = inst.op == Op::if_ ? inst.operands[0] : none;
+    ir::Inst copied = translated(old);
+    if (condition != none) copied.operands[0] = guard_here(condition, 0);
+    const Value construct = open(std::move(copied));
+    bind(old, construct);
+    for (int i = 0; i < ir::region_count(inst.op); ++i) {
+      inside(kernel[construct].regions[i], [&] { visit_scoped(inst.regions[i], condition, i == 0); });
+    }
+    for (int i = 0; i < 2 && condition != none; ++i) {
+      if (source.ends_in_jump(inst.regions[i])) bounds_.learn(condition, i != 0);
+    }
+    return construct;
+  }
+
+  Value rewrite(Value old) override {
+    const ir::Inst& inst = source[old];
+    if (ir::region_count(inst.op) > 0) return rewrite_construct(old);
+    if (ir::is_access(inst.op)) {
+      ir::Inst access = translated(old);
+      access.operands[1] = guard_here(inst.operands[1], 0);
+      return append(std::move(access));
+    }
+    if (is_flat_ && is_upper_axis(inst)) {
+      changed_ = true;
+      return integer(inst.type, inst.op == Op::cube_count ? 1 : 0);
+    }
+    if (const std::optional<bool> verdict = verdicts_[old]; verdict && assume_verdict(inst, *verdict))
+      return boolean(*verdict);
+    if (extent_ == Extent::cube && (inst.op == Op::min || inst.op == Op::max)) {
+      if (const std::optional<Value> unclamped = assume_unclamped(inst)) return *unclamped;
+    }
+    return copy(old);
+  }
+
+  std::optional<Extent> extent_;
+  ir::Builder test_;
+  Bounds bounds_;
+  std::vector<std::uint8_t> origins_;
+  std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
+  Requirements requirements_;
+  bool is_flat_ = false, changed_ = false;
+};
+
+}  // namespace
+
+std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent) {
+  std::optional<Assumed> assumed = Assumer(kernel, extent).finish();
+  if (!assumed) return std::nullopt;
+  assumed->kernel = clean_up(assumed->kernel);
+
+  // Most of the terms that were built on the way are not part of the condition.
+  const Kernel& test = assumed->test;
+  std::vector<bool> needed(test.insts.size());
+  needed[assumed->holds] = true;
+  for (Value value = assumed->holds + 1; value-- > 0;) {
+    for (const Value operand : test[value].operands) needed[operand] = needed[operand] || needed[value];
+  }
+  assumed->test =
+      ir::rewrite_each(test, [&](ir::Rewriter& out, Value old) { return needed[old] ? out.copy(old) : none; });
+  assumed->holds = static_cast<Value>(assumed->test.insts.size() - 1);
+  return assumed;
+}
+
+Kernel remove_proven_checks(const Kernel& kernel) {
+  const std::optional<Assumed> assumed = Assumer(kernel, std::nullopt).finish();
+  return assumed ? clean_up(assumed->kernel) : kernel;
+}
+
+}  // namespace cubelet::passes

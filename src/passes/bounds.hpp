@@ -1,0 +1,90 @@
+// Bounds on a kernel's integers as expressions that can be evaluated before a launch, or before a cube starts.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "passes/combiner.hpp"
+#include "passes/passes.hpp"
+
+namespace cubelet::passes {
+
+/// `term + offset`, where `term` is an i64 of the test, or `none` for 0.
+struct Bound {
+  ir::Value term = ir::none;
+  std::int64_t offset = 0;
+  /// It comes from the type of some data rather than from positions and sizes, and is probably far from the truth.
+  bool loose = false;
+
+  Bound operator+(std::int64_t number) const { return {term, offset + number, loose}; }
+};
+
+/// For pairs of terms, the `gap` in `first + gap <= second`.
+using Requirements = std::map<std::pair<ir::Value, ir::Value>, std::int64_t>;
+
+/// A value lies between the bounds if the requirements, such as that nothing wrapped on the way, hold.
+struct Interval {
+  Bound low, high;
+  Requirements requirements = {};
+};
+
+class Bounds {
+ public:
+  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number.
+  Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test);
+
+  /// Whether values of this type have intervals.
+  static bool covers(ir::Type type) { return type.width == 1 && ir::is_integer(type.elem) && type.elem != Elem::u64; }
+  /// Whether the test can compute the value itself.
+  bool is_known_ahead(ir::Value value) const { return heights_[value] <= max_height; }
+
+  /// For the units that reach the current point.
+  Interval of(ir::Value value);
+
+  /// Adds `low <= high` to `requirements` unless it always holds. Returns false if it never does.
+  bool require(Requirements& requirements, Bound low, Bound high);
+  static void merge(Requirements& into, const Requirements& from);
+  /// A bool of the test.
+  ir::Value emit_condition(const Requirements& requirements);
+  Bound cube_count(int axis);
+
+  /// Notes that a bool has this value from here on, until `forget_since` is given an earlier `fact_count()`.
+  void learn(ir::Value condition, bool value, int depth = 0);
+  std::size_t fact_count() const { return facts_.size(); }
+  void forget_since(std::size_t count);
+
+ private:
+  static constexpr int max_height = 24;
+
+  /// `low + gap <= high`.
+  struct Fact {
+    ir::Value low, high;
+    int gap;
+  };
+
+  Interval from_range(ir::Value value);
+  std::optional<Interval> derive(ir::Value value);
+  std::optional<Interval> derive_product(Interval a, Interval b);
+  std::optional<Interval> derive_division(ir::Op op, Interval a, Interval b);
+  std::optional<Interval> derive_counter(const ir::Inst& loop);
+  void narrow(Interval& interval, ir::Value value);
+  ir::Value copy_to_test(ir::Value value);
+  Bound exactly(ir::Value value);
+  ir::Value materialise(Bound bound);
+  Bound bound_of(ir::Value term, bool loose);
+  Bound combine(ir::Op op, Bound a, Bound b);
+  Bound tighter(ir::Op op, Bound a, Bound b);
+
+  const Kernel& kernel_;
+  Ranges ranges_;
+  Combiner test_;
+  std::vector<int> heights_;  ///< Of the expression for each value that is known ahead.
+  bool knows_grid_;
+  std::unordered_map<ir::Value, ir::Value> copies_;
+  std::unordered_map<ir::Value, Interval> intervals_;
+  std::vector<Fact> facts_;
+  std::unordered_map<ir::Value, std::vector<std::size_t>> facts_about_;
+  int depth_ = 0;
+};
+
+}  // namespace cubelet::passes

@@ -1,0 +1,41 @@
+// The least and the greatest value of each integer, as far as can be told without knowing which branch it is in.
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace cubelet::passes {
+
+__extension__ using Wide = __int128;
+
+struct Range {
+  Wide low = 0, high = 0;
+
+  /// Every value of an integer type or bool.
+  static Range of_type(Elem elem);
+  bool within(const Range& other) const { return low >= other.low && high <= other.high; }
+};
+
+/// An integer constant as a number.
+inline Wide to_wide(Elem elem, ir::Bits bits) {
+  return ir::is_signed(elem) ? Wide{ir::to_integer(elem, bits)} : Wide{bits};
+}
+
+class Ranges {
+ public:
+  /// The kernel may grow afterwards, but its instructions must not change.
+  explicit Ranges(const ir::Kernel& kernel) : kernel_(kernel) {}
+
+  /// For a vector, of all its components. Meaningless for a float.
+  Range operator[](ir::Value value);
+  /// For an instruction whose operands are in the kernel.
+  Range of(const ir::Inst& inst);
+
+ private:
+  Range unwrapped(const ir::Inst& inst, Range whole);
+  Range of_source(const ir::Inst& inst, Range whole) const;
+
+  const ir::Kernel& kernel_;
+  std::vector<Range> ranges_;
+};
+
+}  // namespace cubelet::passes

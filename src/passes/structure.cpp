@@ -1,0 +1,70 @@
+#include "passes/structure.hpp"
+
+#include <algorithm>
+
+#include "passes/ranges.hpp"
+
+namespace cubelet::passes {
+
+using ir::Op;
+using ir::Value;
+
+int count_leaving_jumps(const ir::Kernel& kernel, ir::RegionId region) {
+  int count = 0;
+  for_each_leaving_jump(kernel, region, [&](Value) { ++count; });
+  return count;
+}
+
+bool runs_once(const ir::Kernel& kernel, Value loop) {
+  if (kernel[loop].op != Op::loop || !kernel.ends_in_jump(kernel[loop].regions[0])) return false;
+  bool continues = false;
+  for_each_leaving_jump(kernel, kernel[loop].regions[0],
+                        [&](Value jump) { continues = continues || kernel[jump].op == Op::continue_; });
+  return !continues;
+}
+
+std::vector<bool> find_cube_wide(const ir::Kernel& kernel) {
+  std::vector<bool> wide = find_holders(kernel, is_barrier);
+  const auto mark_jumps = [&](const auto& self, ir::RegionId region) -> bool {
+    bool any = false;
+    for (const Value value : kernel.regions[region]) {
+      bool jumps = ir::is_jump(kernel[value].op);
+      if (kernel[value].op == Op::if_) {
+        for (const ir::RegionId branch : kernel[value].regions) jumps = self(self, branch) || jumps;
+      }
+      if (jumps) wide[value] = any = true;
+    }
+    return any;
+  };
+  walk(kernel, ir::Kernel::body, [&](Value value) {
+    if (ir::is_loop(kernel[value].op) && wide[value]) mark_jumps(mark_jumps, kernel[value].regions[0]);
+  });
+  return wide;
+}
+
+std::optional<std::int64_t> known_rounds(const ir::Kernel& kernel, Value loop) {
+  Wide bounds[3];
+  for (int i = 0; i < 3; ++i) {
+    const std::optional<ir::Bits> bits = kernel.constant(kernel[loop].operands[i]);
+    if (!bits) return std::nullopt;
+    bounds[i] = to_wide(kernel.type_of(loop).elem, *bits);
+  }
+  const auto [begin, end, step] = bounds;
+  const Wide span = step < 0 ? begin - end : end - begin;
+  if (step == 0 || span <= 0) return 0;
+  return static_cast<std::int64_t>(std::min((span - 1) / (step < 0 ? -step : step) + 1, Wide{1} << 40));
+}
+
+Value emit_rounds(ir::Builder& out, Value begin, Value end, Value step) {
+  const Elem elem = out.type_of(begin).elem, as_unsigned = ir::unsigned_of_size(ir::size_of(elem));
+  const Value zero = out.integer(elem, 0);
+  const Value falls = out.apply(Op::lt, step, zero);
+  const Value low = out.apply(Op::select, falls, end, begin), high = out.apply(Op::select, falls, begin, end);
+  const Value span = out.convert(out.apply(Op::sub, high, low), as_unsigned);
+  const Value stride = out.convert(out.apply(Op::abs, step), as_unsigned);
+  const Value rounds = out.apply_integer(Op::add, out.apply(Op::div, out.apply_integer(Op::sub, span, 1), stride), 1);
+  const Value runs = out.apply(Op::bit_and, out.apply(Op::lt, low, high), out.apply(Op::ne, step, zero));
+  return out.apply(Op::select, runs, rounds, out.integer(as_unsigned, 0));
+}
+
+}  // namespace cubelet::passes

@@ -1,0 +1,56 @@
+// Questions about a kernel's control flow, and arithmetic on loops, that several passes share.
+#pragma once
+
+#include "ir/builder.hpp"
+
+namespace cubelet::passes {
+
+/// Calls `visit(jump)` for each `break` and `continue` that leaves `region`: those outside the loops nested in it.
+template <class Visit>
+void for_each_leaving_jump(const ir::Kernel& kernel, ir::RegionId region, Visit&& visit) {
+  for (const ir::Value value : kernel.regions[region]) {
+    const ir::Inst& inst = kernel[value];
+    if (inst.op == ir::Op::break_ || inst.op == ir::Op::continue_) visit(value);
+    if (inst.op != ir::Op::if_) continue;
+    for (const ir::RegionId branch : inst.regions) for_each_leaving_jump(kernel, branch, visit);
+  }
+}
+
+int count_leaving_jumps(const ir::Kernel& kernel, ir::RegionId region);
+
+/// Whether a `loop` never comes round again, as those made for `switch_`, `returning` and `return_` do not.
+bool runs_once(const ir::Kernel& kernel, ir::Value loop);
+
+/// For each instruction, whether `test(inst)` holds for it or for one nested in it.
+template <class Test>
+std::vector<bool> find_holders(const ir::Kernel& kernel, Test test) {
+  std::vector<bool> holds(kernel.insts.size());
+  const auto scan = [&](const auto& self, ir::RegionId region) -> bool {
+    bool any = false;
+    for (const ir::Value value : kernel.regions[region]) {
+      bool found = test(kernel[value]);
+      for (const ir::RegionId nested : kernel[value].regions)
+        found = (nested != ir::none && self(self, nested)) || found;
+      holds[value] = found;
+      any = any || found;
+    }
+    return any;
+  };
+  for (const ir::Function& function : kernel.functions) scan(scan, function.body);
+  scan(scan, ir::Kernel::body);
+  return holds;
+}
+
+inline bool is_barrier(const ir::Inst& inst) { return ir::info(inst.op).effect == ir::Effect::barrier; }
+
+/// For each instruction, whether the whole cube must go through it together: it is or holds a barrier, or it is or
+/// holds a jump out of a loop that holds one.
+std::vector<bool> find_cube_wide(const ir::Kernel& kernel);
+
+/// The rounds of a `for` whose bounds are constants. A number too large for the result is clamped.
+std::optional<std::int64_t> known_rounds(const ir::Kernel& kernel, ir::Value loop);
+
+/// Emits the number of rounds of a `for` with these bounds, as the unsigned type of their size.
+ir::Value emit_rounds(ir::Builder& out, ir::Value begin, ir::Value end, ir::Value step);
+
+}  // namespace cubelet::passes
