@@ -23,6 +23,14 @@ function(cubelet_add_folders)
 endfunction()
 
 cubelet_add_folders(support ir trace codegen passes runtime backends/reference)
+target_sources(cubelet_objects PRIVATE backends/registry.cpp)
+
+find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(cubelet_objects PUBLIC SQLite::SQLite3 tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+# The build id is part of every cache key. Worker threads outlive a dlclose, so the library must stay mapped.
+target_link_options(cubelet_objects INTERFACE LINKER:--build-id LINKER:-z,nodelete)
 
 if(CUBELET_CPU)
   include(${PROJECT_SOURCE_DIR}/cmake/find_llvm.cmake)

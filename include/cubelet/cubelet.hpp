@@ -5,4 +5,5 @@
 #include <cubelet/codegen/compiler.hpp>
 #include <cubelet/codegen/definition.hpp>
 #include <cubelet/lang.hpp>
+#include <cubelet/runtime/config.hpp>
 #include <cubelet/runtime/device.hpp>

@@ -3,14 +3,13 @@
 #include <cubelet/lang/maths.hpp>
 #include <cubelet/lang/position.hpp>
 
+#include "trace/literal.hpp"
 #include "trace/trace.hpp"
 
 namespace cubelet::detail {
-namespace {
 
 using trace::Trace;
 
-/// The bits of `number` as an `elem`, if it fits. A float may round, but not to an infinity.
 std::optional<ir::Bits> fit(Literal number, Elem elem) {
   if (number.kind == Literal::Kind::real) {
     const double real = number.real;
@@ -35,8 +34,6 @@ std::string to_string(Literal number) {
   if (number.kind == Literal::Kind::real) return fmt::format("{}", number.real);
   return ir::to_string(number.kind == Literal::Kind::signed_integer ? Elem::i64 : Elem::u64, number.integer);
 }
-
-}  // namespace
 
 Value literal(ElementType type, Literal number, Location where) {
   Trace& trace = Trace::at(where);

@@ -71,7 +71,7 @@ class CUBELET_API Device : public detail::LaunchTarget {
 
   /// Gives the pool's idle blocks back to the system.
   void trim() const;
-  /// The most that the pool may reserve, in bytes. It starts as the configuration's, or as all the device has.
+  /// The most that the pool may reserve, in bytes. 0 is all that the device has.
   void set_memory_limit(std::int64_t bytes, Location where = detail::here()) const;
 
   /// The stream of the device's own launches.

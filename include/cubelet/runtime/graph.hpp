@@ -4,7 +4,7 @@
 
 namespace cubelet {
 namespace detail {
-struct GraphState;
+class Replay;
 }
 
 /// Launches that were recorded once by `Device::record`, and cost less each time they are replayed.
@@ -13,6 +13,11 @@ class CUBELET_API Graph {
   using Location = detail::Location;
 
  public:
+  // No move, so that a graph is never left empty.
+  Graph(const Graph&) = default;
+  Graph& operator=(const Graph&) = default;
+  ~Graph() = default;
+
   /// Queues every launch, in order, on the device's own stream or on another of that device.
   void replay(Location where = detail::here()) const;
   void replay(const Stream& stream, Location where = detail::here()) const;
@@ -29,10 +34,10 @@ class CUBELET_API Graph {
 
  private:
   friend Device;
-  explicit Graph(std::shared_ptr<detail::GraphState> state) : state_(std::move(state)) {}
+  explicit Graph(std::shared_ptr<detail::Replay> state) : state_(std::move(state)) {}
   void set_literal(int launch, int scalar, detail::Literal number, Location where) const;
 
-  std::shared_ptr<detail::GraphState> state_;
+  std::shared_ptr<detail::Replay> state_;
 };
 
 }  // namespace cubelet

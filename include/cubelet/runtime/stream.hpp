@@ -15,6 +15,11 @@ struct EventState;
 /// A point in a stream. It is done when all that was queued before it is.
 class CUBELET_API Event {
  public:
+  // No move, so that an event is never left empty.
+  Event(const Event&) = default;
+  Event& operator=(const Event&) = default;
+  ~Event() = default;
+
   bool is_done() const;
   /// Blocks until it is done, and throws what the stream's kernels have reported.
   void wait() const;

@@ -1,0 +1,119 @@
+// The `cpu` device: compiled kernels behind the host's queues.
+#include "backends/cpu/driver.hpp"
+
+#if __has_include("backends/cpu/compile.cpp")
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/compile.hpp"
+#include "runtime/host/backend.hpp"
+#include "support/fail.hpp"
+#include "support/platform.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+static_assert(scratch_alignment <= backend::allocation_alignment);
+
+/// What precedes the symbol and the object file in a stored kernel. The cache's key holds the version.
+struct StoredHeader {
+  std::int64_t scratch_bytes, cube_cost;
+  std::uint64_t symbol_size;
+};
+
+std::string to_bytes(const Object& object) {
+  const StoredHeader header{object.scratch_bytes, object.cube_cost, object.symbol.size()};
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + object.symbol + object.bytes;
+}
+
+Object from_bytes(const std::string& bytes) {
+  StoredHeader header{};
+  if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
+  if (bytes.size() <= sizeof header || header.symbol_size > bytes.size() - sizeof header) {
+    fail(ErrorKind::device, {}, "these {} bytes are no kernel for the cpu device.", bytes.size());
+  }
+  Object object;
+  object.symbol = bytes.substr(sizeof header, header.symbol_size);
+  object.bytes = bytes.substr(sizeof header + header.symbol_size);
+  object.scratch_bytes = header.scratch_bytes;
+  object.cube_cost = header.cube_cost;
+  return object;
+}
+
+class CompiledModule final : public host::Module {
+ public:
+  explicit CompiledModule(const Object& object) : code_(object) {
+    scratch_bytes = object.scratch_bytes;
+    cube_cost = object.cube_cost;
+  }
+
+  void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
+           backend::ReportSink& sink) const override {
+    Reporter reporter{sink, launch.kernel_id};
+    const Dim3 count = launch.cube_count;
+    const LaunchData data{launch.buffers.data(), launch.info.data(), {count.x, count.y, count.z}, report, &reporter};
+    if (end <= count.x) return code_.entry()(&data, begin, end, 0, 0, scratch);
+    for (std::int64_t row = begin / count.x; begin < end; ++row) {
+      const std::int64_t row_start = row * count.x, stop = std::min(end, row_start + count.x);
+      code_.entry()(&data, begin - row_start, stop - row_start, row % count.y, row / count.y, scratch);
+      begin = stop;
+    }
+  }
+
+ private:
+  struct Reporter {
+    backend::ReportSink& sink;
+    std::uint32_t kernel_id;
+  };
+
+  static void report(void* context, std::uint32_t message, const std::uint64_t* arguments) {
+    const Reporter& reporter = *static_cast<const Reporter*>(context);
+    reporter.sink.report(reporter.kernel_id, message, arguments);
+  }
+
+  LoadedObject code_;
+};
+
+class CpuBackend final : public host::Backend {
+ public:
+  CpuBackend(const DeviceOptions& options, Target target)
+      : Backend(options, target.plane_dim()), target_(std::move(target)) {
+    capabilities_.description = platform::processor_name();
+    capabilities_.target =
+        fmt::format("{} {} {} LLVM {}", target_.triple, target_.processor, target_.features, compiler_version());
+    capabilities_.features = {std::string(target_.name()), fmt::format("{} threads", host::thread_count())};
+    // Large, so that what is tested once per cube costs nothing, and wide, so that planes lie along rows.
+    capabilities_.cover[0] = {1024};
+    capabilities_.cover[1] = {64, 4};
+    capabilities_.cover[2] = {64, 2, 2};
+  }
+
+  std::string compile(const ir::Kernel& kernel) override { return to_bytes(cpu::compile(kernel, target_)); }
+  std::unique_ptr<backend::Module> load(const std::string& binary, const ir::Kernel& /*kernel*/) override {
+    return std::make_unique<CompiledModule>(from_bytes(binary));
+  }
+  std::vector<backend::Listing> listings(const ir::Kernel& kernel) override {
+    return {{"s", assembly(kernel, target_)}};
+  }
+
+ private:
+  Target target_;
+};
+
+}  // namespace
+
+// A mistake in CUBELET_CPU_TARGET is thrown by `open`: if it hid the device, the interpreter would silently be the
+// best.
+backend::Discovery discover() { return {{platform::processor_name()}}; }
+
+std::unique_ptr<backend::Backend> open(int /*index*/, const DeviceOptions& options) {
+  return std::make_unique<CpuBackend>(options, host_target());
+}
+
+}  // namespace cubelet::cpu
+#else
+namespace cubelet::cpu {
+backend::Discovery discover() { return {{}, "this build has no compiler for it."}; }
+std::unique_ptr<backend::Backend> open(int /*index*/, const DeviceOptions& /*options*/) { return nullptr; }
+}  // namespace cubelet::cpu
+#endif

@@ -1,0 +1,23 @@
+// Every back end, the most preferred first.
+#include "backends/cpu/driver.hpp"
+#include "backends/reference/driver.hpp"
+
+namespace cubelet::backend {
+namespace {
+
+[[maybe_unused]] Discovery switched_off() { return {{}, "it was switched off when Cubelet was built."}; }
+
+constexpr Driver registry[] = {
+#ifdef CUBELET_HAS_CPU
+    {"cpu", false, cpu::discover, cpu::open},
+#else
+    {"cpu", false, switched_off, nullptr},
+#endif
+    {"reference", false, reference::discover, reference::open},
+};
+
+}  // namespace
+
+std::span<const Driver> drivers() { return registry; }
+
+}  // namespace cubelet::backend

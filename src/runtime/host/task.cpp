@@ -1,0 +1,83 @@
+#include "runtime/host/task.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/fail.hpp"
+#include "support/platform.hpp"
+
+namespace cubelet::host {
+namespace {
+
+constexpr std::size_t bytes_per_item = std::size_t{256} << 10;
+
+const Module& module_of(const backend::Launch& launch) { return static_cast<const Module&>(*launch.module); }
+
+/// No cubes, after an error, if there are more than can be counted.
+Dim3 read_grid(const backend::Launch& launch, backend::ReportSink& sink) {
+  std::uint32_t counts[3];
+  std::memcpy(counts, launch.grid_source, sizeof counts);
+  if (1.0 * counts[0] * counts[1] * counts[2] < 0x1p52) return {counts[0], counts[1], counts[2]};
+  sink.fail(Error(ErrorKind::limit, fmt::format("kernel \"{}\" read a grid of {} x {} x {} cubes, which is too many.",
+                                                launch.name, counts[0], counts[1], counts[2])));
+  return {0};
+}
+
+}  // namespace
+
+Scratch::~Scratch() {
+  if (address_ != nullptr) platform::release(address_, bytes_);
+}
+
+void* Scratch::grow(std::int64_t bytes) {
+  void* const grown = platform::allocate(bytes);
+  if (grown == nullptr) {
+    fail(ErrorKind::out_of_memory, {}, "there is no room for the {} bytes of a kernel's shared and local arrays.",
+         bytes);
+  }
+  if (address_ != nullptr) platform::release(address_, bytes_);
+  bytes_ = bytes;
+  return address_ = grown;
+}
+
+void run_cubes(const backend::Launch& launch, std::int64_t begin, std::int64_t end, Scratch& scratch,
+               backend::ReportSink& sink) noexcept {
+  const Module& module = module_of(launch);
+  const platform::DefaultFloatMode float_mode;
+  try {
+    module.run(launch, begin, end, scratch.at_least(module.scratch_bytes), sink);
+  } catch (const Error& error) {
+    sink.fail(error);
+  } catch (const std::bad_alloc&) {
+    sink.fail(Error(ErrorKind::out_of_memory, fmt::format("kernel \"{}\" ran out of host memory.", launch.name)));
+  }
+}
+
+std::int64_t Task::start(backend::ReportSink& sink) {
+  if (kind == Kind::mark) {
+    if (time) *time = Clock::now();
+    return 0;
+  }
+  if (kind != Kind::launch) return static_cast<std::int64_t>((bytes + bytes_per_item - 1) / bytes_per_item);
+  if (launch.grid_source != nullptr) launch.cube_count = read_grid(launch, sink);
+  return launch.cube_count.product();
+}
+
+std::int64_t Task::smallest_share() const {
+  if (kind != Kind::launch) return 1;
+  const Module& module = module_of(launch);
+  if (!module.divisible) return launch.cube_count.product();
+  return module.cube_cost < 0 ? 1 : 1 + small_cost / 4 / (module.cube_cost + 1);
+}
+
+void Task::run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const {
+  if (kind == Kind::launch) return run_cubes(launch, begin, end, scratch, sink);
+  const std::size_t offset = begin * bytes_per_item, count = std::min(end * bytes_per_item, bytes) - offset;
+  if (kind == Kind::zero) {
+    std::memset(static_cast<char*>(to) + offset, 0, count);
+  } else {
+    std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, count);
+  }
+}
+
+}  // namespace cubelet::host

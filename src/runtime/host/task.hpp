@@ -1,0 +1,83 @@
+// One piece of work for the host's threads. It is a range of items, which several threads may share.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cubelet/core/small_vector.hpp>
+
+#include "runtime/backend.hpp"
+
+namespace cubelet::host {
+
+/// A kernel that runs on the host's threads.
+class Module : public backend::Module {
+ public:
+  /// Runs the cubes from `begin` up to `end`, counted with x varying fastest. `scratch` is this thread's own.
+  virtual void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
+                   backend::ReportSink& sink) const = 0;
+
+  std::int64_t scratch_bytes = 0;
+  std::int64_t cube_cost = -1;  ///< Roughly in instructions, or -1 if unknown.
+  bool divisible = true;        ///< If not, `run` is given the whole grid.
+};
+
+/// Work of fewer instructions than this takes less time than handing it to another thread.
+inline constexpr std::int64_t small_cost = 40'000;
+
+/// Memory for a kernel's shared and local arrays.
+class Scratch {
+ public:
+  Scratch() = default;
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  /// Throws if there is no room.
+  void* at_least(std::int64_t bytes) { return bytes <= bytes_ ? address_ : grow(bytes); }
+
+ private:
+  void* grow(std::int64_t bytes);
+
+  void* address_ = nullptr;
+  std::int64_t bytes_ = 0;
+};
+
+/// Runs cubes on this thread. What goes wrong is told to `sink`.
+void run_cubes(const backend::Launch& launch, std::int64_t begin, std::int64_t end, Scratch& scratch,
+               backend::ReportSink& sink) noexcept;
+
+struct Lane;
+
+/// The moment at which a lane has completed `ticket` tasks.
+struct Point {
+  Lane* lane = nullptr;
+  std::uint64_t ticket = 0;
+};
+
+using Clock = std::chrono::steady_clock;
+
+struct Task {
+  enum class Kind : std::uint8_t { launch, copy, zero, mark };
+
+  /// Called once, when the task is next and may start. Gives the number of items.
+  std::int64_t start(backend::ReportSink& sink);
+  /// The fewest items that are worth taking at once.
+  std::int64_t smallest_share() const;
+  void run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const;
+
+  Kind kind = Kind::mark;
+  Point after;  ///< What it must wait for, if anything.
+
+  backend::Launch launch;  ///< Refers to the two below.
+  detail::SmallVector<backend::Address, 12> buffers;
+  detail::SmallVector<std::uint64_t, 32> info;
+
+  void* to = nullptr;
+  const void* from = nullptr;
+  std::size_t bytes = 0;
+  std::string staged;  ///< What `from` points to, if the caller's bytes had to be kept.
+
+  std::shared_ptr<Clock::time_point> time;  ///< Where a mark notes when it was reached.
+};
+
+}  // namespace cubelet::host

@@ -1,0 +1,92 @@
+#include "runtime/kernels.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "runtime/device_state.hpp"
+#include "support/fail.hpp"
+#include "support/platform.hpp"
+
+namespace cubelet::detail {
+namespace {
+
+std::string text_of_messages(const ir::Kernel& kernel) {
+  std::string text;
+  for (const ir::Message& message : kernel.messages) {
+    text += describe(kernel.where(message.location));
+    for (const std::string& piece : message.pieces) text += '\0' + piece;
+    text += '\1';
+  }
+  return text;
+}
+
+}  // namespace
+
+const PreparedKernel& Kernels::prepare(ir::Kernel kernel, Location where) {
+  check_memory_limits(kernel, device_, where);
+  const std::pair content(ir::hash(kernel), text_of_messages(kernel));
+
+  const std::lock_guard lock(mutex_);
+  if (const auto found = by_content_.find(content); found != by_content_.end()) return *found->second;
+  const auto [code, is_new] = codes_.try_emplace(content.first);
+  const PreparedKernel& prepared = prepared_.emplace_back(
+      PreparedKernel{static_cast<std::uint32_t>(prepared_.size()), kernel.settings.name, &code->second, kernel.messages,
+                     kernel.messages.empty() ? std::vector<ir::SourceLine>() : kernel.locations});
+  if (is_new) {
+    code->second.hash = content.first;
+    code->second.traced = std::make_unique<ir::Kernel>(std::move(kernel));
+  }
+  by_content_.emplace(content, &prepared);
+  return prepared;
+}
+
+const PreparedKernel& Kernels::find(std::uint32_t id) {
+  const std::lock_guard lock(mutex_);
+  if (id >= prepared_.size()) fail_internal("{} reported for a kernel number {}.", device_.name, id);
+  return prepared_[id];
+}
+
+const backend::Module* Kernels::load(const PreparedKernel& kernel) {
+  Code& code = *kernel.code;
+  const std::lock_guard lock(code.loading);
+  if (code.owned) return code.owned.get();
+  code.owned = device_.backend->load(device_.backend->compile(*code.traced), *code.traced);
+  ++compilations;
+  code.traced.reset();
+  finish_work_at_exit();
+  code.module.store(code.owned.get(), std::memory_order_release);
+  return code.owned.get();
+}
+
+void Kernels::load_all(std::span<const PreparedKernel* const> kernels) {
+  std::vector<const PreparedKernel*> missing;
+  for (const PreparedKernel* kernel : kernels) {
+    const bool is_listed = std::ranges::find(missing, kernel->code, &PreparedKernel::code) != missing.end();
+    if (kernel->code->module.load(std::memory_order_acquire) == nullptr && !is_listed) missing.push_back(kernel);
+  }
+
+  std::vector<std::exception_ptr> errors(missing.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < missing.size(); i = next++) {
+      try {
+        load(*missing[i]);
+      } catch (...) {
+        errors[i] = std::current_exception();
+      }
+    }
+  };
+  if (missing.size() > 1) {
+    const int threads = device_.config.cpu_threads > 0 ? device_.config.cpu_threads : platform::usable_cores();
+    std::vector<std::jthread> others(std::min<std::size_t>(threads, missing.size()) - 1);
+    for (std::jthread& thread : others) thread = std::jthread(work);
+    work();
+  } else {
+    work();
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace cubelet::detail

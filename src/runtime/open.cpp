@@ -1,0 +1,105 @@
+// Opening devices, and ending the process in good order.
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime/device_name.hpp"
+#include "runtime/device_state.hpp"
+#include "support/fail.hpp"
+#include "support/forever.hpp"
+
+namespace cubelet {
+namespace detail {
+namespace {
+
+struct AllDevices {
+  std::mutex mutex;
+  std::deque<DeviceState> states;
+};
+
+struct NamedDevices {
+  std::mutex mutex;
+  std::map<std::pair<std::string, int>, Device> by_name_and_plane;
+  std::map<const backend::Driver*, backend::Discovery> discoveries;
+
+  const backend::Discovery& discover(const backend::Driver& driver) {
+    const auto found = discoveries.find(&driver);
+    return found != discoveries.end() ? found->second : discoveries[&driver] = driver.discover();
+  }
+};
+
+/// An error that nobody waited for is still an error, so it is printed.
+void finish_work() {
+  auto& all = forever<AllDevices>();
+  const std::lock_guard lock(all.mutex);
+  for (DeviceState& device : all.states) {
+    for (StreamState* stream : device.running_streams()) {
+      try {
+        if (stream->completed < stream->submitted) drain(*stream);
+        throw_reports(*stream);
+      } catch (const Error& error) {
+        std::fprintf(stderr, "cubelet: at exit, %s\n", error.what());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Device adopt_device(std::string name, std::unique_ptr<backend::Backend> opened, Config settings) {
+  auto& all = forever<AllDevices>();
+  const std::lock_guard lock(all.mutex);
+  const Device device(*all.states.emplace_back(std::move(name), std::move(opened), std::move(settings)).own_stream);
+  finish_work_at_exit();
+  return device;
+}
+
+void finish_work_at_exit() { std::atexit(finish_work); }
+
+}  // namespace detail
+
+Device Device::open(std::string_view name, const DeviceOptions& options, Location where) {
+  const runtime::DeviceName parsed = runtime::parse_device_name(name, where);
+  if (options.plane_dim != 0 &&
+      (options.plane_dim > 64 || !std::has_single_bit(static_cast<unsigned>(std::max(options.plane_dim, 0))))) {
+    fail(ErrorKind::argument, where, "a plane's width is a power of 2 up to 64, not {}.", options.plane_dim);
+  }
+  auto& named = forever<detail::NamedDevices>();
+  const std::lock_guard lock(named.mutex);
+  const backend::Discovery& found = named.discover(*parsed.driver);
+  if (found.devices.empty()) {
+    fail(ErrorKind::device, where, "there is no {} device: {}", parsed.driver->name, found.why_absent);
+  }
+  if (parsed.index >= std::ssize(found.devices)) {
+    fail(ErrorKind::argument, where, "there is no device \"{}\": the last of that kind is \"{}\".", name,
+         runtime::DeviceName{parsed.driver, static_cast<int>(found.devices.size()) - 1}.text());
+  }
+  const std::pair key(parsed.text(), options.plane_dim);
+  if (const auto open = named.by_name_and_plane.find(key); open != named.by_name_and_plane.end()) return open->second;
+  Config settings = config();
+  const Device device =
+      detail::adopt_device(key.first, parsed.driver->open(parsed.index, options), std::move(settings));
+  named.by_name_and_plane.emplace(key, device);
+  return device;
+}
+
+std::vector<std::string> Device::available() {
+  auto& named = forever<detail::NamedDevices>();
+  const std::lock_guard lock(named.mutex);
+  std::vector<std::string> names;
+  for (const backend::Driver& driver : backend::drivers()) {
+    for (int index = 0; index < std::ssize(named.discover(driver).devices); ++index) {
+      names.push_back(runtime::DeviceName{&driver, index}.text());
+    }
+  }
+  return names;
+}
+
+Device Device::best(Location where) {
+  const std::string asked = config().device;
+  return open(asked.empty() ? available().front() : asked, {}, where);
+}
+
+}  // namespace cubelet

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "runtime/backend.hpp"
+
+namespace cubelet::detail {
+
+struct DeviceState;
+
+/// What one stream's kernels say. It prints lines at once, and keeps the first error for the next wait.
+class Reports final : public backend::ReportSink {
+ public:
+  explicit Reports(DeviceState& device) : device_(device) {}
+
+  void report(std::uint32_t kernel_id, std::uint32_t message, const std::uint64_t* arguments) override;
+  void fail(const Error& error) override;
+
+  /// The error, if there is one. It is then forgotten.
+  std::optional<Error> take_error();
+
+ private:
+  DeviceState& device_;
+  std::mutex mutex_;
+  std::optional<Error> error_;
+  std::atomic<std::int64_t> failures_ = 0;
+};
+
+}  // namespace cubelet::detail
