@@ -60,7 +60,7 @@ SharedLayout layout_shared_memory(const Kernel& kernel, std::int64_t alignment) 
   const std::vector<Lifetime> lifetimes = find_lifetimes(kernel);
   const auto bytes = [&](std::uint32_t array) { return kernel.memories[array].bytes(); };
   std::erase_if(arrays, [&](std::uint32_t array) { return !lifetimes[array].is_used(); });
-  std::ranges::stable_sort(arrays, std::greater(), bytes);
+  std::ranges::sort(arrays, {}, [&](std::uint32_t array) { return std::pair(-bytes(array), array); });
 
   // Largest first, each in the lowest gap that those live with it leave.
   std::vector<std::uint32_t> placed;

@@ -1,19 +1,138 @@
 #include "passes/legalise/legalise.hpp"
 
 #include "ir/rewriter.hpp"
+#include "passes/legalise/fragment.hpp"
+#include "passes/legalise/together.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::passes {
+namespace {
 
-ir::Kernel legalise(const ir::Kernel& kernel, const Capabilities& target) {
-  return ir::rewrite_each(kernel, [&](ir::Rewriter& out, ir::Value old) {
-    const ir::Inst& inst = kernel[old];
-    if (!target.has(inst.op, inst.type.elem) && ir::info(inst.op).approximate) {
-      fail(ErrorKind::unsupported, kernel.where(inst.location), "this device has no {} for {}.", ir::info(inst.op).name,
-           ir::name_of(inst.type.elem));
-    }
-    return out.copy(old);
-  });
+using namespace ir;
+using expansions::Expansion;
+
+bool is_narrow(Elem elem) { return elem == Elem::f16 || elem == Elem::bf16; }
+
+Expansion find_expansion(Op op, Elem elem) {
+  using namespace expansions;
+  if (is_integer(elem)) return integer_division(op, elem);
+  if (is_narrow(elem)) return narrow_operation(op, elem);
+  if (!is_float(elem)) return nullptr;
+  for (const auto family : {exponential, logarithmic, trigonometric, special, exact}) {
+    if (const Expansion found = family(op, elem)) return found;
+  }
+  return nullptr;
 }
+
+class Legaliser final : public Rewriter {
+ public:
+  Legaliser(const Kernel& from, const Capabilities& target) : Rewriter(from), target_(target) {}
+
+ private:
+  Value rewrite(Value old) override {
+    const Op op = source[old].op;
+    if (region_count(op) == 0) return emit(translated(old));
+    loop_depth_ += is_loop(op) ? 1 : 0;
+    const Value value = copy(old);
+    loop_depth_ -= is_loop(op) ? 1 : 0;
+    return value;
+  }
+
+  /// Appends an instruction that has no regions, or what it is rewritten to. That comes back here, until all is legal.
+  Value emit(Inst inst) {
+    if (inst.op == Op::convert) return emit_conversion(inst.operands[0], inst.type.elem);
+    const Rule rule = info(inst.op).rule;
+    const bool on_operand = rule == Rule::compare || rule == Rule::exponent;
+    const Elem elem = on_operand ? type_of(inst.operands[0]).elem : kernel.accessed_type(inst).elem;
+    // A target's compiler divides by a constant with a multiplication.
+    const bool by_constant = is_integer(elem) && rule == Rule::binary && kernel.constant(inst.operands[1]);
+    if (target_.has(inst.op, elem) || (by_constant && (inst.op == Op::div || inst.op == Op::rem))) {
+      return append(std::move(inst));
+    }
+
+    if (inst.op == Op::pow && kernel.constant(inst.operands[1]) == from_double(elem, 2)) {
+      return emit({.op = Op::mul, .type = inst.type, .operands = {inst.operands[0], inst.operands[0]}});
+    }
+    if (const Expansion expansion = find_expansion(inst.op, elem)) return splice(expansion, inst.operands);
+    const bool is_collective = rule == Rule::unary && info(inst.op).effect >= Effect::plane;
+    if (is_narrow(elem) && (info(inst.op).fold != nullptr || is_collective)) return emit_in_float(std::move(inst));
+    if (is_collective && info(inst.op).effect == Effect::barrier) {
+      return expansions::across_cube(*this, inst, loop_depth_ > 0);
+    }
+    if (rule == Rule::update && inst.op != Op::atomic_exchange && target_.has(Op::atomic_compare_exchange, elem)) {
+      return expansions::atomic_by_exchange(*this, inst);
+    }
+    refuse(fmt::format("{} of {}", info(inst.op).name, name_of(elem)));
+  }
+
+  /// Float has over twice the precision of f16 and bf16, so rounding its sums, products, quotients and roots again
+  /// gives what one rounding would.
+  Value emit_in_float(Inst inst) {
+    for (Value& value : inst.operands) {
+      if (is_narrow(type_of(value).elem)) value = emit_conversion(value, Elem::f32);
+    }
+    const Elem result = inst.type.elem;
+    if (is_narrow(result)) inst.type.elem = Elem::f32;
+    return emit_conversion(emit(std::move(inst)), result);
+  }
+
+  Value emit_conversion(Value value, Elem to) {
+    const Elem from = type_of(value).elem;
+    if (from == to || target_.converts(from, to)) return convert(value, to);
+    if (!is_narrow(from) && !is_narrow(to)) refuse(fmt::format("conversion from {} to {}", name_of(from), name_of(to)));
+    if (const Expansion expansion = expansions::narrow_conversion(from, to)) return splice(expansion, {value});
+    return emit_conversion(emit_conversion(value, Elem::f32), to);
+  }
+
+  /// A fragment that is being copied in.
+  struct Splice {
+    const Kernel& fragment;
+    const std::vector<Value>& arguments;
+    std::vector<Value> values;
+  };
+
+  Value splice(Expansion expansion, const std::vector<Value>& arguments) {
+    std::vector<Type> types;
+    types.reserve(arguments.size());
+    for (const Value argument : arguments) types.push_back(type_of(argument));
+    const Kernel& fragment = expansions::fragment(expansion, types, {target_.fast_fma, source.settings.fast_math});
+    Splice state{fragment, arguments, std::vector<Value>(fragment.insts.size(), none)};
+    splice_region(state, fragment.functions[0].body);
+    return state.values[fragment.functions[0].result];
+  }
+
+  void splice_region(Splice& state, RegionId from) {
+    for (const Value old : state.fragment.regions[from]) {
+      Inst inst = state.fragment[old];
+      inst.location = inst.name = 0;  // It takes the user's line.
+      for (Value& value : inst.operands) value = state.values[value];
+      Value& result = state.values[old];
+      if (inst.op == Op::param) {
+        result = state.arguments[inst.immediate];
+      } else if ((inst.op == Op::splat || inst.op == Op::extract) && inst.type == type_of(inst.operands[0])) {
+        result = inst.operands[0];  // A vector of one component is a scalar.
+      } else if (region_count(inst.op) == 0) {
+        result = emit(std::move(inst));
+      } else {
+        result = open(std::move(inst));
+        for (int i = 0; i < region_count(kernel[result].op); ++i) {
+          inside(kernel[result].regions[i], [&] { splice_region(state, state.fragment[old].regions[i]); });
+        }
+      }
+    }
+  }
+
+  [[noreturn]] void refuse(const std::string& what) const {
+    fail(ErrorKind::unsupported, kernel.where(location), "kernel \"{}\" needs {}, which this device does not have.",
+         kernel.settings.name, what);
+  }
+
+  const Capabilities& target_;
+  int loop_depth_ = 0;
+};
+
+}  // namespace
+
+Kernel legalise(const Kernel& kernel, const Capabilities& target) { return Legaliser(kernel, target).run(); }
 
 }  // namespace cubelet::passes

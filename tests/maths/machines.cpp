@@ -1,0 +1,119 @@
+#include "machines.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "backends/reference/interpreter.hpp"
+#include "ir/builder.hpp"
+#include "ir/verify.hpp"
+
+namespace cubelet::maths {
+namespace {
+
+constexpr int cube_dim = 64;
+
+/// `out[i] = op(a[i], ...)`, with no bounds checks.
+ir::Kernel map_kernel(const Operation& operation) {
+  ir::Builder out;
+  out.kernel.settings = {.cube_dim = cube_dim, .fast_math = operation.fast_math, .device = {.plane_dim = cube_dim}};
+  const ir::Value position = out.append(Op::absolute_pos, Elem::i32);
+  const ir::Value address = out.apply_integer(Op::mul, position, operation.width);
+  std::vector<ir::Value> operands;
+  for (const Elem elem : operation.operands()) {
+    const ir::Type type(elem, operation.width);
+    operands.push_back(out.load(out.add_memory({.type = type, .writable = false}), type, address));
+  }
+  const ir::Type type(operation.result(), operation.width);
+  const std::uint32_t results = out.add_memory({.type = type, .overlap_group = 1});
+  out.store(results, address, out.append(operation.op, type, operands));
+  return out.kernel;
+}
+
+/// Says that every buffer is long enough.
+constexpr std::int32_t info_block[] = {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
+
+}  // namespace
+
+std::vector<Elem> Operation::operands() const {
+  switch (ir::info(op).rule) {
+    case ir::Rule::binary:
+    case ir::Rule::compare:
+      return {elem, elem};
+    case ir::Rule::ternary:
+      return {elem, elem, elem};
+    case ir::Rule::scale:
+      return {elem, Elem::i32};
+    default:
+      return {elem};
+  }
+}
+
+Elem Operation::result() const {
+  const ir::Rule rule = ir::info(op).rule;
+  return rule == ir::Rule::compare ? Elem::boolean : rule == ir::Rule::exponent ? Elem::i32 : converted_to;
+}
+
+Bits Operation::fold(const Columns& inputs, std::size_t row) const {
+  const auto operand = [&](std::size_t column) { return column < inputs.size() ? inputs[column][row] : 0; };
+  return ir::info(op).fold(result(), elem, operand(0), operand(1), operand(2));
+}
+
+std::string Operation::describe(const Columns& inputs, std::size_t row) const {
+  std::string text = fmt::format("{}({} ", ir::info(op).name, ir::name_of(elem));
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    text += (i > 0 ? ", " : "") + ir::to_string(operands()[i], inputs[i][row]);
+  return text + (op == Op::convert ? fmt::format(" to {})", ir::name_of(converted_to)) : ")");
+}
+
+std::vector<Bits> Machine::apply(const Operation& operation, const Columns& inputs) const {
+  const std::size_t count = inputs[0].size(), per_cube = std::size_t{cube_dim} * operation.width;
+  const std::size_t cubes = (count + per_cube - 1) / per_cube;
+  std::vector<Elem> elems = operation.operands();
+  elems.push_back(operation.result());
+
+  std::vector<std::vector<char>> storage;
+  std::vector<void*> buffers;
+  for (std::size_t column = 0; column < elems.size(); ++column) {
+    const std::size_t size = ir::size_of(elems[column]);
+    char* const bytes = storage.emplace_back(cubes * per_cube * size).data();
+    buffers.push_back(bytes);
+    if (column == inputs.size()) break;
+    for (std::size_t row = 0; row < count; ++row) std::memcpy(bytes + row * size, &inputs[column][row], size);
+  }
+  run(map_kernel(operation), buffers, static_cast<std::int64_t>(cubes));
+
+  std::vector<Bits> results(count);
+  const std::size_t size = ir::size_of(elems.back());
+  for (std::size_t row = 0; row < count; ++row) std::memcpy(&results[row], &storage.back()[row * size], size);
+  return results;
+}
+
+passes::Capabilities barest_target(bool fast_fma) {
+  passes::Capabilities target;
+  target.fast_fma = fast_fma;
+  target.remove_maths({Elem::f32, Elem::f64});
+  target.remove_arithmetic({Elem::f16, Elem::bf16}).remove_conversions({Elem::f16, Elem::bf16});
+  target.remove({Op::div, Op::rem}, {Elem::i8, Elem::i16, Elem::i32, Elem::u8, Elem::u16, Elem::u32});
+  target.remove({Op::cube_reduce, Op::cube_inclusive, Op::cube_exclusive});
+  target.remove({Op::atomic_add, Op::atomic_min, Op::atomic_max}, {Elem::f32, Elem::f64});
+  return target;
+}
+
+Machine interpreted(bool fast_fma) {
+  return {fast_fma ? "expansions with fma" : "expansions without fma",
+          [=](const ir::Kernel& kernel, std::span<void* const> buffers, std::int64_t cubes) {
+            const ir::Kernel legal = passes::legalise(kernel, barest_target(fast_fma));
+            ir::verify(legal, "legalise");
+            reference::interpret(legal, buffers, info_block, cubes, {});
+          }};
+}
+
+std::vector<Machine> compiled() { return {}; }
+
+bool same(Elem elem, Bits a, Bits b) {
+  return a == b || (ir::is_float(elem) && std::isnan(ir::to_double(elem, a)) && std::isnan(ir::to_double(elem, b)));
+}
+
+}  // namespace cubelet::maths

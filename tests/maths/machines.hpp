@@ -1,0 +1,49 @@
+// Applies one operation to many operands, in each way that the legaliser's expansions can be run.
+#pragma once
+
+#include <functional>
+
+#include "passes/legalise/legalise.hpp"
+
+namespace cubelet::maths {
+
+using ir::Bits;
+using ir::Op;
+/// One list of scalars for each operand.
+using Columns = std::vector<std::vector<Bits>>;
+
+struct Operation {
+  Op op;
+  Elem elem;          ///< Of the first operand.
+  Elem converted_to;  ///< Only for `convert`.
+  int width = 1;
+  bool fast_math = false;
+
+  Operation(Op operation, Elem operand) : op(operation), elem(operand), converted_to(operand) {}
+  std::vector<Elem> operands() const;
+  Elem result() const;
+  /// What the constant folder, and so the reference device, gives for one row.
+  Bits fold(const Columns& inputs, std::size_t row) const;
+  /// "pow(f32 2, 0.5)".
+  std::string describe(const Columns& inputs, std::size_t row) const;
+};
+
+struct Machine {
+  std::string name;
+  std::function<void(const ir::Kernel& kernel, std::span<void* const> buffers, std::int64_t cubes)> run;
+
+  std::vector<Bits> apply(const Operation& operation, const Columns& inputs) const;
+};
+
+/// A target that lacks all that can be lacking.
+passes::Capabilities barest_target(bool fast_fma);
+
+/// The interpreter on the legalised kernel.
+Machine interpreted(bool fast_fma);
+/// The CPU back end, for each instruction set that this processor has.
+std::vector<Machine> compiled();
+
+/// Equal bits, or two NaNs.
+bool same(Elem elem, Bits a, Bits b);
+
+}  // namespace cubelet::maths
