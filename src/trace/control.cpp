@@ -154,7 +154,7 @@ Construct::~Construct() {
   trace->constructs.pop_back();
 }
 
-bool WhileLoop::go_on_if(Operand<bool> condition) {
+bool WhileLoop::go_on_if(Condition condition) {
   Trace& trace = Trace::at(condition.where);
   jump_if(trace, trace.apply(Op::bit_not, trace.resolve(condition.value)), Op::break_);
   return true;

@@ -57,8 +57,10 @@ Trace& Trace::at(Location where) {
 
 void Trace::set_location(Location where) {
   if (where.line == 0 || (where.line == where_.line && where.file == where_.file)) return;
-  // A function of the language that is written in the language stays on the line of the user who called it.
-  if (std::string_view(where.file).find("cubelet/lang/") != std::string_view::npos) return;
+  // What the language's own functions or the standard library's record stays on the line of the user who called them.
+  for (const std::string_view library : {"cubelet/lang/", "cubelet/runtime/", "/include/c++/"}) {
+    if (std::string_view(where.file).find(library) != std::string_view::npos) return;
+  }
   where_ = where;
   std::vector<ir::SourceLine>& lines = builder.kernel.locations;
   const auto [found, is_new] = locations_.try_emplace({where.file, where.line}, lines.size());

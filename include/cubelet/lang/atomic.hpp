@@ -59,6 +59,27 @@ Var<T> compare_exchange(Var<T>& element, detail::AtomicOperand<T> expected, deta
   return detail::atomic_on(detail::Op::atomic_compare_exchange, element, expected.where, expected.value, desired.value);
 }
 
+#define CUBELET_REFUSE_READ_ONLY(name)                                     \
+  template <class T>                                                       \
+  Var<T> name(const Var<T>& element, detail::AtomicOperand<T> /*value*/) { \
+    return detail::refuse_read_only(element);                              \
+  }
+CUBELET_REFUSE_READ_ONLY(store)
+CUBELET_REFUSE_READ_ONLY(exchange)
+CUBELET_REFUSE_READ_ONLY(add)
+CUBELET_REFUSE_READ_ONLY(sub)
+CUBELET_REFUSE_READ_ONLY(min)
+CUBELET_REFUSE_READ_ONLY(max)
+CUBELET_REFUSE_READ_ONLY(bit_and)
+CUBELET_REFUSE_READ_ONLY(bit_or)
+CUBELET_REFUSE_READ_ONLY(bit_xor)
+#undef CUBELET_REFUSE_READ_ONLY
+template <class T>
+Var<T> compare_exchange(const Var<T>& element, detail::AtomicOperand<T> /*expected*/,
+                        detail::AtomicOperand<T> /*desired*/) {
+  return detail::refuse_read_only(element);
+}
+
 /// Orders this unit's accesses before it against those after it, as every unit of the device sees them.
 inline void fence(detail::Location where = detail::here()) { detail::statement(detail::Op::fence, 1, where); }
 

@@ -39,15 +39,24 @@ class CUBELET_API Construct {
   bool is_open_ = false;
 };
 
+struct Condition : Operand<bool> {
+  using Operand::Operand;
+  template <class U>
+    requires(!std::is_same_v<U, bool>)
+  Condition(const Var<U>& /*other*/) : Operand(false) {
+    static_assert(never<U>, "A condition is a Bool. For a number, write x != 0; for a vector, v.all() or v.any().");
+  }
+};
+
 class CUBELET_API Branch : public Construct {
  public:
-  Branch(Operand<bool> condition, Location where) { open(ConstructKind::branch, {&condition.value, 1}, 0, where); }
+  Branch(Condition condition, Location where) { open(ConstructKind::branch, {&condition.value, 1}, 0, where); }
 };
 
 class CUBELET_API WhileLoop : public Construct {
  public:
   explicit WhileLoop(Location where) { open(ConstructKind::while_loop, {}, 0, where); }
-  static bool go_on_if(Operand<bool> condition);
+  static bool go_on_if(Condition condition);
 };
 
 class CUBELET_API Switch : public Construct {

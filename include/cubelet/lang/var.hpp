@@ -84,6 +84,12 @@ Var<T> make_var(Value value, Location where) {
   return Var<T>(declare(value, where));
 }
 
+template <class T>
+const Var<T>& refuse_read_only(const Var<T>& var) {
+  static_assert(never<T>, "This is read-only: a const variable, or an element of an Array<const T>.");
+  return var;
+}
+
 /// Makes a misuse of an operator a compile error that says what is wrong.
 template <Op Operation, class T>
 constexpr Op checked_op() {
@@ -160,10 +166,9 @@ class Var {
     static_assert(detail::never<U>, "Traced types never convert silently. Convert the right side, as in F32(i).");
     return *this;
   }
-  template <class Other>
-  const Var& operator=(const volatile Other& /*other*/) const volatile {
-    static_assert(detail::never<Other>, "This is read-only: a const variable, or an element of an Array<const T>.");
-    return const_cast<const Var&>(*this);
+  template <class U = T>
+  const Var& operator=(Var /*other*/) const {
+    return detail::refuse_read_only<U>(*this);
   }
 
   /// A vector's number of components.
@@ -198,11 +203,17 @@ class Var {
     return const_cast<Var&>(*this).template field<I>(member, where);
   }
 
-#define CUBELET_ARITHMETIC(symbol, op)                                                 \
-  friend Var operator symbol(Operand a, Operand b) { return binary<Op::op, T>(a, b); } \
-  Var& operator symbol##=(Operand other) {                                             \
-    detail::update(place_, detail::checked_op<Op::op, T>(), other.value, other.where); \
-    return *this;                                                                      \
+#define CUBELET_ARITHMETIC(symbol, op)                                                               \
+  friend Var operator symbol(Operand a, Operand b) { return binary<Op::op, T>(a, b); }               \
+  Var& operator symbol##=(Operand other) {                                                           \
+    detail::update(place_, detail::checked_op<Op::op, T>(), other.value, other.where);               \
+    return *this;                                                                                    \
+  }                                                                                                  \
+  const Var& operator symbol##=(Operand /*other*/) const { return detail::refuse_read_only(*this); } \
+  template <class U>                                                                                 \
+    requires(!detail::converts_silently<U, T>)                                                       \
+  Var& operator symbol##=(const Var<U>& other) {                                                     \
+    return *this = other;                                                                            \
   }
   CUBELET_ARITHMETIC(+, add)
   CUBELET_ARITHMETIC(-, sub)
@@ -239,6 +250,10 @@ class Var {
   Var& operator--() { return *this -= Operand(1, Location{}); }
   Var operator++(int) { return step_after(Op::add); }
   Var operator--(int) { return step_after(Op::sub); }
+  const Var& operator++() const { return detail::refuse_read_only(*this); }
+  const Var& operator--() const { return detail::refuse_read_only(*this); }
+  Var operator++(int) const { return detail::refuse_read_only(*this); }
+  Var operator--(int) const { return detail::refuse_read_only(*this); }
 
   detail::Place place() const { return place_; }
 
@@ -324,10 +339,6 @@ CUBELET_REFUSE_MIXED(<)
 CUBELET_REFUSE_MIXED(<=)
 CUBELET_REFUSE_MIXED(>)
 CUBELET_REFUSE_MIXED(>=)
-CUBELET_REFUSE_MIXED(+=)
-CUBELET_REFUSE_MIXED(-=)
-CUBELET_REFUSE_MIXED(*=)
-CUBELET_REFUSE_MIXED(/=)
 #undef CUBELET_REFUSE_MIXED
 
 namespace detail {
