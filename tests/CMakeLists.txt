@@ -40,6 +40,16 @@ if(CUBELET_CPU)
   list(APPEND CUBELET_TEST_DEVICES cpu)
 endif()
 
+# The instruction sets below this processor's own, for CUBELET_CPU_TARGET.
+set(CUBELET_TEST_LOWER_TARGETS)
+if(CUBELET_CPU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo features REGEX "^flags" LIMIT_COUNT 1)
+  list(APPEND CUBELET_TEST_LOWER_TARGETS sse4)
+  if(features MATCHES " avx512vl")
+    list(APPEND CUBELET_TEST_LOWER_TARGETS avx2)
+  endif()
+endif()
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 if(unit_sources)
   cubelet_test_program(unit_tests INTERNAL SOURCES ${unit_sources})

@@ -1,0 +1,19 @@
+# Programs that fix the public spelling. Each must compile without a warning, and exit with 0 on every device.
+set(programs
+    arguments
+    block_sum
+    codegen
+    control_flow
+    errors
+    gelu
+)
+
+foreach(program IN LISTS programs)
+  add_executable(api_${program} ${program}.cpp)
+  target_link_libraries(api_${program} PRIVATE cubelet::cubelet)
+  target_compile_options(api_${program} PRIVATE -Wall -Wextra -Werror)
+  set_target_properties(api_${program} PROPERTIES CXX_EXTENSIONS OFF)
+  foreach(device IN LISTS CUBELET_TEST_DEVICES)
+    cubelet_test(api.${program}.${device} COMMAND api_${program} ENVIRONMENT CUBELET_DEVICE=${device})
+  endforeach()
+endforeach()

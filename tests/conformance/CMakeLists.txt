@@ -1,0 +1,30 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+cubelet_test_program(conformance SOURCES ${sources})
+# These files only trace kernels and work out small tables, and they compile several times as fast unoptimised.
+target_compile_options(conformance PRIVATE -O0)
+
+function(conformance_run name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ENVIRONMENT;LABELS")
+  cubelet_test(conformance.${name} COMMAND conformance --gtest_brief=1 --gtest_filter=-HugeBuffers.*
+               ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS})
+  # These devices can do everything.
+  set_tests_properties(conformance.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+endfunction()
+
+conformance_run(reference ENVIRONMENT CUBELET_DEVICE=reference LABELS core)
+foreach(width 1 4 64)
+  conformance_run(reference.planes_of_${width} ENVIRONMENT CUBELET_DEVICE=reference CUBELET_PLANE_DIM=${width})
+endforeach()
+
+if(CUBELET_CPU)
+  conformance_run(cpu ENVIRONMENT CUBELET_DEVICE=cpu LABELS core)
+  foreach(target IN LISTS CUBELET_TEST_LOWER_TARGETS)
+    conformance_run(cpu.${target} ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_CPU_TARGET=${target})
+  endforeach()
+  foreach(width 4 32)
+    conformance_run(cpu.planes_of_${width} ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_PLANE_DIM=${width})
+  endforeach()
+
+  cubelet_test(conformance.cpu.huge_buffers COMMAND conformance --gtest_filter=HugeBuffers.* ENVIRONMENT CUBELET_DEVICE=cpu)
+  set_tests_properties(conformance.cpu.huge_buffers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+endif()

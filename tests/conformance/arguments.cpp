@@ -1,0 +1,182 @@
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+/// Some layers, whose number the kernel is specialised on, and a weight for each.
+struct Layers {
+  std::vector<Array<const int>> values;
+  std::vector<I32> weights;
+};
+
+}  // namespace
+}  // namespace cubelet::suite
+
+template <>
+struct cubelet::LaunchArg<cubelet::suite::Layers> {
+  using RuntimeArg = std::vector<std::pair<Buffer<int>, int>>;
+  using CompilationArg = std::size_t;
+
+  static CompilationArg register_arg(const RuntimeArg& layers, KernelLauncher& launcher) {
+    for (const auto& [buffer, weight] : layers) {
+      launcher.register_array(buffer, Visibility::read);
+      launcher.register_scalar(weight);
+    }
+    return layers.size();
+  }
+  static suite::Layers expand(const CompilationArg& count, KernelBuilder& builder) {
+    suite::Layers layers;
+    for (std::size_t i = 0; i < count; ++i) {
+      layers.values.push_back(builder.array<const int>());
+      layers.weights.push_back(builder.scalar<int>());
+    }
+    return layers;
+  }
+};
+
+namespace cubelet::suite {
+namespace {
+
+void blend(I32 bias, const Layers& layers, Array<int> out) {
+  for (std::size_t i = 0; i < layers.values.size(); ++i) bias += layers.values[i][unit_pos()] * layers.weights[i];
+  out[unit_pos()] = bias;
+}
+
+TEST(Arguments, AUsersTypeComesInThroughLaunchArg) {
+  const Buffer<int> out = filled(2);
+  LaunchArg<Layers>::RuntimeArg layers;
+  device().launch<blend>(Grid{.units = {2}}, 5, layers, out);
+  EXPECT_TRUE(holds(out, {5, 5}));
+  for (int i = 1; i <= 20; ++i) layers.emplace_back(device().upload(std::vector{1, i}), i);
+  device().launch<blend>(Grid{.units = {2}}, 5, layers, out);
+  EXPECT_TRUE(holds(out, {5 + 210, 5 + 2870}));
+}
+
+void every_scalar(Var<std::int8_t> a, F64 b, Bool c, Var<f16> d, U64 e, Array<double> out, Index f,
+                  Var<std::uint16_t> g, F32 h, Var<bf16> i, I64 j, Var<std::int8_t> k, U32 l, Var<std::int16_t> m,
+                  I32 n, Var<std::uint8_t> o, Index p) {
+  write_row<double>(out, 0,
+                    {F64(a), b, F64(c), F64(d), F64(e), F64(f), F64(g), F64(h), F64(i), F64(j), F64(k), F64(l), F64(m),
+                     F64(n), F64(o), F64(p)});
+}
+
+TEST(Arguments, ScalarsOfEveryTypeArriveInAnyOrder) {
+  for (const LaunchOptions& options : {LaunchOptions{}, wide}) {
+    const Buffer<double> out = filled<double>(16);
+    device().launch<every_scalar>(one_unit, options, -128, 0.1, true, 1.5, 1ULL << 63, out, -6, 65535, 0.25F, -3,
+                                  -(1LL << 40), 11, 4000000000U, -13, -14, 255, 16);
+    EXPECT_TRUE(holds(out, {-128, 0.1, 1, 1.5, 0x1p63, -6, 65535, 0.25, -3, -0x1p40, 11, 4e9, -13, -14, 255, 16}));
+  }
+}
+
+int traces = 0;
+
+void polynomial(Array<int> x, Comptime<std::vector<int>> coefficients) {
+  ++traces;
+  I32 sum = 0;
+  for (const int coefficient : *coefficients) sum = sum * x[0] + coefficient;
+  x[0] = sum;
+}
+
+TEST(Arguments, EachValueOfAComptimeIsTracedOnce) {
+  const Buffer<int> x = filled(1, 2);
+  for (const std::vector<int>& coefficients : {std::vector{1, 0, 1}, std::vector{2, 1}, std::vector{1, 0, 1}}) {
+    device().launch<polynomial>(one_unit, x, coefficients);
+  }
+  EXPECT_TRUE(holds(x, {122}));
+  EXPECT_EQ(traces, 2);
+}
+
+int host_state = 0;
+
+TEST(Arguments, WhatAKernelReadsFromTheHostIsFrozenIntoIt) {
+  constexpr auto kernel = [](Array<int> x) { x[0] += host_state; };
+  const Buffer<int> x = filled(1, 0);
+  for (const int state : {7, 100}) {
+    host_state = state;
+    device().launch<kernel>(one_unit, x);
+  }
+  EXPECT_TRUE(holds(x, {14}));
+}
+
+TEST(Arguments, ADefinitionThatIsBuiltAtRunTimeLaunches) {
+  const KernelSettings settings = {.name = "fused", .cube_dim = {32}, .device = device().properties()};
+  KernelBuilder builder(settings);
+  const Tensor<const float> x = builder.tensor<const float>("x", 1);
+  const Array<float> y = builder.array<float>("y");
+  F32 value = x(absolute_pos());
+  for (const char step : std::string("+*+"))
+    value = step == '+' ? value + builder.scalar<float>() : value * builder.scalar<float>();
+  y[absolute_pos()] = value;
+  const KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
+
+  const Buffer<float> out = filled<float>(50);
+  KernelLauncher launcher;
+  launcher.register_tensor(device().upload(table<float>(100, [](int i) { return i; })).strided({50}, {2}),
+                           Visibility::read);
+  launcher.register_array(out);
+  for (const float scalar : {1.0F, 3.0F, 0.5F}) launcher.register_scalar(scalar);
+  device().launch(definition, cover(50), launcher);
+  EXPECT_TRUE(holds(out, table<float>(50, [](int i) { return (2 * i + 1) * 3 + 0.5; })));
+}
+
+TEST(Debugging, PrintWritesALineForEachUnitThatReachesIt) {
+  const auto kernel = [](F32 x) {
+    if_ (unit_pos() % 20 == 3) print("{{{}}} {} {} {} {}", unit_pos(), x, unit_pos() > 5, make_vec(I64(-1), 2), "end");
+  };
+  device().sync();
+  testing::internal::CaptureStdout();
+  device().launch(kernel, Grid{.units = {40}}, 0.1F);
+  device().sync();
+  const std::string printed = testing::internal::GetCapturedStdout();
+  const std::string first = "{3} 0.1 false (-1, 2) end\n", second = "{23} 0.1 true (-1, 2) end\n";
+  EXPECT_TRUE(printed == first + second || printed == second + first) << printed;
+}
+
+TEST(Debugging, AFailedAssertionEndsItsUnitAndThrowsAtTheNextWait) {
+  const std::string where = line(2);
+  const auto kernel = [](Array<int> x) {
+    assert_(x[unit_pos()] >= 0, "element {} is {}", unit_pos(), x[unit_pos()]);
+    sync_cube();
+    x[unit_pos()] += 1;
+  };
+  const Buffer<int> good = device().upload(std::vector{1, 2, 3}), bad = device().upload(std::vector{1, -7, 3});
+  device().launch(kernel, Grid{.units = {3}}, good);
+  EXPECT_TRUE(holds(good, {2, 3, 4}));
+  EXPECT_TRUE(
+      fails(ErrorKind::check, {where, "element 1 is -7"}, [&] { device().launch(kernel, Grid{.units = {3}}, bad); }));
+  EXPECT_TRUE(holds(bad, {2, -7, 4}));
+}
+
+const std::string lines_of_reach[] = {line(7), line(8), line(9), line(10), line(11), line(12)};
+
+void reach(Array<int> x, Tensor<const int> t, I32 which, I64 far) {
+  const Array<int> tile = shared<int>(11), own = local<int>(13);
+  set_debug_name(tile, "tile");
+  const auto& never_used = x[far];
+  switch_ (which) {
+    case_ (0) x[0] = x[far];
+    case_ (1) atomic::add(x[far], 1);
+    case_ (2) tile[far] = 1;
+    case_ (3) own[far] = 1;
+    case_ (4) x[0] = t(0, far);
+    case_ (5) const I32 unused = x.slice(1, 3)[far];
+  }
+  (void)never_used;
+}
+
+TEST(Debugging, ValidateModeNamesTheLineTheIndexAndTheSize) {
+  const Buffer<int> x = filled(17), t = filled({40, 19});
+  const std::string sizes[] = {"is 17", "is 17", "\"tile\", whose size is 11", "is 13", "is 19", "is 2"};
+  for (int which = 0; which < 6; ++which) {
+    for (const std::int64_t far : {std::int64_t{23}, std::int64_t{-1}, std::int64_t{1} << 32}) {
+      EXPECT_TRUE(fails(ErrorKind::check, {lines_of_reach[which], "index " + std::to_string(far) + " ", sizes[which]},
+                        [&] { device().launch<reach>(one_unit, validating, x, t, which, far); }));
+    }
+  }
+  device().launch<reach>(one_unit, validating, x, t, 6, 23);
+  EXPECT_NO_THROW(device().sync());
+}
+
+}  // namespace
+}  // namespace cubelet::suite

@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+constexpr int cubes = 6, units = 75, bins = 5;
+constexpr Grid grid = {.cubes = {cubes}, .units = {units}};
+
+/// Every unit updates the bins of `x`: one row for each operation. The last row is all one bin, and some miss.
+template <class T>
+void update_bins(const Array<T>& x, const I32& given) {
+  const Var<T> v(given);
+  const Index bin = unit_pos() % bins;
+  atomic::add(x[bin], v);
+  atomic::sub(x[bins + bin], v);
+  atomic::min(x[2 * bins + bin], v);
+  atomic::max(x[3 * bins + bin], v);
+  if constexpr (std::is_integral_v<T>) {
+    atomic::bit_and(x[4 * bins + bin], v | ~Var<T>(16));
+    atomic::bit_or(x[5 * bins + bin], v & 48);
+    atomic::bit_xor(x[6 * bins + bin], v);
+  }
+  if_ (given > 0) atomic::add(x[7 * bins], 2);
+  atomic::add(x[8 * bins + bin], 1);
+}
+
+template <class T>
+void plain_update_bins(T* x, int unit, int given) {
+  const auto v = static_cast<T>(given);
+  T* const bin = x + unit % bins;
+  bin[0] += v;
+  bin[bins] -= v;
+  bin[2 * bins] = std::min(bin[2 * bins], v);
+  bin[3 * bins] = std::max(bin[3 * bins], v);
+  if constexpr (std::is_integral_v<T>) {
+    bin[4 * bins] &= v | ~T{16};
+    bin[5 * bins] |= v & 48;
+    bin[6 * bins] ^= v;
+  }
+  if (given > 0) x[7 * bins] += 2;
+}
+
+/// The first rows of `out` are updated by all the cubes, and each cube then has rows from its shared memory.
+template <class T>
+void contend(Array<const int> x, Array<T> out) {
+  const Array<T> tile = shared<T>(8 * bins);
+  tile[unit_pos()] = 21;
+  sync_cube();
+  update_bins(out.slice(0, 8 * bins), x[absolute_pos()]);
+  update_bins(tile, x[absolute_pos()]);
+  sync_cube();
+  if_ (unit_pos() < tile.size()) out[(cube_pos() + 1) * tile.size() + unit_pos()] = tile[unit_pos()];
+}
+
+template <class T>
+void expect_updates() {
+  const std::vector<int> x = scattered(cubes * units);
+  std::vector<T> want((cubes + 1) * 8 * bins, 21);
+  const Buffer<T> out = device().upload(want);
+  for (int i = 0; i < cubes * units; ++i) {
+    for (const int part : {0, i / units + 1}) plain_update_bins(&want[part * 8 * bins], i % units, x[i]);
+  }
+  device().launch<contend<T>>(grid, device().upload(x), out);
+  EXPECT_TRUE(holds(out, want, bins)) << " in " << detail::elem_of<T>();
+}
+
+TEST(Atomics, NoUpdateOfAnIntegerIsLostInGlobalOrSharedMemory) {
+  expect_updates<std::int32_t>();
+  expect_updates<std::uint32_t>();
+  expect_updates<std::int64_t>();
+  expect_updates<std::uint64_t>();
+}
+
+TEST(Atomics, NoUpdateOfAFloatIsLostInGlobalOrSharedMemory) {
+  expect_updates<float>();
+  expect_updates<double>();
+}
+
+TEST(Atomics, EachGivesAValueFromBeforeThatNoOtherUnitSees) {
+  const auto kernel = [](Array<int> counters, Array<int> drawn, Array<int> swapped) {
+    const Index i = absolute_pos();
+    if_ (i % 3 != 0) drawn[atomic::add(counters[0], 1)] = I32(i);
+    swapped[i] = atomic::exchange(counters[1], I32(i));
+  };
+  const Buffer<int> counters = device().upload(std::vector{0, -1}), drawn = filled(300), swapped = filled(450);
+  device().launch(kernel, grid, counters, drawn, swapped);
+  std::vector<int> owners = drawn.download(), seen = swapped.download();
+  seen.push_back(counters.download()[1]);
+  std::sort(owners.begin(), owners.end());
+  std::sort(seen.begin(), seen.end());
+  EXPECT_EQ(owners, table(300, [](int i) { return i / 2 * 3 + i % 2 + 1; }));
+  EXPECT_EQ(seen, table(451, [](int i) { return i - 1; }));
+}
+
+template <class T>
+void add_by_compare_exchange(Array<T> x, Array<int> winners) {
+  Var<T> seen = atomic::load(x[0]);
+  while_ (Bool(true)) {
+    const Var<T> found = atomic::compare_exchange(x[0], seen, seen + 3);
+    if_ (found == seen) break_();
+    seen = found;
+  }
+  if_ (atomic::compare_exchange(x[1], 0, 5) == 0) atomic::add(winners[0], 1);
+  atomic::store(x[2], 8);
+  atomic::add(winners[1], I32(atomic::compare_exchange(x[3], 0, 9) + atomic::load(x[-1])));
+}
+
+template <class T>
+void expect_compare_exchange() {
+  const Buffer<T> x = filled<T>(4, 0);
+  const Buffer<int> winners = filled(2, 0);
+  device().launch<add_by_compare_exchange<T>>(grid, x.sliced(0, 0, 3), winners);
+  EXPECT_TRUE(holds(x, {3 * cubes * units, 5, 8, 0}));
+  EXPECT_TRUE(holds(winners, {1, 0}));
+}
+
+TEST(Atomics, CompareExchangeLetsOneUnitWinAtATime) {
+  expect_compare_exchange<std::uint32_t>();
+  expect_compare_exchange<std::int64_t>();
+  expect_compare_exchange<float>();
+}
+
+TEST(Atomics, AfterAFenceTheLastCubeSeesWhatTheOthersWrote) {
+  const auto kernel = [](Array<int> parts, Array<int> state) {
+    const I32 part = cube::sum(I32(absolute_pos()));
+    if_ (unit_pos() != 0) return_();
+    parts[cube_pos()] = part;
+    atomic::fence_cube();
+    atomic::fence();
+    if_ (atomic::add(state[0], 1) != I32(cube_count()) - 1) return_();
+    atomic::fence();
+    for (Index i : range(cube_count())) state[1] += parts[i];
+  };
+  const Buffer<int> state = filled(2, 0);
+  device().launch(kernel, Grid{.cubes = {200}, .units = {40}}, filled(200), state);
+  EXPECT_TRUE(holds(state, {200, 8000 * 7999 / 2}));
+}
+
+}  // namespace
+}  // namespace cubelet::suite

@@ -1,0 +1,164 @@
+#include <bit>
+#include <cmath>
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+/// Rounds to `precision` bits, ties to even, with subnormals below 2 to the `lowest_exponent`.
+long double rounded(long double x, int precision, int lowest_exponent) {
+  if (x == 0 || !std::isfinite(x)) return x;
+  const int step = std::max(std::ilogb(x), lowest_exponent) + 1 - precision;
+  const long double nearest = std::ldexp(std::rint(std::ldexp(x, -step)), step);
+  return std::abs(nearest) >= std::ldexp(1.0L, 2 - lowest_exponent) ? x * HUGE_VALL : nearest;
+}
+
+template <class To, class From>
+std::int64_t to_integer(From value) {
+  if constexpr (std::is_integral_v<From>) {
+    return static_cast<std::int64_t>(static_cast<To>(value));
+  } else {
+    constexpr To low = std::numeric_limits<To>::min(), high = std::numeric_limits<To>::max();
+    const long double x = value;
+    return static_cast<std::int64_t>(std::isnan(x) ? To{0} : x <= low ? low : x >= high ? high : static_cast<To>(x));
+  }
+}
+
+template <class From>
+std::vector<From> samples() {
+  if constexpr (std::is_integral_v<From>) {
+    // Among them are ties for each float, and near-ties that rounding twice gets wrong.
+    const std::uint64_t bits[] = {0,
+                                  1,
+                                  ~0ULL,
+                                  127,
+                                  128,
+                                  255,
+                                  256,
+                                  257,
+                                  259,
+                                  2049,
+                                  2051,
+                                  32768,
+                                  65519,
+                                  65520,
+                                  0x1000001,
+                                  0x1010001,
+                                  0x7fffffff,
+                                  0x80000000,
+                                  0xffffff7f,
+                                  0x20000000000001,
+                                  0x4000004000000001,
+                                  0x4040000000000001,
+                                  0x7fffffffffffffff,
+                                  0x8000000000000000,
+                                  0x8000008000000001,
+                                  0 - 2049ULL};
+    return {std::begin(bits), std::end(bits)};
+  } else {
+    const double reals[] = {0.0,          -0.0,
+                            0.99,         -0.99,
+                            -1.5,         127.9,
+                            128.0,        -129.0,
+                            255.5,        256.0,
+                            32767.5,      -32769.0,
+                            65519.9,      65520.0,
+                            0x1p31,       -0x1p31,
+                            0x1p31 - 128, 0x1p32,
+                            0x1p63,       -0x1p63,
+                            0x1.8p63,     0x1p64,
+                            1e30,         -1e300,
+                            1 + 0x1p-11,  1 + 0x1p-11 + 0x1p-40,
+                            1 + 0x1p-8,   1 + 0x1p-8 + 0x1p-40,
+                            1 + 0x3p-24,  0x1p-25,
+                            0x1.8p-24,    infinity,
+                            -infinity,    not_a_number};
+    return {std::begin(reals), std::end(reals)};
+  }
+}
+
+/// The first rows convert what is loaded, and the others the same values as constants.
+template <class From>
+void convert_to_all(Array<const From> x, Array<std::int64_t> integers, Array<double> reals) {
+  const auto convert = [&](const Index& row, const Var<From>& v) {
+    write_row<std::int64_t>(
+        integers, row,
+        {I64(Var<std::int8_t>(v)), I64(Var<std::int16_t>(v)), I64(I32(v)), I64(v), I64(Var<std::uint8_t>(v)),
+         I64(Var<std::uint16_t>(v)), I64(U32(v)), I64(U64(v)), I64(Bool(v))});
+    write_row<double>(reals, row, {F64(Var<f16>(v)), F64(Var<bf16>(v)), F64(F32(v)), F64(v)});
+  };
+  convert(unit_pos(), x[unit_pos()]);
+  if_ (unit_pos() == 0) {
+    int row = cube_dim();
+    for (const From value : samples<From>()) convert(row++, value);
+  }
+}
+
+template <class From>
+void expect_conversions() {
+  const std::vector<From> x = samples<From>();
+  std::vector<std::int64_t> integers;
+  Numbers reals;
+  for (std::size_t row = 0; row < 2 * x.size(); ++row) {
+    const From v = x[row % x.size()];
+    append(integers, {to_integer<std::int8_t>(v), to_integer<std::int16_t>(v), to_integer<std::int32_t>(v),
+                      to_integer<std::int64_t>(v), to_integer<std::uint8_t>(v), to_integer<std::uint16_t>(v),
+                      to_integer<std::uint32_t>(v), to_integer<std::uint64_t>(v), v != 0});
+    append(reals, {rounded(v, 11, -14), rounded(v, 8, -126), rounded(v, 24, -126), rounded(v, 53, -1022)});
+  }
+  const Buffer<std::int64_t> got_integers = filled<std::int64_t>(integers.size(), 77);
+  const Buffer<double> got_reals = filled<double>(reals.size(), 77);
+  device().launch<convert_to_all<From>>(Grid{.units = {std::ssize(x)}}, device().upload(x), got_integers, got_reals);
+  EXPECT_TRUE(holds(got_integers, integers, 9)) << " from " << detail::elem_of<From>();
+  EXPECT_TRUE(holds(got_reals, reals, 4)) << " from " << detail::elem_of<From>();
+}
+
+TEST(Conversions, SignedIntegersWrapOrRoundToNearestEven) {
+  expect_conversions<std::int8_t>();
+  expect_conversions<std::int16_t>();
+  expect_conversions<std::int32_t>();
+  expect_conversions<std::int64_t>();
+}
+
+TEST(Conversions, UnsignedIntegersWrapOrRoundToNearestEven) {
+  expect_conversions<std::uint8_t>();
+  expect_conversions<std::uint16_t>();
+  expect_conversions<std::uint32_t>();
+  expect_conversions<std::uint64_t>();
+}
+
+TEST(Conversions, FloatsTruncateAndSaturateOrRoundToNearestEven) {
+  expect_conversions<f16>();
+  expect_conversions<bf16>();
+  expect_conversions<float>();
+  expect_conversions<double>();
+}
+
+TEST(Conversions, ReinterpretKeepsTheBits) {
+  const auto kernel = [](Array<std::uint64_t> rows, F32 single, F64 twice, U32 bits) {
+    write_row<std::uint64_t>(
+        rows, 0,
+        {U64(reinterpret<std::uint32_t>(single)), reinterpret<std::uint64_t>(twice),
+         U64(reinterpret<std::uint16_t>(Var<f16>(single))), U64(reinterpret<std::uint16_t>(Var<bf16>(single))),
+         U64(reinterpret<float>(bits)), U64(reinterpret<std::uint32_t>(reinterpret<float>(bits | 0x7fc00000)))});
+  };
+  const Buffer<std::uint64_t> out = filled<std::uint64_t>(6);
+  device().launch(kernel, one_unit, out, -1.5F, 0.1, 0x42280000U);
+  EXPECT_TRUE(holds(out, {0xbfc00000, std::bit_cast<std::uint64_t>(0.1), 0xbe00, 0xbfc0, 42, 0x7fe80000}));
+}
+
+TEST(Conversions, AHostNumberTakesTheTypeBesideItAndAFreshVariableIsZero) {
+  const auto kernel = [](Array<double> rows, I32 seven) {
+    const Index widened = seven;
+    write_row<double>(rows, 0,
+                      {F64(F32(seven) * 0.1), F64(seven) * 0.1, F64(seven / 2.0), F64(Var<std::uint8_t>(seven) + 250),
+                       F64(widened + seven), F64(I32()), F64(), F64(Bool())});
+  };
+  const Buffer<double> out = filled<double>(8);
+  device().launch(kernel, one_unit, out, 7);
+  EXPECT_TRUE(holds(out, {7 * 0.1F, 7 * 0.1, 3, 1, 14, 0, 0, 0}));
+}
+
+}  // namespace
+}  // namespace cubelet::suite

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <bit>
+
+#include "operand_forms.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+__extension__ using Wide = __int128;
+__extension__ using UnsignedWide = unsigned __int128;
+
+template <class T>
+struct IntegerOperations {
+  using Element = T;
+  using V = Var<T>;
+  static constexpr int bits = 8 * sizeof(T);
+
+  static std::vector<T> values() {
+    constexpr T low = std::numeric_limits<T>::min(), high = std::numeric_limits<T>::max();
+    return {low, T(-1), 0, 1, 3, 7, T(-7), 16, T(bits + 1), T(-100), T(0x5a3c96e1d2b4780f), T(high - 1), high};
+  }
+
+  static std::vector<V> traced(V a, V b) {
+    return {a + b,
+            a - b,
+            a * b,
+            a / b,
+            a % b,
+            floor_div(a, b),
+            floor_mod(a, b),
+            mul_high(a, b),
+            a & b,
+            a | b,
+            a ^ b,
+            a << b,
+            a >> b,
+            min(a, b),
+            max(a, b),
+            clamp(a, 2, b),
+            V(a == b) | V(a != b) << 1 | V(a < b) << 2 | V(a <= b) << 3 | V(a > b) << 4 | V(a >= b) << 5,
+            -(a ^ b),
+            ~(a ^ b),
+            abs(a ^ b),
+            popcount(a ^ b),
+            leading_zeros(a ^ b),
+            trailing_zeros(a ^ b),
+            reverse_bits(a ^ b)};
+  }
+
+  static std::vector<T> plain(T left, T right) {
+    const Wide a = left, b = right, mixed = static_cast<T>(left ^ right);
+    const auto pattern = static_cast<std::make_unsigned_t<T>>(mixed);
+    const Wide quotient = b == 0 ? 0 : a / b, rest = b == 0 ? 0 : a % b;
+    const Wide down = rest != 0 && (a < 0) != (b < 0) ? 1 : 0;
+    const UnsignedWide product = static_cast<UnsignedWide>(a) * static_cast<UnsignedWide>(b);
+    const int shift = static_cast<int>(b & (bits - 1));
+    const int order = a == b ? 0b101001 : a < b ? 0b001110 : 0b110010;
+    Wide reversed = 0;
+    for (int bit = 0; bit < bits; ++bit) reversed |= Wide{pattern >> bit & 1} << (bits - 1 - bit);
+    const Wide results[] = {a + b,
+                            a - b,
+                            static_cast<Wide>(product),
+                            quotient,
+                            rest,
+                            quotient - down,
+                            rest + down * b,
+                            static_cast<Wide>(product >> bits),
+                            a & b,
+                            a | b,
+                            a ^ b,
+                            a << shift,
+                            a >> shift,
+                            std::min(a, b),
+                            std::max(a, b),
+                            std::min(std::max(a, Wide{2}), b),
+                            order,
+                            -mixed,
+                            ~mixed,
+                            mixed < 0 ? -mixed : mixed,
+                            std::popcount(pattern),
+                            std::countl_zero(pattern),
+                            std::countr_zero(pattern),
+                            reversed};
+    return {std::begin(results), std::end(results)};
+  }
+};
+
+TEST(Integers, OperationsOnI8WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::int8_t>>(); }
+TEST(Integers, OperationsOnI16WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::int16_t>>(); }
+TEST(Integers, OperationsOnI32WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::int32_t>>(); }
+TEST(Integers, OperationsOnI64WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::int64_t>>(); }
+TEST(Integers, OperationsOnU8WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::uint8_t>>(); }
+TEST(Integers, OperationsOnU16WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::uint16_t>>(); }
+TEST(Integers, OperationsOnU32WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::uint32_t>>(); }
+TEST(Integers, OperationsOnU64WrapAndAreTotal) { expect_on_pairs<IntegerOperations<std::uint64_t>>(); }
+
+TEST(Integers, AssignmentsAndIncrementsMeanWhatTheyDoInCpp) {
+  const auto steps = []<class T>(T a) {
+    std::vector<T> seen;
+    seen.reserve(20);
+    seen.push_back(a += 7);
+    seen.push_back(a *= 5);
+    seen.push_back(a -= 2);
+    seen.push_back(a /= 3);
+    seen.push_back(a %= 50);
+    seen.push_back(a <<= 3);
+    seen.push_back(a |= 5);
+    seen.push_back(a ^= 0x33);
+    seen.push_back(a &= 0x7e);
+    seen.push_back(a >>= 1);
+    seen.push_back(a++);
+    seen.push_back(++a);
+    seen.push_back(a--);
+    seen.push_back(--a);
+    seen.push_back(+a);
+    return seen;
+  };
+  using Steps = decltype(steps);
+  const Buffer<int> out = filled({40, 15});
+  device().launch([](Array<int> rows) { write_row(rows, unit_pos(), Steps()(I32(unit_pos()) - 20)); },
+                  Grid{.units = {40}}, out);
+  std::vector<int> want;
+  for (int unit = 0; unit < 40; ++unit) append(want, steps(unit - 20));
+  EXPECT_TRUE(holds(out, want, 15));
+}
+
+TEST(Integers, BoolsCombineAndConvert) {
+  const Buffer<bool> out = device().empty<bool>({4, 10});
+  const auto kernel = [](Array<const bool> x, Array<bool> rows) {
+    const Bool a = x[unit_pos() % 2], b = x[unit_pos() / 2];
+    write_row<bool>(rows, unit_pos(),
+                    {a & b, a | b, a ^ b, !a, a == b, a != b, a && b, a || b, select(a, b, true), Bool(I32(a) * 256)});
+  };
+  device().launch(kernel, Grid{.units = {4}}, device().upload(std::vector{false, true}), out);
+  std::vector<bool> want;
+  for (const bool b : {false, true}) {
+    for (const bool a : {false, true})
+      append(want, {a && b, a || b, a != b, !a, a == b, a != b, a && b, a || b, !a || b, a});
+  }
+  EXPECT_TRUE(holds(out, want, 10));
+}
+
+void divide_positions(Array<int> out, Index divisor) {
+  const Index i = absolute_pos(), below = i - 70;
+  write_row<int>(out, i,
+                 {I32(i / 7), I32(i % 7), I32(i / 16), I32(i % 16), I32(below / 8), I32(below % 8), I32(i / divisor),
+                  I32(i % divisor), I32(floor_div(below, 8)), I32(floor_mod(below, 5)), I32((i * 3 + 1) / 2)});
+}
+
+TEST(Integers, PositionsDivideExactlyAcrossPlanesAndCubes) {
+  for (const int divisor : {1, 5, 64, -3, 0}) {
+    const Buffer<int> out = filled({150, 11});
+    device().launch<divide_positions>(Grid{.cubes = {3}, .units = {50}}, out, divisor);
+    std::vector<int> want;
+    for (int i = 0; i < 150; ++i) {
+      append(want, {i / 7, i % 7, i / 16, i % 16, (i - 70) / 8, (i - 70) % 8, divisor == 0 ? 0 : i / divisor,
+                    divisor == 0 ? 0 : i % divisor, (i + 10) / 8 - 10, i % 5, (i * 3 + 1) / 2});
+    }
+    EXPECT_TRUE(holds(out, want, 11)) << divisor;
+  }
+}
+
+}  // namespace
+}  // namespace cubelet::suite

@@ -1,0 +1,53 @@
+// Runs a list of operations on pairs of values, in each form that a compiler treats differently.
+#pragma once
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+
+enum class Form : std::uint8_t { both_vary, right_is_uniform, right_is_constant, folded };
+
+/// Folding every pair would make a long kernel.
+constexpr bool is_tried(Form form, int left, int right) { return form != Form::folded || (left + 3 * right) % 7 == 0; }
+
+/// `Subject` has the type `Element`, `values()`, and the same results from `traced(a, b)` and `plain(a, b)`.
+template <class Subject, class T = typename Subject::Element>
+void on_pairs(Array<const T> x, Array<T> out, Comptime<Form> form) {
+  const std::vector<T> values = Subject::values();
+  const int count = static_cast<int>(values.size());
+  const Index left = unit_pos();
+  if (*form == Form::both_vary || *form == Form::right_is_uniform) {
+    const Index right = *form == Form::both_vary ? (cube_pos() + left) % count : cube_pos();
+    return write_row(out, right * count + left, Subject::traced(x[left], x[right]));
+  }
+  int row = 0;
+  for (int right = 0; right < count; ++right) {
+    if (*form == Form::right_is_constant) write_row(out, right * count + left, Subject::traced(x[left], values[right]));
+    for (int i = 0; i < count && *form == Form::folded; ++i) {
+      if (is_tried(*form, i, right)) write_row(out, row++, Subject::traced(values[i], values[right]));
+    }
+  }
+}
+
+template <class Subject, class T = typename Subject::Element>
+void expect_on_pairs() {
+  const std::vector<T> values = Subject::values();
+  const int count = static_cast<int>(values.size());
+  for (const Form form : {Form::both_vary, Form::right_is_uniform, Form::right_is_constant, Form::folded}) {
+    std::vector<T> want;
+    for (int right = 0; right < count; ++right) {
+      for (int left = 0; left < count; ++left) {
+        if (is_tried(form, left, right)) append(want, Subject::plain(values[left], values[right]));
+      }
+    }
+    const Buffer<T> out = filled<T>(want.size(), 77);
+    const Grid grid = {.cubes = {form < Form::right_is_constant ? count : 1},
+                       .units = {form == Form::folded ? 1 : count}};
+    device().launch<on_pairs<Subject>>(grid, unfused, device().upload(values), out, form);
+    EXPECT_TRUE(holds(out, want, Subject::plain(values[0], values[0]).size()))
+        << "\nin form " << static_cast<int>(form) << " of "
+        << testing::PrintToString(Numbers(values.begin(), values.end()));
+  }
+}
+
+}  // namespace cubelet::suite
