@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(fuzz ${sources})
+target_link_libraries(fuzz PRIVATE cubelet_objects CLI11::CLI11)
+# The time goes into compiling and interpreting the programs, so this code is left quick to build.
+target_compile_options(fuzz PRIVATE -O0 -Wall -Wextra $<$<BOOL:${CUBELET_WARNINGS_AS_ERRORS}>:-Werror>)
+set_target_properties(fuzz PROPERTIES CXX_EXTENSIONS OFF)
+
+if(CUBELET_CPU)
+  set(on_cpu CUBELET_DEVICE=cpu CUBELET_CACHE=0)
+  cubelet_test(random.cpu COMMAND fuzz --seed 1 --count 200 ENVIRONMENT ${on_cpu})
+  cubelet_test(random.cpu.other_planes COMMAND fuzz --seed 1000 --count 60 --planes 1,2,4,8,32,64 ENVIRONMENT ${on_cpu})
+  foreach(target IN LISTS CUBELET_TEST_LOWER_TARGETS)
+    cubelet_test(random.cpu.${target} COMMAND fuzz --seed 2000 --count 50 ENVIRONMENT ${on_cpu} CUBELET_CPU_TARGET=${target})
+  endforeach()
+endif()

@@ -1,0 +1,148 @@
+#include "compare.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "random.hpp"
+#include "recorder.hpp"
+
+namespace cubelet::fuzz {
+namespace {
+
+/// Elements after each buffer, where a stray write shows.
+constexpr std::int64_t tail = 40;
+
+using Scalars = std::vector<ir::Bits>;
+
+struct Result {
+  std::vector<Scalars> allocations;  ///< By buffer, margins included.
+  std::string report;                ///< Of a failed assertion, or of validate mode.
+};
+
+std::int64_t span_of(const BufferPlan& plan) {
+  std::int64_t last = 0;
+  for (int axis = 0; axis < plan.shape.rank(); ++axis) {
+    if (plan.shape[axis] == 0) return 0;
+    last += (plan.shape[axis] - 1) * plan.strides[axis];
+  }
+  return last + 1;
+}
+
+std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed) {
+  Random random(seed * 1000 + plan.id);
+  const Elem elem = plan.type.elem;
+  const std::size_t size = ir::size_of(elem);
+  const bool small = plan.small_integers || random.percent(30);
+  std::vector<std::byte> bytes((plan.margin + span_of(plan) + tail) * ir::size_of(plan.type));
+  for (std::size_t at = 0; at < bytes.size(); at += size) {
+    const ir::Bits bits =
+        small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
+    std::memcpy(&bytes[at], &bits, size);
+  }
+  return bytes;
+}
+
+template <class T>
+void pass(KernelLauncher& launcher, const BufferPlan& plan, const Buffer<T>& allocation) {
+  const Visibility visibility = plan.writable ? Visibility::read_write : Visibility::read;
+  const Buffer<T> own =
+      allocation.sliced(0, plan.margin * plan.type.width, (plan.margin + span_of(plan)) * plan.type.width);
+  if (plan.is_tensor) {
+    launcher.register_tensor(own.strided(plan.shape, plan.strides), visibility);
+  } else if (plan.type.width > 1) {
+    launcher.register_array(own.vectorized(plan.type.width), visibility);
+  } else {
+    launcher.register_array(own, visibility);
+  }
+}
+
+Scalars download(const detail::RawBuffer& allocation) {
+  const std::size_t size = allocation.layout.element_bytes;
+  Scalars scalars(allocation.layout.size);
+  std::vector<std::byte> bytes(scalars.size() * size);
+  allocation.download(bytes.data(), scalars.size(), {});
+  for (std::size_t i = 0; i < scalars.size(); ++i) std::memcpy(&scalars[i], &bytes[i * size], size);
+  return scalars;
+}
+
+Result run(const TracedProgram& program, const Device& device) {
+  KernelLauncher launcher;
+  std::vector<detail::RawBuffer> allocations;
+  for (const BufferPlan& plan : program.buffers) {
+    with_elem(plan.type.elem, [&]<class T>(T /*zero*/) {
+      if (plan.repeats_last) {
+        allocations.push_back(allocations.back());
+      } else {
+        const std::vector<std::byte> bytes = initial_bytes(plan, program.data_seed);
+        allocations.push_back(device.empty<T>(bytes.size() / sizeof(T)).raw());
+        allocations.back().write(bytes.data(), bytes.size() / sizeof(T), {});
+      }
+      pass(launcher, plan, Buffer<T>(allocations.back()));
+    });
+  }
+  for (const auto& [elem, bits] : program.scalars) {
+    const auto push = [&launcher, &scalar = bits](auto value) {
+      std::memcpy(static_cast<void*>(&value), &scalar, sizeof(value));
+      launcher.register_scalar(value);
+    };
+    elem == Elem::index ? push(index_t()) : with_elem(elem, push);
+  }
+
+  Result result;
+  try {
+    device.launch(program.definition, Grid{program.cubes, program.definition.settings.cube_dim}, launcher);
+    device.sync();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::check) throw;
+    result.report = error.what();
+  }
+  for (const detail::RawBuffer& allocation : allocations) result.allocations.push_back(download(allocation));
+  return result;
+}
+
+bool agree(const BufferPlan& plan, ir::Bits got, ir::Bits want) {
+  const Elem elem = plan.type.elem;
+  if (got == want || !ir::is_float(elem)) return got == want;
+  const bool got_nan = std::isnan(ir::to_double(elem, got)), want_nan = std::isnan(ir::to_double(elem, want));
+  if (got_nan || want_nan) return got_nan && want_nan;
+  return plan.approximate && std::max(got, want) - std::min(got, want) <= 4;
+}
+
+Outcome compare(const TracedProgram& program, const Result& got, const Result& want) {
+  if (got.report.empty() != want.report.empty()) {
+    return {Verdict::different, fmt::format("only the {} reports: {}", got.report.empty() ? "interpreter" : "device",
+                                            got.report + want.report)};
+  }
+  for (std::size_t buffer = 0; buffer < program.buffers.size(); ++buffer) {
+    const BufferPlan& plan = program.buffers[buffer];
+    const Scalars &a = got.allocations[buffer], &b = want.allocations[buffer];
+    for (std::int64_t i = 0; i < std::ssize(a); ++i) {
+      if (agree(plan, a[i], b[i])) continue;
+      return {Verdict::different,
+              fmt::format("scalar {} of array {} is {}, not {}", i - plan.margin * plan.type.width, plan.id,
+                          ir::to_string(plan.type.elem, a[i]), ir::to_string(plan.type.elem, b[i]))};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Outcome compare(const Node& program, const Device& device) {
+  TracedProgram traced;
+  Result want;
+  try {
+    traced = Recorder::record(program, device.properties());
+    want = run(traced, Device::open("reference", {.plane_dim = device.properties().plane_dim}));
+  } catch (const std::exception& error) {
+    return {Verdict::invalid, error.what()};
+  }
+  try {
+    return compare(traced, run(traced, device), want);
+  } catch (const Error& error) {
+    return {error.kind() == ErrorKind::unsupported ? Verdict::unsupported : Verdict::error, error.what()};
+  }
+}
+
+}  // namespace cubelet::fuzz

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cubelet/cubelet.hpp>
+
+#include "node.hpp"
+
+namespace cubelet::fuzz {
+
+/// How a program fared. The values are a child process's exit status.
+enum class Verdict : std::uint8_t { same, invalid = 10, unsupported, different, error, crash, hang };
+
+constexpr bool is_failure(Verdict verdict) { return verdict >= Verdict::different; }
+
+struct Outcome {
+  Verdict verdict = Verdict::same;
+  std::string detail = {};
+};
+
+/// Runs `program` on `device` and on the interpreter at the same plane width, and compares every byte that either
+/// could have written: floats exactly but for which NaN, and maths functions within 4 ULP.
+Outcome compare(const Node& program, const Device& device);
+
+}  // namespace cubelet::fuzz

@@ -1,0 +1,121 @@
+// Traces a random program, through the untyped builder that the kernel language itself uses.
+#pragma once
+
+#include <cubelet/cubelet.hpp>
+#include <functional>
+#include <map>
+
+#include "node.hpp"
+
+namespace cubelet::fuzz {
+
+/// A buffer that a traced program takes.
+struct BufferPlan {
+  std::int64_t id;
+  Type type;
+  Shape shape, strides;  ///< In elements. An array has one axis.
+  bool is_tensor = false, writable = true;
+  std::int64_t margin = 0;      ///< Elements of its allocation that lie before it.
+  bool repeats_last = false;    ///< It is the buffer before it, passed again.
+  bool small_integers = false;  ///< What it starts with, so that sums of floats are exact in any order.
+  bool approximate = false;     ///< It holds the results of maths functions.
+};
+
+struct TracedProgram {
+  KernelDefinition definition;
+  Dim3 cubes;
+  std::vector<BufferPlan> buffers;
+  std::vector<std::pair<Elem, ir::Bits>> scalars;
+  std::uint64_t data_seed = 0;
+};
+
+/// Calls `use(T())` with the C++ type of an element other than `index`.
+template <class Use>
+void with_elem(Elem elem, Use use) {
+  const auto among = [&]<class... T>(T... zero) { ((detail::elem_of<T>() == elem ? use(zero) : void()), ...); };
+  among(f16(), bf16(), float(), double(), std::int8_t(), std::int16_t(), std::int32_t(), std::int64_t(), std::uint8_t(),
+        std::uint16_t(), std::uint32_t(), std::uint64_t(), bool());
+}
+
+class Recorder {
+ public:
+  static TracedProgram record(const Node& program, const DeviceProperties& device);
+
+ private:
+  using Value = detail::Value;
+  using Place = detail::Place;
+  using View = detail::View;
+
+  struct Memory {
+    const Node* declaration;
+    std::vector<View> views;  ///< Two, of a buffer that is passed twice.
+  };
+
+  /// What the statements of one function, or of the kernel, can refer to.
+  struct Scope {
+    std::map<std::int64_t, Place> variables;
+    std::map<std::int64_t, Memory> memories;
+    std::map<std::int64_t, const Give<void>*> blocks;
+    std::int64_t breakable = -1, loop = -1;  ///< The innermost of each.
+  };
+
+  explicit Recorder(const KernelSettings& settings) : builder_(settings) {}
+
+  // record_memory.cpp
+  void declare(const Node& node);
+  View bind(const BufferPlan& plan);
+  void fill(const View& view, Type type, Value first, std::int64_t step);
+  const Memory* memory(const Node& access) const;
+  /// Calls `use` with an element, which in unchecked mode is first tested to exist.
+  void with_element(const View& view, const std::vector<Value>& subscripts, const std::function<void(Place)>& use);
+  /// The subscripts that an access may use without a race.
+  std::vector<Value> permitted(const Node& declaration, const View& view, const Node& access);
+  Value own_output(const Node& declaration, const View& view, const Node& slot);
+  Value load(const Node& node);
+  Value atomic(const Node& node);
+  void store(const Node& node);
+  void accumulate(const Node& node);
+  void phase(const Node& node);
+  void tree(const Node& node);
+  void emit(Value value, Type type);
+
+  // record_statements.cpp
+  void run(const Node& node);
+  void run_loop_body(const Node& loop);
+  void for_loop(const Node& node);
+  void while_loop(const Node& node);
+  void switch_statement(const Node& node);
+  void jump(const Node& node);
+
+  // record_expressions.cpp
+  Value value(const Node& node);
+  Value operation(const Node& node);
+  Value shuffle(Op op, const Node& node);
+  Value call(const Node& node);
+  Value component_number(const Node& node, int width);
+
+  KernelBuilder builder_;
+  TracedProgram result_;
+  Scope scope_;
+  std::map<std::int64_t, const Node*> functions_;
+  /// The shared arrays that are being written: by a position in `atomics`, or with -1 by their elements' owners.
+  std::map<std::int64_t, std::int64_t> phases_;
+};
+
+// Shorthand for the untyped builder, in record_expressions.cpp.
+detail::Value number(Type type, std::int64_t value);
+detail::Value compute(Op op, detail::Value a, detail::Value b);
+/// `a op b` with an integer of a's type.
+detail::Value compute(Op op, detail::Value a, std::int64_t b);
+detail::Value choose(detail::Value condition, detail::Value if_true, detail::Value if_false);
+detail::Value converted(detail::Value value, Elem to);
+detail::Value where_is(Op position, int axis = 3);
+/// One NaN for all, since the sign and the payload of a NaN are unspecified.
+detail::Value one_nan(detail::Value value, Type type);
+void write(detail::Place place, detail::Value value);
+void when(detail::Value condition, const std::function<void()>& then);
+/// `body` gets the counter.
+void count(std::span<const detail::Value, 3> bounds, std::uint64_t unroll,
+           const std::function<void(detail::Value)>& body);
+
+}  // namespace cubelet::fuzz
