@@ -2,36 +2,115 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <cstring>
+
+#include "ir/syntax.hpp"
+
 namespace cubelet::ir {
 namespace {
+
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') {
+      result += {'\\', c == '\n' ? 'n' : c};
+    } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7f) {
+      result += fmt::format("\\x{:02x}", static_cast<int>(c));
+    } else {
+      result += c;
+    }
+  }
+  return result + '"';
+}
+
+/// A NaN with a sign or a payload is written as its bits.
+std::string literal(Elem elem, Bits bits) {
+  const bool is_odd_nan = is_float(elem) && std::isnan(to_double(elem, bits)) && bits != from_double(elem, NAN);
+  return is_odd_nan ? fmt::format("{:#x}", bits) : to_string(elem, bits);
+}
+
+std::string at(std::uint32_t location) { return location == 0 ? "" : fmt::format(" @{}", location); }
+
+std::string spelt(Dim3 size) { return fmt::format("{} {} {}", size.x, size.y, size.z); }
+std::string_view spelt(Mode mode) { return syntax::modes[static_cast<int>(mode)]; }
+std::string_view spelt(AddressType type) { return syntax::address_types[static_cast<int>(type)]; }
+template <std::integral Number>
+Number spelt(Number number) {
+  return number;
+}
+
+/// Whether an immediate of 0 says something.
+bool always_has_immediate(Op op) {
+  const bool is_source = info(op).rule == Rule::source && op != Op::lane && op != Op::plane_elect;
+  return is_source || is_access(op) || op == Op::extract || op == Op::in_range || op == Op::fence || op == Op::call ||
+         op == Op::report;
+}
 
 class Printer {
  public:
   explicit Printer(const Kernel& kernel) : kernel_(kernel), numbers_(kernel.insts.size(), none) {}
 
   std::string run() {
-    constexpr std::string_view spaces[] = {"global", "shared", "local", "constant"};
-    for (std::size_t i = 0; i < kernel_.memories.size(); ++i) {
-      const Memory& memory = kernel_.memories[i];
-      text_ += fmt::format("memory #{} {} {}{}", i, spaces[static_cast<int>(memory.space)],
-                           memory.writable ? "" : "const ", name_of(memory.type));
-      if (memory.space != Space::global) text_ += fmt::format("[{}]", memory.count);
-      text_ += fmt::format(" \"{}\"\n", memory.name);
+    write("cubelet ir {}\n", syntax::version);
+    syntax::for_each_setting(kernel_.settings,
+                             [&](std::string_view name, auto value) { write("{} {}\n", name, spelt(value)); });
+    for (std::size_t i = 1; i < kernel_.locations.size(); ++i) {
+      write("line @{} {} {}\n", i, quoted(kernel_.locations[i].file), kernel_.locations[i].line);
     }
+    for (std::size_t i = 0; i < kernel_.memories.size(); ++i) print_memory(i, kernel_.memories[i]);
+    for (std::size_t i = 0; i < kernel_.scalars.size(); ++i) {
+      write("scalar #{} {} {}\n", i, name_of(kernel_.scalars[i].elem), quoted(kernel_.scalars[i].name));
+    }
+    for (std::size_t i = 0; i < kernel_.messages.size(); ++i) print_message(i, kernel_.messages[i]);
     for (std::size_t i = 0; i < kernel_.functions.size(); ++i) {
       const Function& function = kernel_.functions[i];
-      text_ += fmt::format("function #{} \"{}\"", i, function.name);
+      write("function #{} {}", i, quoted(function.name));
       print_region(function.body, 0);
-      text_ += function.result == none ? "\n" : fmt::format(" gives {}\n", name(function.result));
+      if (function.result != none) write(" gives {}", name(function.result));
+      text_ += '\n';
     }
-    text_ += fmt::format("kernel \"{}\"", kernel_.settings.name);
+    write("kernel {}", quoted(kernel_.settings.name));
     print_region(Kernel::body, 0);
-    return text_ + "\n";
+    return std::move(text_ += '\n');
   }
 
  private:
+  template <class... Args>
+  void write(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += fmt::format(format, std::forward<Args>(args)...);
+  }
+
   std::string name(Value value) const {
     return value < numbers_.size() && numbers_[value] != none ? fmt::format("%{}", numbers_[value]) : "%?";
+  }
+
+  void print_memory(std::size_t number, const Memory& memory) {
+    write("memory #{} {} {}{}", number, syntax::spaces[static_cast<int>(memory.space)], memory.writable ? "" : "const ",
+          name_of(memory.type));
+    if (memory.space != Space::global) write("[{}]", memory.count);
+    write(" {}", quoted(memory.name));
+    if (memory.rank >= 0) write(" rank {}", memory.rank);
+    if (memory.alignment != 1) write(" alignment {}", memory.alignment);
+    if (memory.overlap_group != 0) write(" overlap_group {}", memory.overlap_group);
+    text_ += at(memory.location);
+    if (!memory.data.empty()) text_ += " =";
+    const std::size_t size = size_of(memory.type.elem);
+    for (std::size_t offset = 0; offset + size <= memory.data.size(); offset += size) {
+      Bits bits = 0;
+      std::memcpy(&bits, &memory.data[offset], size);
+      write(" {}", literal(memory.type.elem, bits));
+    }
+    text_ += '\n';
+  }
+
+  void print_message(std::size_t number, const Message& message) {
+    write("message #{} {}", number, syntax::message_kinds[static_cast<int>(message.kind)]);
+    for (std::size_t i = 0; i < message.pieces.size(); ++i) {
+      write(" {}", quoted(message.pieces[i]));
+      if (i < message.arguments.size()) write(" {}", name_of(message.arguments[i]));
+    }
+    write("{}\n", at(message.location));
   }
 
   void print_region(RegionId region, std::size_t depth) {
@@ -45,16 +124,20 @@ class Printer {
     text_.append(2 * depth, ' ');
     if (!inst.type.is_void()) {
       numbers_[value] = next_number_++;
-      text_ += fmt::format("{}: {} = ", name(value), name_of(inst.type));
+      write("{}: {} = ", name(value), name_of(inst.type));
     }
     text_ += info(inst.op).name;
-    for (const Value operand : inst.operands) text_ += " " + name(operand);
+    for (const Value operand : inst.operands) write(" {}", name(operand));
     if (inst.op == Op::constant) {
-      text_ += " " + to_string(inst.type.elem, inst.immediate);
-    } else if (inst.immediate != 0 || is_access(inst.op)) {
-      text_ += fmt::format(" #{}", inst.immediate);
+      write(" {}", literal(inst.type.elem, inst.immediate));
+    } else if (syntax::combines(inst.op) && inst.immediate < op_table.size()) {
+      write(" #{}", op_table[inst.immediate].name);
+    } else if (inst.immediate != 0 || always_has_immediate(inst.op)) {
+      write(" #{}", inst.immediate);
     }
-    if (inst.name != 0) text_ += fmt::format(" \"{}\"", kernel_.names[inst.name]);
+    if (inst.natural) text_ += " natural";
+    if (inst.name != 0) write(" {}", quoted(kernel_.names[inst.name]));
+    text_ += at(inst.location);
     if (region_count(inst.op) > 0) print_region(inst.regions[0], depth);
     if (inst.op == Op::if_ && !kernel_.regions[inst.regions[1]].empty()) {
       text_ += " else";

@@ -4,7 +4,8 @@
 
 namespace cubelet::ir {
 
-/// The kernel as text, one instruction to a line. Values are numbered in the order in which they appear.
+/// The whole kernel as text, which `parse` reads back. Values are numbered in the order in which they appear.
+/// It takes a kernel with faults too, so that they can be shown.
 std::string print(const Kernel& kernel);
 
 }  // namespace cubelet::ir

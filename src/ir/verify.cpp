@@ -8,10 +8,6 @@
 namespace cubelet::ir {
 namespace {
 
-struct Fault {
-  std::string text;
-};
-
 class Verifier {
  public:
   explicit Verifier(const Kernel& kernel)
@@ -30,10 +26,7 @@ class Verifier {
 
  private:
   void require(bool holds, std::string_view what) const {
-    if (holds) return;
-    if (current_ == none) throw Fault{std::string(what)};
-    throw Fault{fmt::format("{} (instruction {}, a {} from {})", what, current_, info(kernel_[current_].op).name,
-                            describe(kernel_.where(kernel_[current_].location)))};
+    if (!holds) throw Fault{std::string(what), current_};
   }
 
   void check_region(RegionId region, bool in_loop) {
@@ -137,7 +130,9 @@ class Verifier {
     const std::vector<Type> expected = expected_operands(inst);
     require(expected.size() == inst.operands.size(), "wrong number of operands");
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      require(kernel_.type_of(inst.operands[i]) == expected[i], "an operand has the wrong type");
+      const Type found = kernel_.type_of(inst.operands[i]);
+      if (found == expected[i]) continue;
+      require(false, fmt::format("an operand has the wrong type: {}, not {}", name_of(found), name_of(expected[i])));
     }
     const bool gives_nothing = rule == Rule::set || rule == Rule::store || rule == Rule::statement ||
                                rule == Rule::branch || rule == Rule::report;
@@ -197,13 +192,22 @@ class Verifier {
 
 }  // namespace
 
-std::optional<std::string> find_fault(const Kernel& kernel) {
+std::optional<Fault> locate_fault(const Kernel& kernel) {
   try {
     Verifier(kernel).run();
   } catch (const Fault& fault) {
-    return fault.text;
+    return fault;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> find_fault(const Kernel& kernel) {
+  const std::optional<Fault> fault = locate_fault(kernel);
+  if (!fault) return std::nullopt;
+  if (fault->value == none) return fault->text;
+  const Inst& inst = kernel[fault->value];
+  return fmt::format("{} (instruction {}, a {} from {})", fault->text, fault->value, info(inst.op).name,
+                     describe(kernel.where(inst.location)));
 }
 
 void verify(const Kernel& kernel, std::string_view stage) {
