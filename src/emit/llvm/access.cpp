@@ -1,0 +1,231 @@
+#include "emit/llvm/access.hpp"
+
+#include <algorithm>
+
+namespace cubelet::cpu {
+namespace {
+
+enum SpillSlot : std::uint8_t { positions_slot, values_slot };
+
+class Accessor {
+ public:
+  Accessor(Code& code, const Access& access)
+      : code_(code),
+        access_(access),
+        count_(access.positions != nullptr ? length_of(access.positions) : static_cast<int>(access.offsets.size())),
+        type_(LLVMVectorType(access.scalar, count_)),
+        span_(access.offsets.empty() ? 0 : std::ranges::max(access.offsets) + 1) {}
+
+  Ref load() {
+    if (access_.positions != nullptr) {
+      if (!access_.likely_consecutive) return gather();
+      return choose(are_consecutive(), [&] { return code_.load(type_, first_address()); }, [&] { return gather(); });
+    }
+    if (access_.mask == nullptr || fits_margin()) return load_whole();
+    if (has_masked_moves() && span_ <= std::int64_t{4} * count_ && are_distinct()) {
+      LLVMTypeRef window = LLVMVectorType(access_.scalar, span_);
+      Ref loaded =
+          code_.intrinsic("llvm.masked.load", {access_.base, alignment(), window_mask(), LLVMConstNull(window)},
+                          {window, code_.pointer_type()});
+      return code_.shuffle(loaded, access_.offsets);
+    }
+    return choose(code_.all(access_.mask), [&] { return load_whole(); }, [&] { return load_by_lane(); });
+  }
+
+  void store(Ref values) {
+    if (access_.positions != nullptr) {
+      if (!access_.likely_consecutive) return scatter(values);
+      return code_.if_else(are_consecutive(), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
+    }
+    if (access_.mask == nullptr) return store_whole(values);
+    const bool is_dense = span_ == count_ && are_distinct();
+    if (is_dense && fits_margin()) return store_whole(code_.select(access_.mask, values, load_whole()));
+    const auto store_some = [&] {
+      if (!is_dense || !has_masked_moves()) return store_by_lane(values);
+      code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
+                      {type_, code_.pointer_type()});
+    };
+    // AVX2's masked stores are several times slower than plain ones, most of all on AMD's processors.
+    if (is_dense && code_.target.isa == Isa::avx512) return store_some();
+    code_.if_else(code_.all(access_.mask), [&] { store_whole(values); }, store_some);
+  }
+
+ private:
+  Ref alignment() const { return code_.integer(32, access_.scalar_bytes); }
+  bool is_wide() const { return access_.scalar_bytes >= 4; }
+  bool has_masked_moves() const {
+    return code_.target.isa == Isa::avx512 || (code_.target.isa == Isa::avx2 && is_wide());
+  }
+  /// Whether the lanes that are off can be accessed too, since they are so near one that is on.
+  bool fits_margin() const { return access_.is_private && span_ * access_.scalar_bytes <= scratch_margin; }
+  Ref address(std::int64_t offset) { return code_.offset(access_.base, access_.scalar, code_.integer(64, offset)); }
+  Ref address(Ref base, Ref position) { return code_.offset(base, access_.scalar, code_.resize(position, 64, true)); }
+  Ref first_address() { return address(access_.base, code_.extract(access_.positions, 0)); }
+
+  template <class First, class Second>
+  Ref choose(Ref condition, First first, Second second) {
+    Ref result = code_.variable(LLVMConstNull(type_));
+    code_.if_else(condition, [&] { code_.set(result, first()); }, [&] { code_.set(result, second()); });
+    return code_.get(result);
+  }
+
+  std::vector<std::int64_t> sorted_offsets() const {
+    std::vector<std::int64_t> sorted = access_.offsets;
+    std::ranges::sort(sorted);
+    sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+    return sorted;
+  }
+  bool are_distinct() const { return std::ssize(sorted_offsets()) == count_; }
+
+  /// For each address of the span, the scalar that goes there, or `count_` for none.
+  std::vector<std::int64_t> sources() const {
+    std::vector<std::int64_t> scalars(span_, count_);
+    for (int i = 0; i < count_; ++i) scalars[access_.offsets[i]] = i;
+    return scalars;
+  }
+  Ref window_mask() { return code_.to_bools(code_.shuffle(access_.mask, sources())); }
+
+  Ref are_consecutive() {
+    Ref positions = access_.positions;
+    Ref steps = Code::integers(LLVMGetElementType(LLVMTypeOf(positions)), sequence(count_, [](int i) { return i; }));
+    Ref expected = code_.binary(LLVMAdd, code_.splat(code_.extract(positions, 0), count_), steps);
+    return code_.all(code_.both(access_.mask, code_.to_mask(code_.compare(LLVMIntEQ, positions, expected))));
+  }
+
+  /// Covers the offsets with windows of a register or less, none of which reaches past the ends, and shuffles those.
+  Ref load_whole() {
+    if (span_ == count_) return code_.shuffle(code_.load(type_, access_.base), access_.offsets);
+    const std::vector<std::int64_t> needed = sorted_offsets();
+    std::int64_t length = std::min<std::int64_t>(code_.target.register_bytes() / access_.scalar_bytes, span_);
+    std::vector<std::int64_t> starts;
+    for (;; length = (length + 1) / 2) {
+      starts.clear();
+      for (const std::int64_t offset : needed) {
+        if (starts.empty() || offset >= starts.back() + length) starts.push_back(std::min(offset, span_ - length));
+      }
+      const bool is_worthwhile = std::ssize(starts) * length <= 4 * std::ssize(needed) && starts.size() < needed.size();
+      if (is_worthwhile || length == 1) break;
+    }
+    if (length == 1) {
+      Ref result = LLVMConstNull(type_);
+      for (int i = 0; i < count_; ++i)
+        result = code_.insert(result, i, code_.load(access_.scalar, address(access_.offsets[i])));
+      return result;
+    }
+    std::vector<Ref> windows;
+    for (const std::int64_t start : starts)
+      windows.push_back(code_.load(LLVMVectorType(access_.scalar, length), address(start)));
+    return code_.shuffle(code_.concatenate(windows), sequence(count_, [&](int i) {
+                           const auto window =
+                               std::ranges::upper_bound(starts, access_.offsets[i]) - starts.begin() - 1;
+                           return window * length + access_.offsets[i] - starts[window];
+                         }));
+  }
+
+  /// One store for each run of consecutive addresses.
+  void store_whole(Ref values) {
+    std::map<std::int64_t, std::int64_t> source_at;
+    for (int i = 0; i < count_; ++i) source_at[access_.offsets[i]] = i;
+    for (auto next = source_at.begin(); next != source_at.end();) {
+      const std::int64_t start = next->first;
+      std::vector<std::int64_t> run;
+      for (; next != source_at.end() && next->first == start + std::ssize(run); ++next) run.push_back(next->second);
+      code_.store(run.size() == 1 ? code_.extract(values, static_cast<int>(run[0])) : code_.shuffle(values, run),
+                  address(start));
+    }
+  }
+
+  /// Runs `move(address, place of the value)` in a loop over the scalars that are on. Gives where the values are.
+  template <class Move>
+  Ref move_by_lane(Ref values, Move move) {
+    Ref positions =
+        access_.positions != nullptr ? access_.positions : Code::integers(code_.integer_type(32), access_.offsets);
+    LLVMTypeRef position_type = LLVMGetElementType(LLVMTypeOf(positions));
+    Ref position_array = code_.spill(positions, positions_slot), value_array = code_.spill(values, values_slot);
+    constexpr int word = 64;
+    for (int first = 0; first < count_; first += word) {
+      const int part = std::min(word, count_ - first);
+      code_.for_each_lane(code_.slice(access_.mask, first, part), part, [&](Ref in_part) {
+        Ref scalar = code_.binary(LLVMAdd, in_part, code_.integer(64, first));
+        Ref position = code_.load(position_type, code_.offset(position_array, position_type, scalar));
+        move(address(access_.base, position), code_.offset(value_array, access_.scalar, scalar));
+      });
+    }
+    return value_array;
+  }
+
+  Ref load_by_lane() {
+    const auto move = [&](Ref from, Ref to) { code_.store(code_.load(access_.scalar, from), to); };
+    return code_.load(type_, move_by_lane(LLVMConstNull(type_), move));
+  }
+
+  void store_by_lane(Ref values) {
+    move_by_lane(values, [&](Ref to, Ref from) { code_.store(code_.load(access_.scalar, from), to); });
+  }
+
+  Ref bools() {
+    return access_.mask == nullptr ? LLVMConstAllOnes(LLVMVectorType(code_.integer_type(1), count_))
+                                   : code_.to_bools(access_.mask);
+  }
+
+  Ref gather() {
+    // Only Intel's AVX2 gathers beat scalar loads, and LLVM uses them only where it knows the processor.
+    const std::string& processor = code_.target.processor;
+    const bool is_quick =
+        code_.target.isa == Isa::avx512 ||
+        (code_.target.isa == Isa::avx2 && (processor.ends_with("lake") || processor.starts_with("skylake")));
+    if (is_quick && is_wide()) {
+      Ref pointers = code_.offset(access_.base, access_.scalar, access_.positions);
+      return code_.intrinsic("llvm.masked.gather", {pointers, alignment(), bools(), LLVMConstNull(type_)},
+                             {type_, LLVMTypeOf(pointers)});
+    }
+    // No branches: a lane that is off reads the first element, which exists if any lane is on.
+    Ref positions = code_.select(access_.mask, access_.positions, Code::zero_like(access_.positions));
+    Ref base =
+        access_.mask == nullptr ? access_.base : code_.select(code_.any(access_.mask), access_.base, zero_page(code_));
+    Ref result = LLVMConstNull(type_);
+    for (int i = 0; i < count_; ++i) {
+      Ref place = code_.offset(base, access_.scalar, code_.resize(code_.extract(positions, i), 64, false));
+      result = code_.insert(result, i, code_.load(access_.scalar, place));
+    }
+    return code_.select(access_.mask, result, LLVMConstNull(type_));
+  }
+
+  void scatter(Ref values) {
+    if (code_.target.isa == Isa::avx512 && is_wide()) {
+      Ref pointers = code_.offset(access_.base, access_.scalar, access_.positions);
+      code_.intrinsic("llvm.masked.scatter", {values, pointers, alignment(), bools()}, {type_, LLVMTypeOf(pointers)});
+      return;
+    }
+    if (access_.mask != nullptr) return store_by_lane(values);
+    for (int i = 0; i < count_; ++i) {
+      Ref place = address(access_.base, code_.extract(access_.positions, i));
+      code_.store(code_.extract(values, i), place);
+    }
+  }
+
+  Code& code_;
+  const Access& access_;
+  int count_;
+  LLVMTypeRef type_;
+  std::int64_t span_;
+};
+
+}  // namespace
+
+Ref emit_load(Code& code, const Access& access) { return Accessor(code, access).load(); }
+
+void emit_store(Code& code, const Access& access, Ref values) { Accessor(code, access).store(values); }
+
+Ref zero_page(Code& code) {
+  constexpr const char* name = "zero.page";
+  if (Ref known = LLVMGetNamedGlobal(code.module, name)) return known;
+  LLVMTypeRef type = LLVMArrayType2(code.integer_type(64), detail::max_width);
+  Ref page = LLVMAddGlobal(code.module, type, name);
+  LLVMSetInitializer(page, LLVMConstNull(type));
+  LLVMSetGlobalConstant(page, 1);
+  LLVMSetLinkage(page, LLVMPrivateLinkage);
+  return page;
+}
+
+}  // namespace cubelet::cpu

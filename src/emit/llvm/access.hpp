@@ -1,0 +1,34 @@
+// Loads and stores of a whole gang, each by the quickest means that its addresses allow.
+#pragma once
+
+#include "emit/llvm/code.hpp"
+
+namespace cubelet::cpu {
+
+/// Scratch memory has this many spare bytes at each end.
+inline constexpr int scratch_margin = 512;
+
+/// The scalars that a gang reads or writes, one for each component of each lane.
+struct Access {
+  LLVMTypeRef scalar = nullptr;
+  int scalar_bytes = 0;
+  Ref base = nullptr;
+  /// Where each scalar is, counted from `base`: either numbers, of which the least is 0, or a vector of integers.
+  std::vector<std::int64_t> offsets = {};
+  Ref positions = nullptr;
+  Ref mask = nullptr;  ///< For each scalar.
+  /// It is in scratch memory, which no other thread sees, and some lane is on.
+  bool is_private = false;
+  /// `positions` are worth testing for being consecutive.
+  bool likely_consecutive = false;
+};
+
+/// A scalar that is masked off reads as 0, unless the access is private.
+Ref emit_load(Code& code, const Access& access);
+/// Of several scalars with one address, the last is stored.
+void emit_store(Code& code, const Access& access, Ref values);
+
+/// Read-only zeros, enough for any one value.
+Ref zero_page(Code& code);
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,238 @@
+#include "emit/llvm/arithmetic.hpp"
+
+#include <cmath>
+
+#include "support/fail.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Op;
+
+class Arithmetic {
+ public:
+  Arithmetic(Code& code, const KernelSettings& settings, Operation operation, std::span<const Ref> operands)
+      : code_(code),
+        settings_(settings),
+        operation_(operation),
+        is_signed_(ir::is_signed(operation.from)),
+        bits_(ir::bits_of(operation.from)),
+        a_(operands[0]),
+        b_(operands.size() > 1 ? operands[1] : nullptr),
+        c_(operands.size() > 2 ? operands[2] : nullptr) {}
+
+  Ref emit() {
+    switch (operation_.op) {
+      case Op::select:
+        return code_.select(a_, b_, c_);
+      case Op::convert:
+        return convert();
+      case Op::bitcast:
+        return code_.cast(LLVMBitCast, a_, result_type());
+      default:
+        return ir::is_float(operation_.from) ? real() : integer();
+    }
+  }
+
+ private:
+  LLVMTypeRef result_type() const { return Code::shaped(code_.scalar_type(operation_.to), a_); }
+  Ref number(std::int64_t value) const { return Code::number_like(a_, value); }
+  template <class Predicate>
+  Ref compare(Predicate predicate) {
+    return code_.to_mask(code_.compare(predicate, a_, b_));
+  }
+
+  [[noreturn]] void refuse() const {
+    fail_internal("the CPU emitter has no {} for {}", ir::info(operation_.op).name, ir::name_of(operation_.from));
+  }
+
+  /// Nothing is ever reassociated here: the expansions of maths functions depend on their order.
+  Ref with_flags(Ref value) const {
+    if (LLVMIsAInstruction(value) == nullptr) return value;
+    LLVMFastMathFlags flags = settings_.fuse_multiply_add ? LLVMFastMathAllowContract : LLVMFastMathNone;
+    const bool chooses = operation_.op == Op::min || operation_.op == Op::max;
+    if (settings_.fast_math && chooses) flags |= LLVMFastMathNoNaNs | LLVMFastMathNoSignedZeros;
+    LLVMSetFastMathFlags(value, flags);
+    return value;
+  }
+
+  Ref real() {
+    if (ir::size_of(operation_.from) < 4) refuse();
+    switch (operation_.op) {
+      case Op::add:
+        return with_flags(code_.binary(LLVMFAdd, a_, b_));
+      case Op::sub:
+        return with_flags(code_.binary(LLVMFSub, a_, b_));
+      case Op::mul:
+        return with_flags(code_.binary(LLVMFMul, a_, b_));
+      case Op::div:
+        return code_.binary(LLVMFDiv, a_, b_);
+      case Op::neg:
+        return LLVMBuildFNeg(code_.builder, a_, "");
+      case Op::abs:
+        return code_.intrinsic("llvm.fabs", {a_});
+      case Op::min:
+        return with_flags(code_.intrinsic("llvm.minnum", {a_, b_}));
+      case Op::max:
+        return with_flags(code_.intrinsic("llvm.maxnum", {a_, b_}));
+      case Op::fma:
+        return code_.intrinsic("llvm.fma", {a_, b_, c_});
+      case Op::sqrt:
+      case Op::floor:
+      case Op::ceil:
+      case Op::trunc:
+      case Op::rint:
+        return code_.intrinsic(fmt::format("llvm.{}", ir::info(operation_.op).name), {a_});
+      case Op::copysign:
+        return code_.intrinsic("llvm.copysign", {a_, b_});
+      case Op::eq:
+        return compare(LLVMRealOEQ);
+      case Op::ne:
+        return compare(LLVMRealUNE);
+      case Op::lt:
+        return compare(LLVMRealOLT);
+      case Op::le:
+        return compare(LLVMRealOLE);
+      default:
+        refuse();
+    }
+  }
+
+  Ref integer() {
+    switch (operation_.op) {
+      case Op::add:
+        return code_.binary(LLVMAdd, a_, b_);
+      case Op::sub:
+        return code_.binary(LLVMSub, a_, b_);
+      case Op::mul:
+        return code_.binary(LLVMMul, a_, b_);
+      case Op::div:
+      case Op::rem:
+        return divide(operation_.op == Op::div);
+      case Op::neg:
+        return code_.binary(LLVMSub, number(0), a_);
+      case Op::abs:
+        return is_signed_ ? code_.intrinsic("llvm.abs", {a_, code_.integer(1, 0)}) : a_;
+      case Op::min:
+        return code_.intrinsic(is_signed_ ? "llvm.smin" : "llvm.umin", {a_, b_});
+      case Op::max:
+        return code_.intrinsic(is_signed_ ? "llvm.smax" : "llvm.umax", {a_, b_});
+      case Op::mul_high:
+        return multiply_high();
+      case Op::bit_and:
+        return code_.binary(LLVMAnd, a_, b_);
+      case Op::bit_or:
+        return code_.binary(LLVMOr, a_, b_);
+      case Op::bit_xor:
+        return code_.binary(LLVMXor, a_, b_);
+      case Op::bit_not:
+        return code_.invert(a_);
+      case Op::shift_left:
+        return code_.binary(LLVMShl, a_, code_.binary(LLVMAnd, b_, number(bits_ - 1)));
+      case Op::shift_right:
+        return code_.binary(is_signed_ ? LLVMAShr : LLVMLShr, a_, code_.binary(LLVMAnd, b_, number(bits_ - 1)));
+      case Op::popcount:
+        return code_.intrinsic("llvm.ctpop", {a_});
+      case Op::leading_zeros:
+        return code_.intrinsic("llvm.ctlz", {a_, code_.integer(1, 0)});
+      case Op::trailing_zeros:
+        return code_.intrinsic("llvm.cttz", {a_, code_.integer(1, 0)});
+      case Op::reverse_bits:
+        return code_.intrinsic("llvm.bitreverse", {a_});
+      case Op::eq:
+        return compare(LLVMIntEQ);
+      case Op::ne:
+        return compare(LLVMIntNE);
+      case Op::lt:
+        return compare(is_signed_ ? LLVMIntSLT : LLVMIntULT);
+      case Op::le:
+        return compare(is_signed_ ? LLVMIntSLE : LLVMIntULE);
+      case Op::in_range:  // Before AVX-512, x86 compares vectors only as signed.
+        return compare(operation_.natural_operands ? LLVMIntSLT : LLVMIntULT);
+      default:
+        refuse();
+    }
+  }
+
+  Ref multiply_high() {
+    Ref wide_a = code_.resize(a_, 2 * bits_, is_signed_), wide_b = code_.resize(b_, 2 * bits_, is_signed_);
+    Ref product = code_.binary(LLVMMul, wide_a, wide_b);
+    return code_.resize(code_.binary(LLVMLShr, product, Code::number_like(product, bits_)), bits_, false);
+  }
+
+  Ref divide(bool wants_quotient) {
+    const bool as_signed = is_signed_ && !operation_.natural_operands;
+    const LLVMOpcode opcode = wants_quotient ? (as_signed ? LLVMSDiv : LLVMUDiv) : (as_signed ? LLVMSRem : LLVMURem);
+    if (operation_.safe_divisor) return code_.binary(opcode, a_, b_);
+    // The processor traps on 0, and on INT_MIN / -1. Dividing by 1 instead gives the right remainder for both.
+    Ref is_zero = code_.compare(LLVMIntEQ, b_, number(0));
+    Ref negates = as_signed ? code_.compare(LLVMIntEQ, b_, number(-1)) : Code::zero_like(is_zero);
+    Ref result = code_.binary(opcode, a_, code_.select(code_.binary(LLVMOr, is_zero, negates), number(1), b_));
+    if (!wants_quotient) return result;
+    return code_.select(is_zero, number(0), code_.select(negates, code_.binary(LLVMSub, number(0), a_), result));
+  }
+
+  Ref convert() {
+    const Elem from = operation_.from, to = operation_.to;
+    LLVMTypeRef half = Code::shaped(LLVMHalfTypeInContext(code_.context), a_);
+    if (from == Elem::f16 && to == Elem::f32)
+      return code_.cast(LLVMFPExt, code_.cast(LLVMBitCast, a_, half), result_type());
+    if (from == Elem::f32 && to == Elem::f16)
+      return code_.cast(LLVMBitCast, code_.cast(LLVMFPTrunc, a_, half), result_type());
+    if (to == Elem::boolean) {
+      b_ = Code::zero_like(a_);
+      return ir::is_float(from) ? compare(LLVMRealUNE) : compare(LLVMIntNE);
+    }
+    if (from == Elem::boolean) {
+      Ref bit = code_.resize(code_.to_bools(a_), ir::bits_of(to), !ir::is_integer(to));
+      if (ir::is_integer(to)) return bit;
+      Ref one = Code::number_like(bit, static_cast<std::int64_t>(ir::from_double(to, 1)));
+      return code_.cast(LLVMBitCast, code_.binary(LLVMAnd, bit, one), result_type());
+    }
+    if (ir::is_float(from))
+      return ir::is_float(to) ? LLVMBuildFPCast(code_.builder, a_, result_type(), "") : saturate();
+    if (!ir::is_float(to)) return code_.resize(a_, ir::bits_of(to), is_signed_);
+    return code_.cast(is_signed_ || operation_.natural_operands ? LLVMSIToFP : LLVMUIToFP, a_, result_type());
+  }
+
+  /// LLVM's own saturating conversions are scalar on x86.
+  Ref saturate() {
+    const Elem to = operation_.to;
+    const bool to_signed = ir::is_signed(to);
+    if (code_.target.isa == Isa::neon) {
+      return code_.intrinsic(to_signed ? "llvm.fptosi.sat" : "llvm.fptoui.sat", {a_}, {result_type(), LLVMTypeOf(a_)});
+    }
+    const double limit = std::ldexp(1.0, ir::bits_of(to) - (to_signed ? 1 : 0));
+    Ref low = Code::real_like(a_, to_signed ? -limit : 0);
+    Ref value = to_signed ? code_.select(code_.compare(LLVMRealORD, a_, a_), a_, Code::zero_like(a_)) : a_;
+    value = code_.select(code_.compare(LLVMRealOGT, value, low), value, low);
+    const bool holds_largest = ir::size_of(to) < ir::size_of(operation_.from);
+    if (holds_largest) {
+      Ref high = Code::real_like(a_, limit - 1);
+      value = code_.select(code_.compare(LLVMRealOLT, value, high), value, high);
+    }
+    if (ir::size_of(to) < 4) {
+      return code_.resize(code_.cast(LLVMFPToSI, value, Code::shaped(code_.integer_type(32), a_)), ir::bits_of(to),
+                          true);
+    }
+    Ref whole = code_.cast(to_signed ? LLVMFPToSI : LLVMFPToUI, value, result_type());
+    if (holds_largest) return whole;
+    Ref largest = Code::number_like(whole, static_cast<std::int64_t>(ir::identity(Op::min, to)));
+    return code_.select(code_.compare(LLVMRealOLT, value, Code::real_like(a_, limit)), whole, largest);
+  }
+
+  Code& code_;
+  const KernelSettings& settings_;
+  Operation operation_;
+  bool is_signed_;
+  int bits_;
+  Ref a_, b_, c_;
+};
+
+}  // namespace
+
+Ref emit_operation(Code& code, const KernelSettings& settings, Operation operation, std::span<const Ref> operands) {
+  return Arithmetic(code, settings, operation, operands).emit();
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,19 @@
+// The operations that work per component, on scalars and vectors alike.
+#pragma once
+
+#include "emit/llvm/code.hpp"
+
+namespace cubelet::cpu {
+
+/// What is known of an operation's operands.
+struct Operation {
+  ir::Op op;
+  Elem from, to;                  ///< The first operand's type and the result's.
+  bool safe_divisor = false;      ///< It is positive.
+  bool natural_operands = false;  ///< None is negative.
+};
+
+/// The operands are all scalars or all vectors of one length, except that a `select` may have one condition for all.
+Ref emit_operation(Code& code, const KernelSettings& settings, Operation operation, std::span<const Ref> operands);
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,100 @@
+// Atomics. Shared memory belongs to one thread and needs no lock. Lanes with one address are combined first.
+#include "emit/llvm/body.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+bool combines(Op op) { return ir::info(op).rule == ir::Rule::update && op != Op::atomic_exchange; }
+
+LLVMAtomicRMWBinOp llvm_operation(Op op, Elem elem) {
+  const bool is_float = ir::is_float(elem), is_signed = ir::is_signed(elem);
+  switch (op) {
+    case Op::atomic_add:
+      return is_float ? LLVMAtomicRMWBinOpFAdd : LLVMAtomicRMWBinOpAdd;
+    case Op::atomic_min:
+      return is_float ? LLVMAtomicRMWBinOpFMin : is_signed ? LLVMAtomicRMWBinOpMin : LLVMAtomicRMWBinOpUMin;
+    case Op::atomic_max:
+      return is_float ? LLVMAtomicRMWBinOpFMax : is_signed ? LLVMAtomicRMWBinOpMax : LLVMAtomicRMWBinOpUMax;
+    case Op::atomic_and:
+      return LLVMAtomicRMWBinOpAnd;
+    case Op::atomic_or:
+      return LLVMAtomicRMWBinOpOr;
+    case Op::atomic_xor:
+      return LLVMAtomicRMWBinOpXor;
+    default:
+      return LLVMAtomicRMWBinOpXchg;
+  }
+}
+
+}  // namespace
+
+Ref Body::emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const Ref> operands) {
+  const Elem elem = kernel_.accessed_type(inst).elem;
+  const bool is_shared = kernel_.memories[inst.immediate].space == ir::Space::shared;
+  constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
+  LLVMTypeRef type = code_.scalar_type(elem), bits = code_.integer_type(ir::bits_of(elem));
+  if (inst.op == Op::atomic_load || inst.op == Op::atomic_store) {
+    Ref access = inst.op == Op::atomic_load ? code_.load(type, pointer) : code_.store(operands[0], pointer);
+    if (!is_shared) LLVMSetOrdering(access, relaxed);
+    return inst.op == Op::atomic_load ? access : operands[0];
+  }
+  if (inst.op == Op::atomic_compare_exchange) {
+    Ref expected = code_.cast(LLVMBitCast, operands[0], bits), desired = code_.cast(LLVMBitCast, operands[1], bits);
+    Ref old = is_shared
+                  ? code_.load(bits, pointer)
+                  : LLVMBuildExtractValue(
+                        code_.builder,
+                        LLVMBuildAtomicCmpXchg(code_.builder, pointer, expected, desired, relaxed, relaxed, 0), 0, "");
+    if (is_shared) code_.store(code_.select(code_.compare(LLVMIntEQ, old, expected), desired, old), pointer);
+    return code_.cast(LLVMBitCast, old, type);
+  }
+  if (!is_shared)
+    return LLVMBuildAtomicRMW(code_.builder, llvm_operation(inst.op, elem), pointer, operands[0], relaxed, 0);
+  Ref old = code_.load(type, pointer);
+  code_.store(combines(inst.op) ? combine(ir::combiner_of(inst.op), elem, old, operands[0]) : operands[0], pointer);
+  return old;
+}
+
+Ref Body::emit_atomic(Value value) {
+  const ir::Inst& inst = kernel_[value];
+  const Elem elem = kernel_.accessed_type(inst).elem;
+  const Value address = inst.operands[0];
+  const bool is_used = variant_.is_used[value];
+  LLVMTypeRef type = code_.scalar_type(elem);
+  Ref mask = guard_mask(inst), zeros = code_.constant_vector(elem, lanes_, 0);
+
+  // The identity of a float minimum or maximum would replace a NaN, and a float's scan would not match its sum.
+  const bool is_exact = ir::is_integer(elem) || (inst.op == Op::atomic_add && !is_used);
+  if (is_uniform(address) && combines(inst.op) && is_exact) {
+    const Op op = ir::combiner_of(inst.op);
+    Ref values = varying(inst.operands[2]), old = code_.variable(LLVMConstNull(type));
+    const auto update = [&] {
+      const Ref total[] = {code_.extract(reduce(op, elem, values, mask), 0)};
+      code_.set(old, emit_scalar_atomic(inst, address_in_lane_0(inst, 0), total));
+    };
+    code_.if_else(kernel_.constant(inst.operands[1]) == 1 ? code_.integer(1, 1) : code_.any(mask), update, [] {});
+    if (!is_used) return nullptr;
+    Ref before_lane = scan(op, elem, values, mask, false);
+    return as_held(value,
+                   code_.select(mask, combine(op, elem, code_.splat(code_.get(old), lanes_), before_lane), zeros));
+  }
+
+  LLVMTypeRef index = code_.scalar_type(kernel_.type_of(address).elem);
+  Ref addresses = code_.spill(varying(address), 0), results = is_used ? code_.spill(zeros, 1) : nullptr;
+  std::vector<Ref> arrays;
+  for (std::size_t i = 2; i < inst.operands.size(); ++i)
+    arrays.push_back(code_.spill(varying(inst.operands[i]), static_cast<int>(i)));
+  code_.for_each_lane(mask, lanes_, [&](Ref lane) {
+    std::vector<Ref> operands;
+    for (Ref array : arrays) operands.push_back(code_.load(type, code_.offset(array, type, lane)));
+    Ref position = code_.resize(code_.load(index, code_.offset(addresses, index, lane)), 64, true);
+    Ref old = emit_scalar_atomic(inst, code_.offset(base_of(inst.immediate), type, position), operands);
+    if (is_used) code_.store(old, code_.offset(results, type, lane));
+  });
+  return is_used ? as_held(value, code_.load(LLVMTypeOf(zeros), results)) : nullptr;
+}
+
+}  // namespace cubelet::cpu

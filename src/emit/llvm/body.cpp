@@ -1,0 +1,244 @@
+// Values, variables, vectors, calls and reports.
+#include "emit/llvm/body.hpp"
+
+#include <algorithm>
+
+#include "emit/llvm/abi.hpp"
+#include "emit/llvm/arithmetic.hpp"
+#include "support/fail.hpp"
+
+namespace cubelet::cpu {
+
+using ir::Op;
+using ir::Value;
+
+Variant::Variant(const ir::Kernel& cut, int gang_lanes)
+    : kernel(cut),
+      lanes(gang_lanes),
+      uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
+      ranges(cut),
+      info(cut),
+      is_used(cut.insts.size()),
+      scratch_offsets(cut.memories.size()),
+      tables(cut.memories.size()) {
+  walk(cut, [&](Value value) {
+    for (const Value operand : cut[value].operands) is_used[operand] = true;
+  });
+  for (const ir::Function& function : cut.functions) {
+    if (function.result != ir::none) is_used[function.result] = true;
+  }
+  std::int64_t end = scratch_margin;
+  for (const std::uint32_t memory : memories_used(cut, ir::Kernel::body)) {
+    if (cut.memories[memory].space != ir::Space::shared) continue;
+    scratch_offsets[memory] = end;
+    end += (cut.memories[memory].bytes() + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
+    scratch_bytes = end + scratch_margin;
+  }
+}
+
+Body::Body(Code& code, Lines& lines, Variant& variant, Frame frame)
+    : code_(code),
+      lines_(lines),
+      variant_(variant),
+      kernel_(variant.kernel),
+      lanes_(variant.lanes),
+      frame_(std::move(frame)),
+      mask_(frame_.mask),
+      values_(kernel_.insts.size()),
+      bases_(kernel_.memories.size()) {}
+
+LLVMTypeRef Body::held_type(const Code& code, const Variant& variant, Value value) {
+  const ir::Type type = variant.kernel.type_of(value);
+  if (variant.uniformity[value].varying) return code.vector_type(type.elem, variant.lanes * type.width);
+  return type.width == 1 ? code.scalar_type(type.elem) : code.vector_type(type.elem, type.width);
+}
+
+Ref Body::to_component(Ref scalar, Elem elem) {
+  return elem == Elem::boolean && code_.target.isa != Isa::avx512 ? code_.resize(scalar, 32, true) : scalar;
+}
+
+Ref Body::from_component(Ref component, Elem elem) {
+  return elem == Elem::boolean ? code_.to_bools(component) : component;
+}
+
+Ref Body::varying(Value value) {
+  const ir::Type type = kernel_.type_of(value);
+  Ref own = values_[value];
+  if (spread(value).varying) return own;
+  if (type.width > 1) return code_.shuffle(own, sequence(lanes_ * type.width, [&](int i) { return i % type.width; }));
+  Ref repeated = code_.splat(to_component(own, type.elem), lanes_);
+  if (is_uniform(value)) return repeated;
+  return code_.binary(LLVMAdd, repeated, Code::integers(LLVMTypeOf(own), spread(value).offsets));
+}
+
+Ref Body::held_like(Value value, Value like) { return spread(like).varying ? varying(value) : values_[value]; }
+
+Ref Body::as_held(Value value, Ref lanes) {
+  const ir::Type type = kernel_.type_of(value);
+  if (spread(value).varying) return lanes;
+  return type.width == 1 ? from_component(code_.extract(lanes, 0), type.elem) : code_.slice(lanes, 0, type.width);
+}
+
+Ref Body::per_component(Ref mask, int width) {
+  return mask == nullptr ? nullptr : code_.shuffle(mask, sequence(lanes_ * width, [&](int i) { return i / width; }));
+}
+
+Ref Body::combine(Op op, Elem elem, Ref a, Ref b) {
+  KernelSettings exact;
+  exact.fuse_multiply_add = false;
+  const Ref operands[] = {a, b};
+  return emit_operation(code_, exact, {op, elem, elem}, operands);
+}
+
+Ref Body::launch_field(LLVMTypeRef type, std::size_t offset) {
+  return code_.load(type, code_.byte_offset(frame_.launch, offset));
+}
+
+Ref Body::emit_inst(Value value) {
+  const ir::Inst& inst = kernel_[value];
+  const ir::OpInfo& info = ir::info(inst.op);
+  if (info.fold != nullptr) return emit_map(value);
+  if (info.effect == ir::Effect::plane) return emit_plane(value);
+  if (info.rule == ir::Rule::source) return emit_source(inst);
+  if (ir::is_atomic(inst.op)) return emit_atomic(value);
+  switch (inst.op) {
+    case Op::var:
+      return code_.variable(held_like(inst.operands[0], value));
+    case Op::get:
+      return code_.get(values_[inst.operands[0]]);
+    case Op::splat:
+    case Op::compose:
+    case Op::extract:
+      return emit_vector(value);
+    case Op::load:
+      return emit_load(inst);
+    case Op::call:
+      return emit_call(inst);
+    case Op::set:
+      emit_set(value);
+      break;
+    case Op::store:
+      emit_store(inst);
+      break;
+    case Op::report:
+      emit_report(inst);
+      break;
+    case Op::fence:  // Within a cube, one thread sees its own order.
+      if (inst.immediate == 1) LLVMBuildFence(code_.builder, LLVMAtomicOrderingSequentiallyConsistent, 0, "");
+      break;
+    case Op::sync_plane:
+      break;
+    default:
+      fail_internal("the CPU emitter has no {}", info.name);
+  }
+  return nullptr;
+}
+
+Ref Body::emit_source(const ir::Inst& inst) {
+  const Elem elem = inst.type.elem;
+  switch (inst.op) {
+    case Op::constant:
+      return inst.type.width == 1 ? code_.constant(elem, inst.immediate)
+                                  : code_.constant_vector(elem, inst.type.width, inst.immediate);
+    case Op::param:
+      return frame_.parameters[inst.immediate];
+    case Op::lane:
+      return code_.constant(elem, 0);
+    case Op::cube_pos:
+      return code_.resize(frame_.cube_pos[inst.immediate], ir::bits_of(elem), true);
+    case Op::cube_count:
+      return code_.at_entry([&] {
+        const std::size_t offset = offsetof(LaunchData, cube_count) + inst.immediate * sizeof(std::int64_t);
+        return code_.resize(launch_field(code_.integer_type(64), offset), ir::bits_of(elem), true);
+      });
+    default:
+      if (!ir::InfoLayout::reads_info(inst.op)) fail_internal("the CPU emitter has no {}", ir::info(inst.op).name);
+      return code_.at_entry([&] {
+        Ref info = launch_field(code_.pointer_type(), offsetof(LaunchData, info));
+        LLVMTypeRef type = code_.scalar_type(elem == Elem::boolean ? Elem::u8 : elem);
+        return from_memory(code_.load(type, code_.byte_offset(info, variant_.info.offset_of(inst))), elem);
+      });
+  }
+}
+
+Ref Body::emit_map(Value value) {
+  const ir::Inst& inst = kernel_[value];
+  std::vector<Ref> operands;
+  for (const Value operand : inst.operands) {
+    const bool is_one_condition =
+        inst.op == Op::select && operands.empty() && is_uniform(operand) && inst.type.width == 1;
+    operands.push_back(is_one_condition ? values_[operand] : held_like(operand, value));
+  }
+  Operation operation{inst.op, kernel_.type_of(inst.operands[0]).elem, inst.type.elem};
+  if (ir::is_integer(operation.from)) {
+    // Ranges say nothing of lanes that are off. Lane 0 of an affine value may be one, and any might divide by 0.
+    const auto is_natural = [&](Value operand) {
+      return variant_.ranges[operand].within(
+          {0, passes::Range::of_type(ir::signed_of_size(ir::size_of(operation.from))).high});
+    };
+    operation.natural_operands = spread(value).offsets.empty() && std::ranges::all_of(inst.operands, is_natural);
+    operation.safe_divisor = is_uniform(inst.operands.back()) && variant_.ranges[inst.operands.back()].low > 0;
+  }
+  return emit_operation(code_, kernel_.settings, operation, operands);
+}
+
+Ref Body::emit_vector(Value value) {
+  const ir::Inst& inst = kernel_[value];
+  const Elem elem = inst.type.elem;
+  const int width = inst.type.width;
+  const bool varies = spread(value).varying;
+  if (inst.op == Op::extract) {
+    const int component = static_cast<int>(inst.immediate), of = kernel_.type_of(inst.operands[0]).width;
+    if (!varies) return from_component(code_.extract(values_[inst.operands[0]], component), elem);
+    return code_.shuffle(varying(inst.operands[0]), sequence(lanes_, [&](int lane) { return lane * of + component; }));
+  }
+  std::vector<Ref> parts;
+  for (const Value operand : inst.operands)
+    parts.push_back(varies ? varying(operand) : code_.splat(to_component(values_[operand], elem), 1));
+  const int lanes = varies ? lanes_ : 1, count = static_cast<int>(parts.size());
+  return code_.shuffle(code_.concatenate(parts),
+                       sequence(lanes * width, [&](int i) { return i % width % count * lanes + i / width; }));
+}
+
+void Body::emit_set(Value value) {
+  const Value variable = kernel_[value].operands[0];
+  Ref assigned = held_like(kernel_[value].operands[1], variable);
+  if (variant_.uniformity.is_partial(value) && mask_ != nullptr) {
+    Ref mask = per_component(mask_, kernel_.type_of(variable).width);
+    assigned = code_.select(mask, assigned, code_.get(values_[variable]));
+  }
+  code_.set(values_[variable], assigned);
+}
+
+Ref Body::emit_call(const ir::Inst& inst) {
+  std::vector<Ref> arguments = {frame_.launch, frame_.scratch,
+                                mask_ != nullptr ? mask_ : code_.constant_vector(Elem::boolean, lanes_, 1)};
+  for (const Value parameter : kernel_.regions[kernel_.functions[inst.immediate].body]) {
+    if (kernel_[parameter].op == Op::param)
+      arguments.push_back(held_like(inst.operands[kernel_[parameter].immediate], parameter));
+  }
+  return code_.call(variant_.functions[inst.immediate], std::move(arguments));
+}
+
+void Body::emit_report(const ir::Inst& inst) {
+  LLVMTypeRef word = code_.integer_type(64), pointer = code_.pointer_type();
+  std::vector<Ref> arrays;
+  for (const Value operand : inst.operands) {
+    const Elem elem = kernel_.type_of(operand).elem;
+    Ref bits = code_.cast(LLVMBitCast, to_memory(varying(operand), elem),
+                          LLVMVectorType(code_.integer_type(ir::size_of(elem) * 8), lanes_));
+    arrays.push_back(code_.spill(code_.resize(bits, 64, false), static_cast<int>(arrays.size())));
+  }
+  code_.for_each_lane(mask_, lanes_, [&](Ref lane) {
+    Ref words = LLVMConstNull(LLVMVectorType(word, arrays.size() + 1));
+    for (int i = 0; i < std::ssize(arrays); ++i)
+      words = code_.insert(words, i, code_.load(word, code_.offset(arrays[i], word, lane)));
+    Ref arguments[] = {launch_field(pointer, offsetof(LaunchData, sink)),
+                       code_.integer(32, static_cast<std::int64_t>(inst.immediate)), code_.spill(words, -1)};
+    LLVMTypeRef parameters[] = {pointer, code_.integer_type(32), pointer};
+    LLVMBuildCall2(code_.builder, LLVMFunctionType(LLVMVoidTypeInContext(code_.context), parameters, 3, 0),
+                   launch_field(pointer, offsetof(LaunchData, report)), arguments, 3, "");
+  });
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,123 @@
+// Emits a kernel that was cut into gangs as vector code with masks.
+//
+// A uniform value is a scalar, or a vector of its own width. An affine one is the scalar of lane 0. A varying one is
+// one vector, with each lane's components side by side. Code runs only while some lane is on, so uniform code needs no
+// mask.
+#pragma once
+
+#include "emit/llvm/access.hpp"
+#include "emit/llvm/lines.hpp"
+#include "ir/info_layout.hpp"
+#include "passes/uniformity.hpp"
+
+namespace cubelet::cpu {
+
+/// A kernel that was cut into gangs, and what all its functions share.
+struct Variant {
+  Variant(const ir::Kernel& cut, int gang_lanes);
+
+  const ir::Kernel& kernel;
+  int lanes;
+  passes::Uniformity uniformity;
+  passes::Ranges ranges;
+  ir::InfoLayout info;
+  std::vector<bool> is_used;
+  std::vector<std::int64_t> scratch_offsets;  ///< By memory.
+  std::int64_t scratch_bytes = 0;
+  std::vector<Ref> functions, tables;
+};
+
+/// What the function that is being emitted was given.
+struct Frame {
+  Ref launch = nullptr, scratch = nullptr;
+  std::array<Ref, 3> cube_pos = {};
+  Ref mask = nullptr;
+  std::vector<Ref> parameters = {};
+};
+
+class Body {
+ public:
+  Body(Code& code, Lines& lines, Variant& variant, Frame frame);
+
+  /// Emits a region that no jump leaves.
+  void emit(ir::RegionId region) { emit_region(region, nullptr); }
+  /// As the value is held.
+  Ref held(ir::Value value) const { return values_[value]; }
+  /// With every lane's components.
+  Ref varying(ir::Value value);
+  /// Of `held(value)`.
+  static LLVMTypeRef held_type(const Code& code, const Variant& variant, ir::Value value);
+
+ private:
+  struct Loop {
+    Block latch, exit;
+    bool is_masked;  ///< Its jumps switch lanes off rather than branch.
+    Ref going_on;    ///< A variable: the lanes that have reached a `continue`.
+  };
+
+  const passes::Spread& spread(ir::Value value) const { return variant_.uniformity[value]; }
+  bool is_uniform(ir::Value value) const { return spread(value).is_uniform(); }
+
+  // body.cpp
+  Ref emit_inst(ir::Value value);
+  Ref emit_source(const ir::Inst& inst);
+  Ref emit_map(ir::Value value);
+  Ref emit_vector(ir::Value value);
+  Ref emit_call(const ir::Inst& inst);
+  void emit_set(ir::Value value);
+  void emit_report(const ir::Inst& inst);
+  /// `value` as something with the spread of `like` is held.
+  Ref held_like(ir::Value value, ir::Value like);
+  /// A mask for each lane as one for each component.
+  Ref per_component(Ref mask, int width);
+  /// A vector of lanes as `value` is held: lane 0 alone if that is uniform.
+  Ref as_held(ir::Value value, Ref lanes);
+  Ref to_component(Ref scalar, Elem elem);
+  Ref from_component(Ref component, Elem elem);
+  Ref combine(ir::Op op, Elem elem, Ref a, Ref b);
+  Ref launch_field(LLVMTypeRef type, std::size_t offset);
+
+  // control.cpp. Each returns whether its end can be reached. When no lane is left on, they go to `when_empty`.
+  bool emit_region(ir::RegionId region, Block when_empty);
+  bool emit_branch(const ir::Inst& inst, Block when_empty);
+  bool emit_lanes_leaving(const ir::Inst& inst, Block when_empty);
+  void emit_jump(ir::Op op, Block when_empty);
+  void emit_loop(ir::Value loop);
+  void emit_rounds(ir::Value loop, Ref counter, bool while_all_stay);
+  Ref counter_is_short(ir::Value loop, bool in_every_lane);
+  bool can_peel(ir::Value loop);
+  void go_on_unless_empty(Block when_empty);
+
+  // memory.cpp
+  Ref base_of(std::uint64_t memory);
+  Ref guard_mask(const ir::Inst& inst);
+  Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
+  Access describe_access(const ir::Inst& inst);
+  bool is_likely_consecutive(ir::Value address, int depth) const;
+  Ref to_memory(Ref value, Elem elem);
+  Ref from_memory(Ref value, Elem elem);
+  Ref emit_load(const ir::Inst& inst);
+  void emit_store(const ir::Inst& inst);
+
+  // atomics.cpp
+  Ref emit_atomic(ir::Value value);
+  Ref emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const Ref> operands);
+
+  // planes.cpp
+  Ref emit_plane(ir::Value value);
+  Ref reduce(ir::Op op, ir::Type type, Ref values, Ref mask);
+  Ref scan(ir::Op op, ir::Type type, Ref values, Ref mask, bool inclusive);
+  Ref emit_shuffle(const ir::Inst& inst);
+
+  Code& code_;
+  Lines& lines_;
+  Variant& variant_;
+  const ir::Kernel& kernel_;
+  const int lanes_;
+  Frame frame_;
+  Ref mask_;
+  Loop* loop_ = nullptr;
+  std::vector<Ref> values_, bases_;
+};
+
+}  // namespace cubelet::cpu

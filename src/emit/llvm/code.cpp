@@ -1,0 +1,215 @@
+#include "emit/llvm/code.hpp"
+
+#include <llvm-c/Target.h>
+
+namespace cubelet::cpu {
+namespace {
+
+LLVMTypeRef component_type(LLVMTypeRef type) {
+  return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
+}
+
+Ref repeat(Ref scalar, int length) {
+  std::vector<Ref> components(length, scalar);
+  return LLVMConstVector(components.data(), length);
+}
+
+bool holds_bools(Ref value) { return LLVMGetIntTypeWidth(component_type(LLVMTypeOf(value))) == 1; }
+
+}  // namespace
+
+Code::Code(LLVMModuleRef in_module, const Target& for_target, const std::string& name, LLVMTypeRef result,
+           std::vector<LLVMTypeRef> parameters)
+    : module(in_module),
+      context(LLVMGetModuleContext(in_module)),
+      builder(LLVMCreateBuilderInContext(context)),
+      function(
+          LLVMAddFunction(module, name.c_str(), LLVMFunctionType(result, parameters.data(), parameters.size(), 0))),
+      target(for_target) {
+  const auto add_attribute = [&](LLVMAttributeRef attribute) {
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute);
+  };
+  const auto add_setting = [&](std::string_view key, std::string_view value) {
+    add_attribute(LLVMCreateStringAttribute(context, key.data(), key.size(), value.data(), value.size()));
+  };
+  constexpr std::string_view no_unwind = "nounwind";
+  add_attribute(
+      LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(no_unwind.data(), no_unwind.size()), 0));
+  if (target.isa == Isa::avx512) {  // Or LLVM splits each 512-bit operation in two.
+    add_setting("min-legal-vector-width", "512");
+    add_setting("prefer-vector-width", "512");
+  }
+  LLVMPositionBuilderAtEnd(builder, add_block());
+  Block start = add_block();
+  go_to(start);
+  resume(start);
+}
+
+Code::~Code() { LLVMDisposeBuilder(builder); }
+
+LLVMTypeRef Code::scalar_type(Elem elem) const {
+  if (elem == Elem::f32) return LLVMFloatTypeInContext(context);
+  return elem == Elem::f64 ? LLVMDoubleTypeInContext(context) : integer_type(ir::bits_of(elem));
+}
+
+LLVMTypeRef Code::vector_type(Elem elem, int length) const {
+  return LLVMVectorType(elem == Elem::boolean && target.isa != Isa::avx512 ? integer_type(32) : scalar_type(elem),
+                        length);
+}
+
+LLVMTypeRef Code::shaped(LLVMTypeRef scalar, Ref like) {
+  return is_vector(like) ? LLVMVectorType(scalar, length_of(like)) : scalar;
+}
+
+Ref Code::constant(Elem elem, ir::Bits bits) const {
+  return LLVMConstBitCast(LLVMConstInt(integer_type(ir::bits_of(elem)), bits, 0), scalar_type(elem));
+}
+
+Ref Code::constant_vector(Elem elem, int length, ir::Bits bits) const {
+  if (elem != Elem::boolean) return repeat(constant(elem, bits), length);
+  return bits == 0 ? LLVMConstNull(vector_type(elem, length)) : LLVMConstAllOnes(vector_type(elem, length));
+}
+
+Ref Code::number_like(Ref like, std::int64_t value) {
+  Ref scalar = LLVMConstInt(component_type(LLVMTypeOf(like)), value, 1);
+  return is_vector(like) ? repeat(scalar, length_of(like)) : scalar;
+}
+
+Ref Code::real_like(Ref like, double value) {
+  Ref scalar = LLVMConstReal(component_type(LLVMTypeOf(like)), value);
+  return is_vector(like) ? repeat(scalar, length_of(like)) : scalar;
+}
+
+Ref Code::integers(LLVMTypeRef scalar, std::span<const std::int64_t> values) {
+  std::vector<Ref> components;
+  for (const std::int64_t value : values) components.push_back(LLVMConstInt(scalar, value, 1));
+  return LLVMConstVector(components.data(), components.size());
+}
+
+Ref Code::resize(Ref value, int bits, bool is_signed) {
+  return LLVMBuildIntCast2(builder, value, shaped(integer_type(bits), value), is_signed ? 1 : 0, "");
+}
+
+Ref Code::select(Ref condition, Ref yes, Ref no) {
+  return condition == nullptr ? yes : LLVMBuildSelect(builder, to_bools(condition), yes, no, "");
+}
+
+Ref Code::intrinsic(std::string_view name, std::vector<Ref> arguments, std::vector<LLVMTypeRef> overloads) {
+  if (overloads.empty()) overloads = {LLVMTypeOf(arguments[0])};
+  const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
+  return call(LLVMGetIntrinsicDeclaration(module, id, overloads.data(), overloads.size()), std::move(arguments));
+}
+
+Ref Code::call(Ref callee, std::vector<Ref> arguments) {
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments.data(), arguments.size(), "");
+}
+
+Ref Code::splat(Ref scalar, int length) {
+  Ref single = insert(LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), 1)), 0, scalar);
+  return shuffle(single, std::vector<std::int64_t>(length, 0));
+}
+
+Ref Code::insert(Ref vector, int position, Ref scalar) {
+  return LLVMBuildInsertElement(builder, vector, scalar, integer(32, position), "");
+}
+
+Ref Code::shuffle(Ref first, std::span<const std::int64_t> positions, Ref second) {
+  bool is_identity = std::ssize(positions) == length_of(first), uses_second = false;
+  for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+    is_identity = is_identity && positions[i] == i;
+    uses_second = uses_second || positions[i] >= length_of(first);
+  }
+  if (is_identity) return first;
+  if (second == nullptr) second = uses_second ? zero_like(first) : LLVMGetPoison(LLVMTypeOf(first));
+  return LLVMBuildShuffleVector(builder, first, second, integers(integer_type(32), positions), "");
+}
+
+Ref Code::slice(Ref vector, int begin, int length) {
+  return shuffle(vector, sequence(length, [&](int i) { return begin + i; }));
+}
+
+Ref Code::concatenate(std::vector<Ref> parts) {
+  while (parts.size() > 1) {
+    const std::vector<std::int64_t> in_order = sequence(2 * length_of(parts[0]), [](int i) { return i; });
+    std::vector<Ref> joined;
+    for (std::size_t i = 0; i < parts.size(); i += 2) {
+      joined.push_back(shuffle(parts[i], in_order, i + 1 < parts.size() ? parts[i + 1] : nullptr));
+    }
+    parts = std::move(joined);
+  }
+  return parts[0];
+}
+
+Ref Code::to_mask(Ref bools) { return is_vector(bools) && target.isa != Isa::avx512 ? resize(bools, 32, true) : bools; }
+
+Ref Code::to_bools(Ref mask) { return holds_bools(mask) ? mask : compare(LLVMIntSLT, mask, zero_like(mask)); }
+
+Ref Code::to_bits(Ref mask) { return cast(LLVMBitCast, to_bools(mask), integer_type(length_of(mask))); }
+
+Ref Code::fold_mask(LLVMOpcode opcode, Ref mask) {
+  while (!holds_bools(mask) && length_of(mask) * 4 > target.register_bytes() && length_of(mask) % 2 == 0) {
+    const int half = length_of(mask) / 2;
+    Ref low = slice(mask, 0, half);
+    mask = binary(opcode, low, slice(mask, half, half));
+  }
+  return mask;
+}
+
+Ref Code::any(Ref mask) {
+  if (mask == nullptr) return integer(1, 1);
+  Ref bits = to_bits(fold_mask(LLVMOr, mask));
+  return compare(LLVMIntNE, bits, zero_like(bits));
+}
+
+Ref Code::all(Ref mask) {
+  if (mask == nullptr) return integer(1, 1);
+  Ref bits = to_bits(fold_mask(LLVMAnd, mask));
+  return compare(LLVMIntEQ, bits, LLVMConstAllOnes(LLVMTypeOf(bits)));
+}
+
+Ref Code::both(Ref first, Ref second) {
+  return first == nullptr ? second : second == nullptr ? first : binary(LLVMAnd, first, second);
+}
+
+Ref Code::byte_offset(Ref pointer, std::size_t bytes) {
+  return offset(pointer, integer_type(8), integer(64, static_cast<std::int64_t>(bytes)));
+}
+
+unsigned Code::alignment_of(LLVMTypeRef type) const {
+  return LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(module), component_type(type));
+}
+
+Ref Code::load(LLVMTypeRef type, Ref pointer) {
+  Ref value = LLVMBuildLoad2(builder, type, pointer, "");
+  LLVMSetAlignment(value, alignment_of(type));
+  return value;
+}
+
+Ref Code::store(Ref value, Ref pointer) {
+  Ref inst = LLVMBuildStore(builder, value, pointer);
+  LLVMSetAlignment(inst, alignment_of(LLVMTypeOf(value)));
+  return inst;
+}
+
+Ref Code::variable(Ref initial) {
+  Ref place = at_entry([&] { return LLVMBuildAlloca(builder, LLVMTypeOf(initial), ""); });
+  set(place, initial);
+  return place;
+}
+
+Ref Code::spill(Ref vector, int slot) {
+  Ref& place = spills_[{slot, LLVMTypeOf(vector)}];
+  if (place == nullptr) {
+    place = at_entry([&] { return LLVMBuildAlloca(builder, LLVMTypeOf(vector), ""); });
+    LLVMSetAlignment(place, target.register_bytes());
+  }
+  store(vector, place);
+  return place;
+}
+
+void Code::resume(Block block) {
+  LLVMMoveBasicBlockAfter(block, LLVMGetInsertBlock(builder));
+  LLVMPositionBuilderAtEnd(builder, block);
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,194 @@
+// Branches and loops. A uniform one is itself. In one that diverges, each side runs for the lanes that take it, if any
+// do, and a jump switches its lanes off until the loop's next round or its end.
+#include <algorithm>
+#include <utility>
+
+#include "emit/llvm/body.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+/// The most instructions that a loop may have and still be emitted twice.
+constexpr std::size_t max_peeled = 300;
+
+}  // namespace
+
+bool Body::emit_region(ir::RegionId region, Block when_empty) {
+  for (const Value value : kernel_.regions[region]) {
+    const ir::Inst& inst = kernel_[value];
+    lines_.move_to(code_, inst.location);
+    if (ir::is_jump(inst.op)) {
+      emit_jump(inst.op, when_empty);
+      return false;
+    }
+    if (inst.op == Op::if_) {
+      if (!emit_branch(inst, when_empty)) return false;
+    } else if (ir::is_loop(inst.op)) {
+      emit_loop(value);
+    } else {
+      values_[value] = emit_inst(value);
+    }
+  }
+  return true;
+}
+
+void Body::emit_jump(Op op, Block when_empty) {
+  if (!loop_->is_masked) return code_.go_to(op == Op::break_ ? loop_->exit : loop_->latch);
+  if (op == Op::continue_) code_.set(loop_->going_on, code_.binary(LLVMOr, code_.get(loop_->going_on), mask_));
+  code_.go_to(when_empty);
+}
+
+void Body::go_on_unless_empty(Block when_empty) {
+  Block next = code_.add_block();
+  code_.branch(code_.any(mask_), next, when_empty);
+  code_.resume(next);
+}
+
+/// `if (c) { sets; break }`, the end of most loops that diverge, needs no branch of its own.
+bool Body::emit_lanes_leaving(const ir::Inst& inst, Block when_empty) {
+  const std::vector<Value>& leaving = kernel_.regions[inst.regions[0]];
+  const auto is_set = [&](Value value) { return kernel_[value].op == Op::set; };
+  if (is_uniform(inst.operands[0]) || !kernel_.regions[inst.regions[1]].empty() || leaving.empty() ||
+      kernel_[leaving.back()].op != Op::break_ || !std::all_of(leaving.begin(), leaving.end() - 1, is_set)) {
+    return false;
+  }
+  Ref before = mask_, condition = varying(inst.operands[0]);
+  mask_ = code_.both(before, condition);
+  std::for_each(leaving.begin(), leaving.end() - 1, [&](Value set) { emit_set(set); });
+  mask_ = code_.both(before, code_.invert(condition));
+  go_on_unless_empty(when_empty);
+  return true;
+}
+
+bool Body::emit_branch(const ir::Inst& inst, Block when_empty) {
+  if (emit_lanes_leaving(inst, when_empty)) return true;
+  const Value condition = inst.operands[0];
+  const bool loses_lanes =
+      loop_ != nullptr && loop_->is_masked &&
+      passes::count_leaving_jumps(kernel_, inst.regions[0]) + passes::count_leaving_jumps(kernel_, inst.regions[1]) > 0;
+  Ref before = mask_;
+  Ref remaining = loses_lanes ? code_.variable(Code::zero_like(before)) : nullptr;
+  const auto note_remaining = [&] {
+    if (loses_lanes) code_.set(remaining, code_.binary(LLVMOr, code_.get(remaining), mask_));
+  };
+  const auto emit_side = [&](int side, Block after) {
+    if (!emit_region(inst.regions[side], after)) return;
+    note_remaining();
+    code_.go_to(after);
+  };
+
+  if (is_uniform(condition)) {
+    const Block sides[] = {code_.add_block(), code_.add_block()};
+    Block after = code_.add_block();
+    code_.branch(values_[condition], sides[0], sides[1]);
+    for (int side = 0; side < 2; ++side) {
+      code_.resume(sides[side]);
+      mask_ = before;
+      emit_side(side, after);
+    }
+    code_.resume(after);
+  } else {
+    for (int side = 0; side < 2; ++side) {
+      const bool is_empty = kernel_.regions[inst.regions[side]].empty();
+      if (is_empty && !loses_lanes) continue;
+      mask_ = code_.both(before, side == 0 ? varying(condition) : code_.invert(varying(condition)));
+      if (is_empty) {
+        note_remaining();
+        continue;
+      }
+      Block after = code_.add_block();
+      go_on_unless_empty(after);
+      emit_side(side, after);
+      code_.resume(after);
+    }
+  }
+  mask_ = loses_lanes ? code_.get(remaining) : before;
+  if (loses_lanes) go_on_unless_empty(when_empty);
+  return true;
+}
+
+/// A loop like `for i in absolute_pos..n by stride` has every lane on in all its rounds but the last.
+bool Body::can_peel(Value loop) {
+  const ir::Inst& inst = kernel_[loop];
+  const std::vector<std::int64_t>& offsets = spread(loop).offsets;
+  return inst.op == Op::for_ && mask_ == nullptr && !offsets.empty() && std::ranges::min(offsets) >= 0 &&
+         is_uniform(inst.operands[1]) && variant_.ranges[inst.operands[2]].low > 0 &&
+         passes::count_leaving_jumps(kernel_, inst.regions[0]) == 0 &&
+         count_insts(kernel_, inst.regions[0]) <= max_peeled;
+}
+
+void Body::emit_loop(Value loop) {
+  const ir::Inst& inst = kernel_[loop];
+  Ref counter = inst.op == Op::for_ ? code_.variable(held_like(inst.operands[0], loop)) : nullptr;
+  if (can_peel(loop)) emit_rounds(loop, counter, true);
+  emit_rounds(loop, counter, false);
+}
+
+Ref Body::counter_is_short(Value loop, bool in_every_lane) {
+  const ir::Inst& inst = kernel_[loop];
+  const Value end = inst.operands[1];
+  const bool is_signed = ir::is_signed(inst.type.elem), falls = variant_.ranges[inst.operands[2]].high < 0;
+  if (in_every_lane) {
+    const int bits = 2 * ir::bits_of(inst.type.elem);
+    Ref first = code_.resize(values_[loop], bits, is_signed);
+    Ref last = code_.binary(LLVMAdd, first, code_.integer(bits, std::ranges::max(spread(loop).offsets)));
+    return code_.compare(LLVMIntSLT, last, code_.resize(values_[end], bits, is_signed));
+  }
+  const LLVMIntPredicate short_of = falls ? LLVMIntSGT : is_signed ? LLVMIntSLT : LLVMIntULT;
+  if (is_uniform(loop) && is_uniform(end)) return code_.compare(short_of, values_[loop], values_[end]);
+  Ref counters = varying(loop);
+  return code_.to_mask(code_.compare(short_of, counters, varying(end)));
+}
+
+void Body::emit_rounds(Value loop, Ref counter, bool while_all_stay) {
+  const ir::Inst& inst = kernel_[loop];
+  const ir::RegionId body = inst.regions[0];
+  bool continues = false;
+  passes::for_each_leaving_jump(kernel_, body,
+                                [&](Value jump) { continues = continues || kernel_[jump].op == Op::continue_; });
+
+  Loop state{code_.add_block(), code_.add_block(), variant_.uniformity.jumps_apart(loop), nullptr};
+  const bool loses_lanes = state.is_masked || (variant_.uniformity.leaves_apart(loop) && !while_all_stay);
+  Ref before = mask_;
+  Ref staying = !loses_lanes
+                    ? nullptr
+                    : code_.variable(before != nullptr ? before : code_.constant_vector(Elem::boolean, lanes_, 1));
+  Block head = code_.add_block();
+  code_.go_to(head);
+  code_.resume(head);
+  if (loses_lanes) mask_ = code_.get(staying);
+  if (counter != nullptr) {
+    values_[loop] = code_.get(counter);
+    Ref is_short = counter_is_short(loop, while_all_stay);
+    if (is_vector(is_short)) mask_ = code_.both(mask_, is_short);
+    Block round = code_.add_block();
+    code_.branch(is_vector(is_short) ? code_.any(mask_) : is_short, round, state.exit);
+    code_.resume(round);
+  }
+  if (loses_lanes) code_.set(staying, state.is_masked && continues ? Code::zero_like(mask_) : mask_);
+  state.going_on = staying;
+
+  Loop* const outer = std::exchange(loop_, &state);
+  if (emit_region(body, continues ? state.latch : state.exit)) {
+    if (state.is_masked) code_.set(staying, continues ? code_.binary(LLVMOr, code_.get(staying), mask_) : mask_);
+    code_.go_to(state.latch);
+  }
+  loop_ = outer;
+
+  code_.resume(state.latch);
+  if (counter != nullptr)
+    code_.set(counter, code_.binary(LLVMAdd, code_.get(counter), held_like(inst.operands[2], loop)));
+  if (state.is_masked && continues) {
+    code_.branch(code_.any(code_.get(staying)), head, state.exit);
+  } else {
+    code_.go_to(head);
+  }
+  code_.resume(state.exit);
+  mask_ = before;
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,152 @@
+// From the IR's loads and stores to `Access`es.
+#include <algorithm>
+#include <utility>
+
+#include "emit/llvm/abi.hpp"
+#include "emit/llvm/body.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+Elem stored_elem(Elem elem) { return elem == Elem::boolean ? Elem::u8 : elem; }
+
+Ref add_table(Code& code, const std::vector<std::uint8_t>& data) {
+  Ref content = LLVMConstStringInContext2(code.context, reinterpret_cast<const char*>(data.data()), data.size(), 0);
+  Ref table = LLVMAddGlobal(code.module, LLVMTypeOf(content), "constant.table");
+  LLVMSetInitializer(table, content);
+  LLVMSetGlobalConstant(table, 1);
+  LLVMSetLinkage(table, LLVMPrivateLinkage);
+  LLVMSetAlignment(table, scratch_alignment);
+  return table;
+}
+
+}  // namespace
+
+Ref Body::base_of(std::uint64_t memory) {
+  Ref& base = bases_[memory];
+  if (base != nullptr) return base;
+  return base = code_.at_entry([&] {
+    const ir::Memory& described = kernel_.memories[memory];
+    if (described.space == ir::Space::shared)
+      return code_.byte_offset(frame_.scratch, variant_.scratch_offsets[memory]);
+    if (described.space == ir::Space::constant) {
+      Ref& table = variant_.tables[memory];
+      return table != nullptr ? table : table = add_table(code_, described.data);
+    }
+    const std::vector<std::uint32_t> buffers = kernel_.memories_in(ir::Space::global);
+    const std::size_t binding = std::ranges::find(buffers, memory) - buffers.begin();
+    Ref pointers = launch_field(code_.pointer_type(), offsetof(LaunchData, buffers));
+    return code_.load(code_.pointer_type(), code_.byte_offset(pointers, binding * sizeof(void*)));
+  });
+}
+
+Ref Body::to_memory(Ref value, Elem elem) {
+  return elem == Elem::boolean ? code_.resize(code_.to_bools(value), 8, false) : value;
+}
+
+Ref Body::from_memory(Ref value, Elem elem) {
+  return elem == Elem::boolean ? code_.to_mask(code_.compare(LLVMIntNE, value, Code::zero_like(value))) : value;
+}
+
+Ref Body::guard_mask(const ir::Inst& inst) {
+  return kernel_.constant(inst.operands[1]) == 1 ? mask_ : code_.both(mask_, varying(inst.operands[1]));
+}
+
+/// A constant that is added after widening becomes part of the instruction. That is the same address as long as what it
+/// is added to has not wrapped. Some lane's address is valid, so it can have only if it is a count of bytes, near 2
+/// GiB, from which the constant is taken away.
+Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
+  const Elem elem = stored_elem(kernel_.accessed_type(inst).elem);
+  Value address = inst.operands[0];
+  if (kernel_[address].op == Op::add) {
+    const std::optional<ir::Bits> bits = kernel_.constant(kernel_[address].operands[1]);
+    const std::int64_t added = ir::to_integer(kernel_.type_of(address).elem, bits.value_or(0));
+    constexpr std::int64_t most = 1 << 24;
+    if (bits && added > -most && added < most && !spread(kernel_[address].operands[0]).varying) {
+      displacement += added;
+      address = kernel_[address].operands[0];
+    }
+  }
+  Ref index = values_[address];
+  if (displacement < 0 && ir::size_of(elem) == 1) {
+    index = code_.binary(LLVMAdd, index, Code::number_like(index, std::exchange(displacement, 0)));
+  }
+  LLVMTypeRef scalar = code_.scalar_type(elem);
+  Ref pointer = code_.offset(base_of(inst.immediate), scalar, code_.resize(index, 64, true));
+  return displacement == 0 ? pointer : code_.offset(pointer, scalar, code_.integer(64, displacement));
+}
+
+/// A position that was clamped or wrapped, or multiplied by a stride, is consecutive in most gangs.
+bool Body::is_likely_consecutive(Value address, int depth) const {
+  const std::vector<std::int64_t>& offsets = spread(address).offsets;
+  if (!spread(address).varying) return offsets.size() > 1 && offsets[1] == 1;
+  const ir::Inst& inst = kernel_[address];
+  constexpr Op keep_order[] = {Op::add, Op::sub, Op::min, Op::max, Op::select, Op::rem, Op::bit_and, Op::convert};
+  if (depth > 6 || std::ranges::find(keep_order, inst.op) == std::end(keep_order)) return false;
+  const auto is_data = [&](Value operand) { return spread(operand).varying && !ir::is_pure(kernel_[operand].op); };
+  return std::ranges::none_of(inst.operands, is_data) &&
+         std::ranges::any_of(inst.operands, [&](Value operand) { return is_likely_consecutive(operand, depth + 1); });
+}
+
+Access Body::describe_access(const ir::Inst& inst) {
+  const ir::Type type = kernel_.accessed_type(inst);
+  const Value address = inst.operands[0];
+  const int width = type.width, count = lanes_ * width;
+  Access access{.scalar = code_.scalar_type(stored_elem(type.elem)), .scalar_bytes = ir::size_of(type.elem)};
+  access.mask = per_component(guard_mask(inst), width);
+  if (spread(address).varying) {
+    Ref positions = per_component(values_[address], width);
+    Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
+                                    sequence(count, [&](int i) { return i % width; }));
+    access.base = base_of(inst.immediate);
+    access.positions = width == 1 ? positions : code_.binary(LLVMAdd, positions, components);
+    access.likely_consecutive = width == 1 && is_likely_consecutive(address, 0);
+    return access;
+  }
+  std::vector<std::int64_t> offsets = spread(address).offsets;
+  offsets.resize(lanes_);
+  const std::int64_t least = std::ranges::min(offsets);
+  access.base = address_in_lane_0(inst, least);
+  access.offsets = sequence(count, [&](int i) { return offsets[i / width] - least + i % width; });
+  access.is_private =
+      kernel_.memories[inst.immediate].space == ir::Space::shared && kernel_.constant(inst.operands[1]) == 1;
+  return access;
+}
+
+Ref Body::emit_load(const ir::Inst& inst) {
+  const Elem elem = inst.type.elem;
+  const Value guard = inst.operands[1];
+  if (!is_uniform(inst.operands[0])) return from_memory(cpu::emit_load(code_, describe_access(inst)), elem);
+
+  Ref pointer = address_in_lane_0(inst, 0);
+  if (kernel_.constant(guard) != 1) {
+    pointer = code_.select(is_uniform(guard) ? values_[guard] : code_.any(guard_mask(inst)), pointer, zero_page(code_));
+  }
+  const int width = inst.type.width;
+  LLVMTypeRef scalar = code_.scalar_type(stored_elem(elem));
+  Ref value = code_.load(width == 1 ? scalar : LLVMVectorType(scalar, width), pointer);
+  if (is_uniform(guard)) return from_memory(value, elem);
+  Ref repeated = width == 1 ? code_.splat(value, lanes_)
+                            : code_.shuffle(value, sequence(lanes_ * width, [&](int i) { return i % width; }));
+  return from_memory(code_.select(per_component(varying(guard), width), repeated, Code::zero_like(repeated)), elem);
+}
+
+void Body::emit_store(const ir::Inst& inst) {
+  const Value guard = inst.operands[1], value = inst.operands[2];
+  const Elem elem = kernel_.type_of(value).elem;
+  if (!is_uniform(inst.operands[0]) || !is_uniform(value)) {
+    Ref values = to_memory(varying(value), elem);
+    return cpu::emit_store(code_, describe_access(inst), values);
+  }
+  const auto store = [&] {
+    Ref pointer = address_in_lane_0(inst, 0);
+    code_.store(to_memory(values_[value], elem), pointer);
+  };
+  if (kernel_.constant(guard) == 1) return store();
+  code_.if_else(is_uniform(guard) ? values_[guard] : code_.any(guard_mask(inst)), store, [] {});
+}
+
+}  // namespace cubelet::cpu

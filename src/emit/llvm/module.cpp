@@ -1,0 +1,116 @@
+#include "emit/llvm/module.hpp"
+
+#include <algorithm>
+
+#include "emit/llvm/body.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Value;
+
+class ProgramEmitter {
+ public:
+  ProgramEmitter(LLVMModuleRef module, const Target& target, const Program& program, const std::string& symbol)
+      : module_(module),
+        target_(target),
+        program_(program),
+        symbol_(symbol),
+        lines_(module, program.general.kernel),
+        pointer_(LLVMPointerTypeInContext(LLVMGetModuleContext(module), 0)),
+        word_(LLVMInt64TypeInContext(LLVMGetModuleContext(module))),
+        nothing_(LLVMVoidTypeInContext(LLVMGetModuleContext(module))) {}
+
+  std::int64_t emit() {
+    Code code(module_, target_, symbol_, nothing_, {pointer_, word_, word_, word_, word_, pointer_});
+    lines_.move_to(code, 0);
+    const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
+    Ref next = code.variable(parameter(1));
+    Block head = code.add_block(), done = code.add_block();
+    code.go_to(head);
+    code.resume(head);
+    Ref x = code.get(next);
+    emit_choice(code, {.launch = parameter(0), .scratch = parameter(5), .cube_pos = {x, parameter(3), parameter(4)}});
+    code.set(next, code.binary(LLVMAdd, x, code.integer(64, 1)));
+    code.branch(code.compare(LLVMIntSLT, code.get(next), parameter(2)), head, done);
+    code.resume(done);
+    LLVMBuildRetVoid(code.builder);
+    return scratch_bytes_;
+  }
+
+ private:
+  void emit_choice(Code& code, const Frame& frame) {
+    if (!program_.interior) return emit_cube(code, program_.general, frame);
+    Variant test(program_.test, 1);
+    Body body(code, lines_, test, frame);
+    body.emit(ir::Kernel::body);
+    const auto run_edge = [&] {
+      code.call(emit_edge(), {frame.launch, frame.scratch, frame.cube_pos[0], frame.cube_pos[1], frame.cube_pos[2]});
+    };
+    Ref likely = code.intrinsic("llvm.expect", {body.held(program_.holds), code.integer(1, 1)});
+    code.if_else(likely, [&] { emit_cube(code, *program_.interior, frame); }, run_edge);
+  }
+
+  /// A function of its own, so that it takes no registers from the interior.
+  Ref emit_edge() {
+    Code code(module_, target_, symbol_ + ".edge", nothing_, {pointer_, pointer_, word_, word_, word_});
+    LLVMSetLinkage(code.function, LLVMInternalLinkage);
+    lines_.move_to(code, 0);
+    const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
+    emit_cube(code, program_.general, {parameter(0), parameter(1), {parameter(2), parameter(3), parameter(4)}});
+    LLVMBuildRetVoid(code.builder);
+    return code.function;
+  }
+
+  void emit_cube(Code& code, const Cut& cut, const Frame& frame) {
+    Variant variant(cut.kernel, cut.lanes);
+    scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
+    for (const ir::Function& function : cut.kernel.functions)
+      variant.functions.push_back(emit_function(code, variant, function));
+    Body(code, lines_, variant, frame).emit(ir::Kernel::body);
+  }
+
+  Ref emit_function(const Code& caller, Variant& variant, const ir::Function& function) {
+    const ir::Kernel& kernel = variant.kernel;
+    std::vector<LLVMTypeRef> types = {pointer_, pointer_, caller.vector_type(Elem::boolean, variant.lanes)};
+    const std::size_t first = types.size();
+    for (const Value value : kernel.regions[function.body]) {
+      if (kernel[value].op == ir::Op::param) types.push_back(Body::held_type(caller, variant, value));
+    }
+    const ir::Type result = function.result == ir::none ? ir::Type() : kernel.type_of(function.result);
+    Code code(module_, target_, symbol_ + "." + function.name,
+              result.is_void() ? nothing_ : caller.vector_type(result.elem, variant.lanes * result.width), types);
+    LLVMSetLinkage(code.function, LLVMInternalLinkage);
+    lines_.move_to(code, 0);
+
+    Frame frame{.launch = LLVMGetParam(code.function, 0),
+                .scratch = LLVMGetParam(code.function, 1),
+                .mask = LLVMGetParam(code.function, 2)};
+    for (std::size_t i = first; i < types.size(); ++i) frame.parameters.push_back(LLVMGetParam(code.function, i));
+    Body body(code, lines_, variant, frame);
+    body.emit(function.body);
+    if (result.is_void()) {
+      LLVMBuildRetVoid(code.builder);
+    } else {
+      LLVMBuildRet(code.builder, body.varying(function.result));
+    }
+    return code.function;
+  }
+
+  LLVMModuleRef module_;
+  const Target& target_;
+  const Program& program_;
+  const std::string& symbol_;
+  Lines lines_;
+  LLVMTypeRef pointer_, word_, nothing_;
+  std::int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace
+
+std::int64_t emit_program(LLVMModuleRef module, const Target& target, const Program& program,
+                          const std::string& symbol) {
+  return ProgramEmitter(module, target, program, symbol).emit();
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,29 @@
+// A whole kernel as an LLVM module: the loop over cubes, and the choice between a cube's two versions.
+#pragma once
+
+#include <llvm-c/Core.h>
+
+#include "emit/llvm/target.hpp"
+#include "ir/kernel.hpp"
+
+namespace cubelet::cpu {
+
+/// The code of one cube, cut into gangs.
+struct Cut {
+  ir::Kernel kernel;
+  int lanes = 1;
+};
+
+struct Program {
+  Cut general;
+  /// Without bounds checks, for the cubes for which `holds` of `test` is true.
+  std::optional<Cut> interior = {};
+  ir::Kernel test = {};
+  ir::Value holds = ir::none;
+};
+
+/// Adds an `Entry` called `symbol` to the module, and gives the bytes of scratch memory that it needs.
+std::int64_t emit_program(LLVMModuleRef module, const Target& target, const Program& program,
+                          const std::string& symbol);
+
+}  // namespace cubelet::cpu

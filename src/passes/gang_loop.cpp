@@ -1,0 +1,49 @@
+#include "passes/gang_loop.hpp"
+
+#include <bit>
+
+namespace cubelet::passes {
+
+using ir::Op;
+using ir::Value;
+
+GangLoop::GangLoop(Dim3 cube_dim, int lanes, bool keep_planes) : dim_(cube_dim), lanes_(lanes), row_(cube_dim.x) {
+  if (keep_planes || is_flat()) return;
+  row_ = row_ < lanes ? static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(row_)))
+                      : (row_ + lanes - 1) / lanes * lanes;
+}
+
+void GangLoop::emit(ir::Builder& out, Value limit, const std::function<void(const Gang&)>& body) const {
+  const Elem index = out.kernel.index();
+  const auto number = [&](std::int64_t value) { return out.integer(index, value); };
+  const Value lane = out.append(Op::lane, index, {}, lanes_);
+  const std::int64_t rows = dim_.y * dim_.z;
+  const auto run = [&](Value x, Value row, Value first_slot) {
+    const Value y = dim_.z == 1 ? row : out.apply_integer(Op::rem, row, dim_.y);
+    const Value z = dim_.z == 1 ? number(0) : out.apply_integer(Op::div, row, dim_.y);
+    // Where the cube is a whole number of gangs, the ranges show that this is always true.
+    const Value exists =
+        out.apply(Op::bit_and, out.apply_integer(Op::lt, x, dim_.x), out.apply_integer(Op::lt, row, rows));
+    out.if_then(exists, [&] { body({{x, y, z}, first_slot, lane}); });
+  };
+
+  if (is_flat()) {
+    const Value end = limit == ir::none ? number(dim_.x) : out.apply_integer(Op::min, limit, dim_.x);
+    out.for_range(number(0), end, number(lanes_),
+                  [&](Value first) { run(out.natural(Op::add, first, lane), number(0), first); });
+  } else if (row_ % lanes_ == 0) {
+    out.for_range(number(0), number(rows), number(1), [&](Value row) {
+      out.for_range(number(0), number(row_), number(lanes_), [&](Value first) {
+        run(out.natural(Op::add, first, lane), row,
+            out.natural(Op::add, out.natural(Op::mul, row, number(row_)), first));
+      });
+    });
+  } else {
+    out.for_range(number(0), number(slots()), number(lanes_), [&](Value first) {
+      const Value slot = out.natural(Op::add, first, lane);
+      run(out.apply_integer(Op::rem, slot, row_), out.apply_integer(Op::div, slot, row_), first);
+    });
+  }
+}
+
+}  // namespace cubelet::passes

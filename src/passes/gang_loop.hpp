@@ -1,0 +1,35 @@
+// The loop that takes a cube's units a gang at a time.
+#pragma once
+
+#include <functional>
+
+#include "ir/builder.hpp"
+
+namespace cubelet::passes {
+
+class GangLoop {
+ public:
+  /// Rows are padded to whole gangs, so that x is consecutive in each, unless the units must stay in their planes.
+  GangLoop(Dim3 cube_dim, int lanes, bool keep_planes);
+
+  /// The gang that is running.
+  struct Gang {
+    std::array<ir::Value, 3> unit_pos;
+    ir::Value first_slot, lane;  ///< Each unit has a slot of its own, their sum.
+  };
+
+  /// How many slots there are.
+  std::int64_t slots() const { return (row_ * dim_.y * dim_.z + lanes_ - 1) / lanes_ * lanes_; }
+  /// Whether `emit` can be given a limit.
+  bool is_flat() const { return dim_.y * dim_.z == 1; }
+
+  /// Emits `body` for every unit, or at least for those whose x is below `limit`, if that is not `none`.
+  void emit(ir::Builder& out, ir::Value limit, const std::function<void(const Gang&)>& body) const;
+
+ private:
+  Dim3 dim_;
+  int lanes_;
+  std::int64_t row_;  ///< Slots in a row.
+};
+
+}  // namespace cubelet::passes
