@@ -18,6 +18,7 @@ function(cubelet_test_program name)
 endfunction()
 
 # Adds a ctest entry. Every pass is verified, the cache lies in the build folder, and the exit status 77 means skipped.
+# The target LABEL_tests builds the programs of the entries with that label.
 #   cubelet_test(NAME COMMAND program argument... [ENVIRONMENT NAME=value...] [LABELS label...] [TIMEOUT seconds])
 function(cubelet_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" TIMEOUT "COMMAND;ENVIRONMENT;LABELS")
@@ -28,6 +29,15 @@ function(cubelet_test name)
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT}
                        SKIP_RETURN_CODE 77 FIXTURES_REQUIRED empty_cache)
+  list(GET arg_COMMAND 0 program)
+  foreach(label IN LISTS arg_LABELS)
+    if(NOT TARGET ${label}_tests)
+      add_custom_target(${label}_tests)
+    endif()
+    if(TARGET ${program})
+      add_dependencies(${label}_tests ${program})
+    endif()
+  endforeach()
 endfunction()
 
 # A kernel that an earlier build compiled would hide a change to the compiler.

@@ -7,6 +7,8 @@ target_link_libraries(fuzz PRIVATE cubelet_objects CLI11::CLI11)
 target_compile_options(fuzz PRIVATE -O0 -Wall -Wextra $<$<BOOL:${CUBELET_WARNINGS_AS_ERRORS}>:-Werror>)
 set_target_properties(fuzz PROPERTIES CXX_EXTENSIONS OFF)
 
+cubelet_test(random.passes COMMAND fuzz --passes --seed 3000 --count 300 --planes 32,4,64 LABELS core)
+
 if(CUBELET_CPU)
   set(on_cpu CUBELET_DEVICE=cpu CUBELET_CACHE=0)
   cubelet_test(random.cpu COMMAND fuzz --seed 1 --count 200 ENVIRONMENT ${on_cpu})

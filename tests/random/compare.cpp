@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "random.hpp"
-#include "recorder.hpp"
+#include "through_passes.hpp"
 
 namespace cubelet::fuzz {
 namespace {
@@ -129,7 +129,7 @@ Outcome compare(const TracedProgram& program, const Result& got, const Result& w
 
 }  // namespace
 
-Outcome compare(const Node& program, const Device& device) {
+Outcome compare(const Node& program, const Device& device, bool after_passes) {
   TracedProgram traced;
   Result want;
   try {
@@ -139,7 +139,8 @@ Outcome compare(const Node& program, const Device& device) {
     return {Verdict::invalid, error.what()};
   }
   try {
-    return compare(traced, run(traced, device), want);
+    const auto asserts = [&](const TracedProgram& test) { return !run(test, device).report.empty(); };
+    return compare(traced, run(after_passes ? through_passes(traced, asserts) : traced, device), want);
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::unsupported ? Verdict::unsupported : Verdict::error, error.what()};
   }

@@ -20,7 +20,7 @@ struct Options {
   std::vector<int> plane_dims = {0};
   unsigned timeout = 120;
   std::size_t max_failures = 1;
-  bool keep_whole = false, show = false;
+  bool keep_whole = false, show = false, passes = false;
 };
 
 class Session {
@@ -37,7 +37,7 @@ class Session {
       const std::vector<Outcome> outcomes =
           isolated(std::min(batch, total - first), options_.timeout, [&](std::size_t i) {
             if (options_.show) show(program(first + i), first + i);
-            return compare(program(first + i), device(first + i));
+            return compare(program(first + i), device(first + i), options_.passes);
           });
       for (std::size_t i = 0; i < outcomes.size(); ++i) {
         if (outcomes[i].verdict == Verdict::same) {
@@ -68,7 +68,7 @@ class Session {
   }
 
   Device device(std::size_t number) const {
-    const Device best = Device::best();
+    const Device best = options_.passes ? Device::open("reference") : Device::best();
     return plane_dim(number) == 0 ? best : Device::open(best.name(), {.plane_dim = plane_dim(number)});
   }
 
@@ -89,8 +89,8 @@ class Session {
 
     Outcome last = outcome;
     const Node smallest = shrink(program(number), [&](const Node& candidate) {
-      const Outcome trial =
-          isolated(1, options_.timeout, [&](std::size_t) { return compare(candidate, device(number)); })[0];
+      const Outcome trial = isolated(
+          1, options_.timeout, [&](std::size_t) { return compare(candidate, device(number), options_.passes); })[0];
       if (trial.verdict == outcome.verdict) last = trial;
       return trial.verdict == outcome.verdict;
     });
@@ -114,6 +114,7 @@ int main(int argc, char** argv) {
   app.add_option("--timeout", options.timeout, "Seconds after which a program counts as hanging");
   app.add_option("--max-failures", options.max_failures, "Stop after this many");
   app.add_flag("--no-shrink", options.keep_whole, "Only list the failures");
+  app.add_flag("--passes", options.passes, "Instead of a device, interpret what the passes for a GPU give");
   app.add_flag("--show", options.show, "Print each program and its IR");
   app.add_option("files", options.files, "Saved programs to run instead")->check(CLI::ExistingFile);
   CLI11_PARSE(app, argc, argv);

@@ -14,7 +14,8 @@ using ir::Op;
 using ir::Value;
 
 /// Gives the planes that have met at a `cube_` operation one component of its result.
-void combine_planes(const ir::Inst& inst, Value value, int component, std::span<Plane* const> planes) {
+void combine_planes(const ir::Inst& inst, Value value, int component, std::span<Plane* const> planes,
+                    bool is_whole_cube) {
   const Combiner combiner{static_cast<Op>(inst.immediate), inst.type.elem};
   Bits before = combiner.identity();  // Over the planes so far.
   for (Plane* const plane : planes) {
@@ -31,6 +32,7 @@ void combine_planes(const ir::Inst& inst, Value value, int component, std::span<
     before = combiner(before, inclusive[given.size() - 1]);
   }
   if (inst.op != Op::cube_reduce) return;
+  if (!is_whole_cube) before = combiner(before, combiner.identity());  // For the planes that have returned.
   for (Plane* const plane : planes) {
     for_each_lane(plane->active(), [&](int lane) { plane->lanes(value, component)[lane] = before; });
   }
@@ -87,7 +89,8 @@ class Cube {
       stopped.barrier = none;
     }
     const ir::Inst& inst = launch_.kernel[barrier];
-    for (int component = 0; component < inst.type.width; ++component) combine_planes(inst, barrier, component, met_);
+    const bool is_whole_cube = std::ssize(met_) * launch_.plane_dim >= launch_.kernel.settings.cube_dim.product();
+    for (int i = 0; i < inst.type.width; ++i) combine_planes(inst, barrier, i, met_, is_whole_cube);
   }
 
   Launch& launch_;

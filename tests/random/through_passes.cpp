@@ -1,0 +1,46 @@
+#include "through_passes.hpp"
+
+#include "codegen/definition.hpp"
+#include "ir/builder.hpp"
+#include "passes/legalise/legalise.hpp"
+#include "passes/passes.hpp"
+
+namespace cubelet::fuzz {
+namespace {
+
+passes::Capabilities poorest_target() {
+  passes::Capabilities target;
+  target.remove_maths({Elem::f32, Elem::f64});
+  target.remove_arithmetic({Elem::f16, Elem::bf16}).remove_conversions({Elem::f16, Elem::bf16});
+  target.remove({Op::div, Op::rem}, {Elem::i8, Elem::i16, Elem::i32, Elem::u8, Elem::u16, Elem::u32});
+  target.remove({Op::cube_reduce, Op::cube_inclusive, Op::cube_exclusive});
+  target.remove({Op::atomic_add, Op::atomic_min, Op::atomic_max}, {Elem::f32, Elem::f64, Elem::i64});
+  return target;
+}
+
+TracedProgram with_kernel(TracedProgram program, ir::Kernel kernel) {
+  program.definition.scope = Scope(std::make_shared<const ir::Kernel>(std::move(kernel)));
+  program.definition.settings.mode = Mode::checked;  // The passes have applied the mode.
+  return program;
+}
+
+ir::Kernel asserting(const passes::Assumed& assumed) {
+  ir::Builder test(assumed.test);
+  test.kernel.messages = {{ir::MessageKind::assertion, {""}}};
+  test.if_else(assumed.holds, [] {}, [&] { test.append(Op::report, {}); });
+  return std::move(test.kernel);
+}
+
+}  // namespace
+
+TracedProgram through_passes(TracedProgram program, const std::function<bool(const TracedProgram&)>& asserts) {
+  using namespace passes;
+  Kernel kernel = optimise(to_ir(program.definition));
+  const std::optional<Assumed> assumed = assume_checks(kernel, Extent::launch);
+  if (assumed && !asserts(with_kernel(program, asserting(*assumed)))) kernel = assumed->kernel;
+  kernel = clean_up(unroll_in_part(make_barriers_uniform(kernel)));
+  kernel = normalise_loops(clean_up(legalise(kernel, poorest_target())));
+  return with_kernel(std::move(program), std::move(kernel));
+}
+
+}  // namespace cubelet::fuzz
