@@ -1,7 +1,6 @@
 // The `cpu` device: compiled kernels behind the host's queues.
 #include "backends/cpu/driver.hpp"
 
-#if __has_include("backends/cpu/compile.cpp")
 #include <algorithm>
 #include <cstring>
 
@@ -111,9 +110,3 @@ std::unique_ptr<backend::Backend> open(int /*index*/, const DeviceOptions& optio
 }
 
 }  // namespace cubelet::cpu
-#else
-namespace cubelet::cpu {
-backend::Discovery discover() { return {{}, "this build has no compiler for it."}; }
-std::unique_ptr<backend::Backend> open(int /*index*/, const DeviceOptions& /*options*/) { return nullptr; }
-}  // namespace cubelet::cpu
-#endif
