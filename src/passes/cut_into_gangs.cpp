@@ -145,7 +145,7 @@ class Cutter final : public ir::Rewriter {
   void for_each_outer_use(Value value, Visit visit) const {
     const auto visit_operands = [&](Value user) {
       for (const Value operand : source[user].operands) {
-        if (values_[operand].segment >= 0 && source[operand].op != Op::var) visit(operand);
+        if (values_[operand].segment >= 0 && source[operand].op != Op::var && operand != value) visit(operand);
       }
     };
     visit_operands(value);
