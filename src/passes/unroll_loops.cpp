@@ -108,8 +108,13 @@ void repeat_body(ir::Rewriter& out, Value old, std::int64_t times) {
 Kernel unroll_loops(const Kernel& kernel) { return checked(Unroller(kernel).run(), "unroll_loops"); }
 
 Kernel unroll_in_part(const Kernel& kernel) {
+  // Units with different numbers of rounds would run one round in different loops, and no longer meet in it.
+  const std::vector<bool> meets = find_holders(kernel, [](const ir::Inst& inst) {
+    return ir::info(inst.op).effect == ir::Effect::plane || inst.op == Op::sync_plane || inst.op == Op::call;
+  });
   const auto change = [&](ir::Rewriter& out, Value old) {
-    const std::uint64_t hint = can_unroll(kernel, old) ? kernel[old].immediate : 0;
+    const bool may_split = can_unroll(kernel, old) && (!meets[old] || known_rounds(kernel, old));
+    const std::uint64_t hint = may_split ? kernel[old].immediate : 0;
     if (hint < 2 || hint > 64 || hint * count_insts(kernel, kernel[old].regions[0]) > local_array_budget)
       return out.copy(old);
     repeat_body(out, old, static_cast<std::int64_t>(hint));

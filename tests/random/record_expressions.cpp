@@ -98,7 +98,11 @@ Value Recorder::operation(const Node& node) {
   std::vector<Value> operands;
   for (const Node& child : node.children) operands.push_back(value(child));
   if (info.rule == ir::Rule::unary && info.effect != ir::Effect::pure) {
-    return one_zero(detail::collective(op, combiners[node.numbers.at(0)], operands.at(0), {}), node.type);
+    // A device may sum 16-bit floats in more precision.
+    const Op combine = combiners[node.numbers.at(0)];
+    const bool widens = ir::is_float(node.type.elem) && ir::size_of(node.type.elem) == 2 && node.numbers[0] < 2;
+    const Value given = widens ? converted(operands.at(0), Elem::f32) : operands.at(0);
+    return one_zero(converted(detail::collective(op, combine, given, {}), node.type.elem), node.type);
   }
   switch (op) {
     case Op::convert:
