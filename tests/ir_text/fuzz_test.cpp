@@ -5,6 +5,7 @@
 #include <cubelet/core/error.hpp>
 #include <random>
 
+#include "backends/cpu/compile.hpp"
 #include "ir/parse.hpp"
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
@@ -105,20 +106,26 @@ void lower(const ir::Kernel& kernel) {
   passes::layout_shared_memory(last);
 }
 
-/// The kernel, if the text is accepted.
-std::optional<ir::Kernel> check(const std::string& text) {
+void compile([[maybe_unused]] const std::string& text) {
+#ifdef CUBELET_HAS_CPU
+  EXPECT_NO_THROW(cpu::compile(ir::parse(text), cpu::host_target())) << text;
+#endif
+}
+
+/// Whether the text is accepted.
+bool check(const std::string& text) {
   ir::Kernel kernel;
   try {
     kernel = ir::parse(text, "k.ir");
   } catch (const Error& error) {
     EXPECT_NE(error.kind(), ErrorKind::internal) << text;
     EXPECT_TRUE(std::string_view(error.what()).starts_with("k.ir:")) << error.what();
-    return std::nullopt;
+    return false;
   }
   const std::string printed = ir::print(kernel);
   EXPECT_EQ(ir::print(ir::parse(printed)), printed) << text;
   EXPECT_NO_THROW(lower(kernel)) << text;
-  return kernel;
+  return true;
 }
 
 TEST(IrFuzz, DamagedBytesAreRefusedOrHarmless) {
@@ -133,7 +140,7 @@ TEST(IrFuzz, DamagedBytesAreRefusedOrHarmless) {
   EXPECT_GT(refused, 4000);
 }
 
-TEST(IrFuzz, WhateverIsAcceptedGoesThroughThePasses) {
+TEST(IrFuzz, WhateverIsAcceptedCompiles) {
   Damage damage;
   int accepted = 0;
   for (int walk = 0; walk < 60; ++walk) {
@@ -143,7 +150,7 @@ TEST(IrFuzz, WhateverIsAcceptedGoesThroughThePasses) {
       const std::string changed = damage.meaning(text);
       if (changed == text || !check(changed)) continue;
       text = changed;
-      ++accepted;
+      if (++accepted % 20 == 0) compile(text);
     }
   }
   EXPECT_GT(accepted, 1000);

@@ -5,7 +5,7 @@ target_link_libraries(maths_support PUBLIC cubelet_objects ${MPFR_LIBRARY})
 target_compile_options(maths_support PRIVATE -Wall -Wextra -ffp-contract=off)
 
 cubelet_test_program(maths_tests INTERNAL SOURCES functions_test.cpp legalise_test.cpp LIBRARIES maths_support)
-cubelet_test(maths COMMAND maths_tests LABELS maths)
+cubelet_test(maths COMMAND maths_tests LABELS accuracy)
 
 # Prints the table of docs/accuracy.md.
 add_executable(maths_accuracy accuracy.cpp)

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 
+#include "backends/cpu/compile.hpp"
 #include "backends/reference/interpreter.hpp"
 #include "ir/builder.hpp"
 #include "ir/verify.hpp"
@@ -110,7 +112,27 @@ Machine interpreted(bool fast_fma) {
           }};
 }
 
-std::vector<Machine> compiled() { return {}; }
+std::vector<Machine> compiled() {
+  std::vector<Machine> machines;
+#ifdef CUBELET_HAS_CPU
+  const cpu::Target host = cpu::host_target();
+  std::vector<cpu::Target> targets = {host};
+  if (host.isa == cpu::Isa::avx512) targets.push_back(cpu::named_target("avx2"));
+  if (host.isa == cpu::Isa::avx512 || host.isa == cpu::Isa::avx2) targets.push_back(cpu::named_target("sse4"));
+  for (const cpu::Target& target : targets) {
+    const auto run = [=](const ir::Kernel& kernel, std::span<void* const> buffers, std::int64_t cubes) {
+      const cpu::Object object = cpu::compile(kernel, target);
+      std::vector<char> scratch(object.scratch_bytes + cpu::scratch_alignment);
+      char* const aligned =
+          scratch.data() + (0 - std::bit_cast<std::uintptr_t>(scratch.data())) % cpu::scratch_alignment;
+      const cpu::LaunchData launch{buffers.data(), info_block, {cubes, 1, 1}, nullptr, nullptr};
+      cpu::LoadedObject(object).entry()(&launch, 0, cubes, 0, 0, aligned);
+    };
+    machines.push_back({std::string(target.name()), run});
+  }
+#endif
+  return machines;
+}
 
 bool same(Elem elem, Bits a, Bits b) {
   return a == b || (ir::is_float(elem) && std::isnan(ir::to_double(elem, a)) && std::isnan(ir::to_double(elem, b)));

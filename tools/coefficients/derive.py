@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Derives the constants of the legaliser's maths functions. Needs mpmath (Debian's python3-mpmath).
 
-tools/coefficients/derive.py | clang-format-19 --assume-filename=x.hpp > src/passes/legalise/coefficients.hpp
+tools/coefficients/derive.py | clang-format-19 > src/passes/legalise/coefficients.hpp
 """
 
 from collections.abc import Iterator
@@ -32,7 +32,13 @@ class Format:
         return f"/// {comment}\nstatic constexpr double {name}[] = {{{', '.join(map(self.literal, values))}}};"
 
     def polynomial(
-        self, name: str, formula: str, function: Function, weight: Function, span: tuple[mpf, mpf], degrees: tuple[int, int]
+        self,
+        name: str,
+        formula: str,
+        function: Function,
+        weight: Function,
+        span: tuple[mpf, mpf],
+        degrees: tuple[int, int],
     ) -> str:
         coefficients, error = fit(function, weight, mpf(span[0]), mpf(span[1]), int(self.pick(*degrees)))
         return self.array(name, coefficients, f"{formula}. Error: {float(error * 2**self.precision):.2g}.")
@@ -44,7 +50,21 @@ class Format:
             unit = mpf(2) ** (mp.frexp(value)[1] - bits)
             parts.append(mp.floor(value / unit) * unit)
             value -= parts[-1]
-        return self.array(name, parts + [value], f"{what}, in parts of {', '.join(map(str, leading_bits))} bits and the rest.")
+        return self.array(
+            name, parts + [value], f"{what}, in parts of {', '.join(map(str, leading_bits))} bits and the rest."
+        )
+
+
+def power(form: Format, name: str, rate: mpf) -> str:
+    half = 0.5001 * mp.log(2) / rate
+    return form.polynomial(
+        name,
+        f"{name} r = 1 + r P(r)",
+        lambda r: mp.expm1(r * rate) / r,
+        lambda r: r / mp.exp(r * rate),
+        (-half, half),
+        (4, 10),
+    )
 
 
 def exponentials(form: Format) -> Iterator[str]:
@@ -52,14 +72,15 @@ def exponentials(form: Format) -> Iterator[str]:
     yield form.parts("ln_2", mp.log(2), short, "ln 2")
     yield form.parts("log10_2", mp.log10(2), short, "log10 2")
     for name, base in (("exp", mp.e), ("exp2", 2), ("exp10", 10)):
-        rate = mp.log(base)
-        half = 0.5001 * mp.log(2) / rate
-        yield form.polynomial(
-            name, f"{name} r = 1 + r P(r)", lambda r: mp.expm1(r * rate) / r, lambda r: r / mp.exp(r * rate), (-half, half), (4, 10)
-        )
+        yield power(form, name, mp.log(base))
     half = 0.5001 * mp.log(2)
     yield form.polynomial(
-        "expm1", "expm1 r = r + r^2 P(r)", lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.expm1(r), (-half, half), (4, 9)
+        "expm1",
+        "expm1 r = r + r^2 P(r)",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 / mp.expm1(r),
+        (-half, half),
+        (4, 9),
     )
     yield odd(form, "sinh", mp.sinh, 2, (3, 7))
 
@@ -80,7 +101,12 @@ def logarithms(form: Format) -> Iterator[str]:
     largest_s = 3 - mp.sqrt(8)
     if form.name == "float":
         yield form.polynomial(
-            "log1p", "log1p f = f + f^2 P(f)", lambda f: (mp.log1p(f) - f) / f**2, lambda f: f**2 / mp.log1p(f), fractions, (7, 0)
+            "log1p",
+            "log1p f = f + f^2 P(f)",
+            lambda f: (mp.log1p(f) - f) / f**2,
+            lambda f: f**2 / mp.log1p(f),
+            fractions,
+            (7, 0),
         )
     else:
         yield form.polynomial(
@@ -116,7 +142,8 @@ def trigonometry(form: Format) -> Iterator[str]:
     count, bits = int(form.pick(8, 20)), form.word_bits
     digits = turns(count, bits)
     words = ", ".join(hex(digits >> (bits * i) & (2**bits - 1)) for i in reversed(range(count)))
-    yield f"/// 1 / (2 pi), with the point after the first word.\nstatic constexpr std::uint{bits}_t turns_per_radian[] = {{{words}}};"
+    yield "/// 1 / (2 pi), with the point after the first word."
+    yield f"static constexpr std::uint{bits}_t turns_per_radian[] = {{{words}}};"
     # The reduction's quotient may be rounded the wrong way, so the ranges have a margin.
     yield odd(form, "sin", mp.sin, mp.pi / 2 + form.pick(0.02, 0.001), (3, 7))
     yield odd(form, "tan", mp.tan, mp.pi / 4 + form.pick(0.01, 0.001), (5, 13))
@@ -166,7 +193,12 @@ def gamma_functions(form: Format) -> Iterator[str]:
         return y * (mp.loggamma(y + 1) - (y + 0.5) * mp.log(y) + y - mp.log(2 * mp.pi) / 2)
 
     yield form.polynomial(
-        "stirling", "ln y! = (y + 1/2) ln y - y + ln(2 pi) / 2 + P(1 / y^2) / y from 8 on", stirling, mp.sqrt, (0, mpf(1) / 64), (2, 5)
+        "stirling",
+        "ln y! = (y + 1/2) ln y - y + ln(2 pi) / 2 + P(1 / y^2) / y from 8 on",
+        stirling,
+        mp.sqrt,
+        (0, mpf(1) / 64),
+        (2, 5),
     )
 
     def sine(w: mpf) -> mpf:
@@ -180,22 +212,26 @@ def gamma_functions(form: Format) -> Iterator[str]:
         (0, 0.25),
         (2, 6),
     )
-    for zero, degrees in ((1, (6, 13)), (2, (4, 10))):
-        yield form.polynomial(
-            f"lgamma_near_{zero}",
-            f"lgamma({zero} + d) = d P(d) for |d| up to 1/8",
-            lambda d: mp.loggamma(zero + d) / d,
-            lambda d: d / mp.loggamma(zero + d),
-            (-0.125, 0.125),
-            degrees,
-        )
+    yield lgamma_near(form, 1, (6, 13))
+    yield lgamma_near(form, 2, (4, 10))
+
+
+def lgamma_near(form: Format, zero: int, degrees: tuple[int, int]) -> str:
+    return form.polynomial(
+        f"lgamma_near_{zero}",
+        f"lgamma({zero} + d) = d P(d) for |d| up to 1/8",
+        lambda d: mp.loggamma(zero + d) / d,
+        lambda d: d / mp.loggamma(zero + d),
+        (-0.125, 0.125),
+        degrees,
+    )
 
 
 HEADER = """\
 // Generated by tools/coefficients/derive.py: change that, not this.
 //
 // Each P is a minimax polynomial, listed from its constant term up. Its error is relative, before any rounding, in
-// units of 2^-24 for float and 2^-53 for double.
+// units of 2^-24 for float and 2^-53 for double, or of their square roots where half the precision will do.
 #pragma once
 
 #include <cstdint>
