@@ -4,16 +4,20 @@ cubelet_test_program(conformance SOURCES ${sources})
 target_compile_options(conformance PRIVATE -O0)
 
 function(conformance_run name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ENVIRONMENT;LABELS")
-  cubelet_test(conformance.${name} COMMAND conformance --gtest_brief=1 --gtest_filter=-HugeBuffers.*
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FILTER "ENVIRONMENT;LABELS")
+  cubelet_test(conformance.${name} COMMAND conformance --gtest_brief=1 --gtest_filter=${arg_FILTER}-HugeBuffers.*
                ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS})
   # These devices can do everything.
   set_tests_properties(conformance.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
 endfunction()
 
+# The tests whose kernels depend on the width of a plane.
+set(of_planes Planes.*:Barriers.*:KnownCases.Units*:*Vectors.Components*)
+
 conformance_run(reference ENVIRONMENT CUBELET_DEVICE=reference LABELS core)
 foreach(width 1 4 64)
-  conformance_run(reference.planes_of_${width} ENVIRONMENT CUBELET_DEVICE=reference CUBELET_PLANE_DIM=${width})
+  conformance_run(reference.planes_of_${width} FILTER ${of_planes}
+                  ENVIRONMENT CUBELET_DEVICE=reference CUBELET_PLANE_DIM=${width})
 endforeach()
 
 if(CUBELET_CPU)
@@ -21,8 +25,9 @@ if(CUBELET_CPU)
   foreach(target IN LISTS CUBELET_TEST_LOWER_TARGETS)
     conformance_run(cpu.${target} ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_CPU_TARGET=${target})
   endforeach()
-  foreach(width 4 32)
-    conformance_run(cpu.planes_of_${width} ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_PLANE_DIM=${width})
+  foreach(width 1 4 32 64)
+    conformance_run(cpu.planes_of_${width} FILTER ${of_planes}
+                  ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_PLANE_DIM=${width})
   endforeach()
 
   cubelet_test(conformance.cpu.huge_buffers COMMAND conformance --gtest_filter=HugeBuffers.* ENVIRONMENT CUBELET_DEVICE=cpu)

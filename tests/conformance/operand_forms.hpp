@@ -12,19 +12,23 @@ constexpr bool is_tried(Form form, int left, int right) { return form != Form::f
 
 /// `Subject` has the type `Element`, `values()`, and the same results from `traced(a, b)` and `plain(a, b)`.
 template <class Subject, class T = typename Subject::Element>
-void on_pairs(Array<const T> x, Array<T> out, Comptime<Form> form) {
+void on_pairs(Array<const T> x, Tensor<T> out, Comptime<Form> form) {
   const std::vector<T> values = Subject::values();
   const int count = static_cast<int>(values.size());
+  const auto compute = [&](const Index& row, const Var<T>& a, const Var<T>& b) {
+    int column = 0;
+    for (const Var<T>& result : Subject::traced(a, b)) out(row, column++) = result;
+  };
   const Index left = unit_pos();
   if (*form == Form::both_vary || *form == Form::right_is_uniform) {
     const Index right = *form == Form::both_vary ? (cube_pos() + left) % count : cube_pos();
-    return write_row(out, right * count + left, Subject::traced(x[left], x[right]));
+    return compute(right * count + left, x[left], x[right]);
   }
   int row = 0;
   for (int right = 0; right < count; ++right) {
-    if (*form == Form::right_is_constant) write_row(out, right * count + left, Subject::traced(x[left], values[right]));
+    if (*form == Form::right_is_constant) compute(right * count + left, x[left], values[right]);
     for (int i = 0; i < count && *form == Form::folded; ++i) {
-      if (is_tried(*form, i, right)) write_row(out, row++, Subject::traced(values[i], values[right]));
+      if (is_tried(*form, i, right)) compute(row++, values[i], values[right]);
     }
   }
 }
@@ -40,13 +44,15 @@ void expect_on_pairs() {
         if (is_tried(form, left, right)) append(want, Subject::plain(values[left], values[right]));
       }
     }
-    const Buffer<T> out = filled<T>(want.size(), 77);
+    // Stores that are contiguous and unchecked keep these long kernels quick to compile.
+    const std::size_t columns = Subject::plain(values[0], values[0]).size();
+    const Buffer<T> out = filled<T>({columns, want.size() / columns}, 77).permuted({1, 0});
+    const LaunchOptions options = {.mode = Mode::unchecked, .fuse_multiply_add = false};
     const Grid grid = {.cubes = {form < Form::right_is_constant ? count : 1},
                        .units = {form == Form::folded ? 1 : count}};
-    device().launch<on_pairs<Subject>>(grid, unfused, device().upload(values), out, form);
-    EXPECT_TRUE(holds(out, want, Subject::plain(values[0], values[0]).size()))
-        << "\nin form " << static_cast<int>(form) << " of "
-        << testing::PrintToString(Numbers(values.begin(), values.end()));
+    device().launch<on_pairs<Subject>>(grid, options, device().upload(values), out, form);
+    EXPECT_TRUE(holds(out, want, columns)) << "\nin form " << static_cast<int>(form) << " of "
+                                           << testing::PrintToString(Numbers(values.begin(), values.end()));
   }
 }
 

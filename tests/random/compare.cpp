@@ -1,8 +1,11 @@
 #include "compare.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
+#include <deque>
 
 #include "random.hpp"
 #include "through_passes.hpp"
@@ -10,8 +13,34 @@
 namespace cubelet::fuzz {
 namespace {
 
-/// Elements after each buffer, where a stray write shows.
+/// Where a stray access shows: in margins around each buffer, which are compared too, or by a fault at one end.
+enum class Placement : std::uint8_t { between_margins, after_fence, before_fence };
+
+/// Elements in the margin after a buffer.
 constexpr std::int64_t tail = 40;
+
+/// Host memory between two pages that cannot be touched.
+class Fenced {
+ public:
+  Fenced(std::size_t bytes, Placement placement) {
+    const std::size_t page = sysconf(_SC_PAGESIZE), usable = (bytes / page + 1) * page;
+    size_ = usable + 2 * page;
+    pages_ = mmap(nullptr, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages_ == MAP_FAILED) throw std::bad_alloc();
+    address = static_cast<std::byte*>(pages_) + page;
+    mprotect(address, usable, PROT_READ | PROT_WRITE);
+    if (placement == Placement::before_fence) address += usable - bytes;
+  }
+  Fenced(const Fenced&) = delete;
+  Fenced& operator=(const Fenced&) = delete;
+  ~Fenced() { munmap(pages_, size_); }
+
+  std::byte* address;
+
+ private:
+  void* pages_;
+  std::size_t size_;
+};
 
 using Scalars = std::vector<ir::Bits>;
 
@@ -29,12 +58,12 @@ std::int64_t span_of(const BufferPlan& plan) {
   return last + 1;
 }
 
-std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed) {
+std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed, std::int64_t after) {
   Random random(seed * 1000 + plan.id);
   const Elem elem = plan.type.elem;
   const std::size_t size = ir::size_of(elem);
   const bool small = plan.small_integers || random.percent(30);
-  std::vector<std::byte> bytes((plan.margin + span_of(plan) + tail) * ir::size_of(plan.type));
+  std::vector<std::byte> bytes((plan.margin + span_of(plan) + after) * ir::size_of(plan.type));
   for (std::size_t at = 0; at < bytes.size(); at += size) {
     const ir::Bits bits =
         small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
@@ -66,7 +95,8 @@ Scalars download(const detail::RawBuffer& allocation) {
   return scalars;
 }
 
-Result run(const TracedProgram& program, const Device& device) {
+Result run(const TracedProgram& program, const Device& device, Placement placement) {
+  std::deque<Fenced> fenced;
   KernelLauncher launcher;
   std::vector<detail::RawBuffer> allocations;
   for (const BufferPlan& plan : program.buffers) {
@@ -74,9 +104,13 @@ Result run(const TracedProgram& program, const Device& device) {
       if (plan.repeats_last) {
         allocations.push_back(allocations.back());
       } else {
-        const std::vector<std::byte> bytes = initial_bytes(plan, program.data_seed);
-        allocations.push_back(device.empty<T>(bytes.size() / sizeof(T)).raw());
-        allocations.back().write(bytes.data(), bytes.size() / sizeof(T), {});
+        const bool has_margins = placement == Placement::between_margins;
+        const std::vector<std::byte> bytes = initial_bytes(plan, program.data_seed, has_margins ? tail : 0);
+        const std::size_t count = bytes.size() / sizeof(T);
+        T* const host =
+            has_margins ? nullptr : reinterpret_cast<T*>(fenced.emplace_back(bytes.size(), placement).address);
+        allocations.push_back((has_margins ? device.empty<T>(count) : device.wrap(host, count)).raw());
+        allocations.back().write(bytes.data(), count, {});
       }
       pass(launcher, plan, Buffer<T>(allocations.back()));
     });
@@ -132,15 +166,18 @@ Outcome compare(const TracedProgram& program, const Result& got, const Result& w
 Outcome compare(const Node& program, const Device& device, bool after_passes) {
   TracedProgram traced;
   Result want;
+  Placement placement = Placement::between_margins;
   try {
     traced = Recorder::record(program, device.properties());
-    want = run(traced, Device::open("reference", {.plane_dim = device.properties().plane_dim}));
+    if (device.name() == "cpu") placement = static_cast<Placement>(traced.data_seed % 3);
+    for (BufferPlan& plan : traced.buffers) plan.margin = placement == Placement::between_margins ? plan.margin : 0;
+    want = run(traced, Device::open("reference", {.plane_dim = device.properties().plane_dim}), placement);
   } catch (const std::exception& error) {
     return {Verdict::invalid, error.what()};
   }
   try {
-    const auto asserts = [&](const TracedProgram& test) { return !run(test, device).report.empty(); };
-    return compare(traced, run(after_passes ? through_passes(traced, asserts) : traced, device), want);
+    const auto asserts = [&](const TracedProgram& test) { return !run(test, device, placement).report.empty(); };
+    return compare(traced, run(after_passes ? through_passes(traced, asserts) : traced, device, placement), want);
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::unsupported ? Verdict::unsupported : Verdict::error, error.what()};
   }
