@@ -52,11 +52,16 @@ endif()
 
 # The instruction sets below this processor's own, for CUBELET_CPU_TARGET.
 set(CUBELET_TEST_LOWER_TARGETS)
+# Those that it lacks, but whose LLVM IR it can run, for CUBELET_TEST_CPU_AS.
+set(CUBELET_TEST_OTHER_TARGETS)
 if(CUBELET_CPU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND EXISTS /proc/cpuinfo)
   file(STRINGS /proc/cpuinfo features REGEX "^flags" LIMIT_COUNT 1)
   list(APPEND CUBELET_TEST_LOWER_TARGETS sse4)
   if(features MATCHES " avx512vl")
     list(APPEND CUBELET_TEST_LOWER_TARGETS avx2)
+    list(APPEND CUBELET_TEST_OTHER_TARGETS neon)
+  elseif(features MATCHES " avx2")
+    list(APPEND CUBELET_TEST_OTHER_TARGETS avx512 neon)
   endif()
 endif()
 

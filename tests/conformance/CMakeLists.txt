@@ -25,6 +25,10 @@ if(CUBELET_CPU)
   foreach(target IN LISTS CUBELET_TEST_LOWER_TARGETS)
     conformance_run(cpu.${target} ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_CPU_TARGET=${target})
   endforeach()
+  foreach(target IN LISTS CUBELET_TEST_OTHER_TARGETS)
+    conformance_run(cpu.as_${target} FILTER ${of_planes}:Memory.*:Conversions.*
+                    ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_TEST_CPU_AS=${target})
+  endforeach()
   foreach(width 1 4 32 64)
     conformance_run(cpu.planes_of_${width} FILTER ${of_planes}
                   ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_PLANE_DIM=${width})

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <deque>
 
+#include "backends/cpu/compile.hpp"
+#include "codegen/definition.hpp"
 #include "random.hpp"
 #include "through_passes.hpp"
 
@@ -181,6 +183,23 @@ Outcome compare(const Node& program, const Device& device, bool after_passes) {
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::unsupported ? Verdict::unsupported : Verdict::error, error.what()};
   }
+}
+
+Outcome compile_only([[maybe_unused]] const Node& program, [[maybe_unused]] const std::string& target,
+                     [[maybe_unused]] int plane_dim) {
+#ifdef CUBELET_HAS_CPU
+  const cpu::Target named = cpu::named_target(target);
+  TracedProgram traced;
+  try {
+    traced = Recorder::record(program, {.plane_dim = plane_dim == 0 ? named.plane_dim() : plane_dim});
+  } catch (const std::exception& error) {
+    return {Verdict::invalid, error.what()};
+  }
+  cpu::compile(to_ir(traced.definition), named);
+  return {};
+#else
+  return {Verdict::unsupported};
+#endif
 }
 
 }  // namespace cubelet::fuzz

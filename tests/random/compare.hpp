@@ -21,4 +21,7 @@ struct Outcome {
 /// With `after_passes`, what `device` runs is the result of `through_passes`.
 Outcome compare(const Node& program, const Device& device, bool after_passes);
 
+/// Only compiles `program`, for a CPU target that this machine need not have.
+Outcome compile_only(const Node& program, const std::string& target, int plane_dim);
+
 }  // namespace cubelet::fuzz

@@ -18,6 +18,7 @@ struct Options {
   std::size_t count = 200;
   std::vector<std::string> files;
   std::vector<int> plane_dims = {0};
+  std::string compile_for;
   unsigned timeout = 120;
   std::size_t max_failures = 1;
   bool keep_whole = false, show = false, passes = false;
@@ -37,7 +38,7 @@ class Session {
       const std::vector<Outcome> outcomes =
           isolated(std::min(batch, total - first), options_.timeout, [&](std::size_t i) {
             if (options_.show) show(program(first + i), first + i);
-            return compare(program(first + i), device(first + i), options_.passes);
+            return test(program(first + i), first + i);
           });
       for (std::size_t i = 0; i < outcomes.size(); ++i) {
         if (outcomes[i].verdict == Verdict::same) {
@@ -49,7 +50,8 @@ class Session {
         }
       }
     }
-    fmt::print("{} programs agree, {} failed, and {} were skipped as unsupported.\n", same, failed, unsupported);
+    fmt::print("{} programs {}, {} failed, and {} were skipped as unsupported.\n", same,
+               options_.compile_for.empty() ? "agree" : "compile", failed, unsupported);
     return failed > 0 ? 1 : same == 0 ? 77 : 0;
   }
 
@@ -72,6 +74,11 @@ class Session {
     return plane_dim(number) == 0 ? best : Device::open(best.name(), {.plane_dim = plane_dim(number)});
   }
 
+  Outcome test(const Node& tested, std::size_t number) const {
+    if (!options_.compile_for.empty()) return compile_only(tested, options_.compile_for, plane_dim(number));
+    return compare(tested, device(number), options_.passes);
+  }
+
   void show(const Node& shown, std::size_t number) const {
     std::ostringstream text;
     text << Recorder::record(shown, device(number).properties()).definition;
@@ -89,8 +96,7 @@ class Session {
 
     Outcome last = outcome;
     const Node smallest = shrink(program(number), [&](const Node& candidate) {
-      const Outcome trial = isolated(
-          1, options_.timeout, [&](std::size_t) { return compare(candidate, device(number), options_.passes); })[0];
+      const Outcome trial = isolated(1, options_.timeout, [&](std::size_t) { return test(candidate, number); })[0];
       if (trial.verdict == outcome.verdict) last = trial;
       return trial.verdict == outcome.verdict;
     });
@@ -115,6 +121,7 @@ int main(int argc, char** argv) {
   app.add_option("--max-failures", options.max_failures, "Stop after this many");
   app.add_flag("--no-shrink", options.keep_whole, "Only list the failures");
   app.add_flag("--passes", options.passes, "Instead of a device, interpret what the passes for a GPU give");
+  app.add_option("--compile-for", options.compile_for, "Instead of running, only compile for this CPU target");
   app.add_flag("--show", options.show, "Print each program and its IR");
   app.add_option("files", options.files, "Saved programs to run instead")->check(CLI::ExistingFile);
   CLI11_PARSE(app, argc, argv);

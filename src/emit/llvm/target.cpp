@@ -58,6 +58,10 @@ Target named_target(std::string_view name) {
 
 Target host_target() {
   static const Target host = detect();
+  // For tests: the LLVM IR that is meant for another instruction set, which LLVM then lowers for this processor.
+  if (const char* const other = std::getenv("CUBELET_TEST_CPU_AS"); other != nullptr && *other != '\0') {
+    return {named_target(other).isa, host.triple, host.processor, host.features};
+  }
   const char* const wanted = std::getenv("CUBELET_CPU_TARGET");
   if (wanted == nullptr || *wanted == '\0') return host;
   Target target = named_target(wanted);
