@@ -324,7 +324,11 @@ class Cutter final : public ir::Rewriter {
         source[inst.operands[0]].immediate != 0 || !is_cube_level(inst.operands[1])) {
       return none;
     }
-    return apply_integer(Op::add, operand(condition, 1), inst.op == Op::eq ? 1 : 0);
+    const Value bound = operand(condition, 1);
+    if (inst.op == Op::lt) return bound;
+    const std::optional<ir::Bits> known = kernel.constant(bound);
+    return known ? constant(type_of(bound), (*known + 1) & ir::all_ones(source.index()))
+                 : apply_integer(Op::add, bound, 1);
   }
 
   Value rewrite(Value old) override {
@@ -357,6 +361,16 @@ class Cutter final : public ir::Rewriter {
   GangLoop::Gang gang_ = {};
 };
 
+/// A loop that ends in a barrier sets its variables after it. Set before it, they need no gang loop of their own.
+void set_before_barriers(Kernel& kernel) {
+  for (std::vector<Value>& region : kernel.regions) {
+    const auto is = [&](Op op) { return [&kernel, op](Value value) { return kernel[value].op == op; }; };
+    const auto end = region.rbegin() + (!region.empty() && ir::is_jump(kernel[region.back()].op) ? 1 : 0);
+    const auto sets = std::find_if_not(end, region.rend(), is(Op::set));
+    std::rotate(end, sets, std::find_if_not(sets, region.rend(), is(Op::sync_cube)));
+  }
+}
+
 }  // namespace
 
 bool needs_planes(const Kernel& kernel) {
@@ -368,7 +382,8 @@ bool needs_planes(const Kernel& kernel) {
 
 Kernel cut_into_gangs(const Kernel& kernel, int lanes) {
   const Kernel lifted = contains(kernel, is_barrier) ? clean_up(make_barriers_uniform(kernel)) : remove_returns(kernel);
-  const Kernel prepared = remove_dead_code(promote_variables(lifted));
+  Kernel prepared = remove_dead_code(promote_variables(lifted));
+  set_before_barriers(prepared);
   return checked(Cutter(prepared, lanes).run(), "cut_into_gangs");
 }
 

@@ -1,5 +1,6 @@
 #include "passes/gang_loop.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace cubelet::passes {
@@ -27,19 +28,26 @@ void GangLoop::emit(ir::Builder& out, Value limit, const std::function<void(cons
     out.if_then(exists, [&] { body({{x, y, z}, first_slot, lane}); });
   };
 
+  const auto repeat = [&](Value end, std::int64_t step, const std::function<void(Value)>& round) {
+    const std::optional<ir::Bits> known = out.kernel.constant(end);
+    if (known && ir::to_integer(index, *known) <= step) return round(number(0));
+    out.for_range(number(0), end, number(step), round);
+  };
+
   if (is_flat()) {
-    const Value end = limit == ir::none ? number(dim_.x) : out.apply_integer(Op::min, limit, dim_.x);
-    out.for_range(number(0), end, number(lanes_),
-                  [&](Value first) { run(out.natural(Op::add, first, lane), number(0), first); });
+    const std::optional<ir::Bits> known = limit == ir::none ? ir::Bits(dim_.x) : out.kernel.constant(limit);
+    const Value end =
+        known ? number(std::min(ir::to_integer(index, *known), dim_.x)) : out.apply_integer(Op::min, limit, dim_.x);
+    repeat(end, lanes_, [&](Value first) { run(out.natural(Op::add, first, lane), number(0), first); });
   } else if (row_ % lanes_ == 0) {
-    out.for_range(number(0), number(rows), number(1), [&](Value row) {
-      out.for_range(number(0), number(row_), number(lanes_), [&](Value first) {
+    repeat(number(rows), 1, [&](Value row) {
+      repeat(number(row_), lanes_, [&](Value first) {
         run(out.natural(Op::add, first, lane), row,
             out.natural(Op::add, out.natural(Op::mul, row, number(row_)), first));
       });
     });
   } else {
-    out.for_range(number(0), number(slots()), number(lanes_), [&](Value first) {
+    repeat(number(slots()), lanes_, [&](Value first) {
       const Value slot = out.natural(Op::add, first, lane);
       run(out.apply_integer(Op::rem, slot, row_), out.apply_integer(Op::div, slot, row_), first);
     });

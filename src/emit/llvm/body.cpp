@@ -200,12 +200,22 @@ Ref Body::emit_vector(Value value) {
                        sequence(lanes * width, [&](int i) { return i % width % count * lanes + i / width; }));
 }
 
+/// Whether a `set` adds 1 to a variable whose lanes are as wide as a mask's, so that subtracting the mask does it.
+bool Body::counts_up(Value set) const {
+  const ir::Inst& sum = kernel_[kernel_[set].operands[1]];
+  if (sum.op != Op::add || kernel_.constant(sum.operands[1]) != 1 || !ir::is_integer(sum.type.elem)) return false;
+  const ir::Inst& old = kernel_[sum.operands[0]];
+  return old.op == Op::get && old.operands[0] == kernel_[set].operands[0] && ir::size_of(sum.type.elem) == 4 &&
+         code_.target.isa != Isa::avx512;
+}
+
 void Body::emit_set(Value value) {
   const Value variable = kernel_[value].operands[0];
   Ref assigned = held_like(kernel_[value].operands[1], variable);
   if (variant_.uniformity.is_partial(value) && mask_ != nullptr) {
     Ref mask = per_component(mask_, kernel_.type_of(variable).width);
-    assigned = code_.select(mask, assigned, code_.get(values_[variable]));
+    assigned = counts_up(value) ? code_.binary(LLVMSub, code_.get(values_[variable]), mask)
+                                : code_.select(mask, assigned, code_.get(values_[variable]));
   }
   code_.set(values_[variable], assigned);
 }

@@ -64,6 +64,7 @@ class Body {
   Ref emit_map(ir::Value value);
   Ref emit_vector(ir::Value value);
   Ref emit_call(const ir::Inst& inst);
+  bool counts_up(ir::Value set) const;
   void emit_set(ir::Value value);
   void emit_report(const ir::Inst& inst);
   /// `value` as something with the spread of `like` is held.
