@@ -31,6 +31,7 @@ Node Generator::program() {
                       {"data", {}, {random_.below(1000)}}};
   if (random_.percent(20)) program.children.push_back({random_.pick({"validate", "unchecked"})});
   if (random_.percent(25)) program.children.push_back({"wide_addresses"});
+  if (random_.percent(4)) program.children.push_back({"debug_symbols"});
 
   declare_arrays();
   for (int count = random_.pick({0, 0, 0, 0, 1, 2}); count > 0; --count) declare_function();
@@ -50,9 +51,11 @@ Node Generator::program() {
     body.children.push_back(let(leaf(any_type(), varying), varying));
   }
   while (statements_left_ > 0) body.children.push_back(statement());
+  const Node last = random_.percent(12) ? last_construct() : Node{"do"};
   for (const Variable& variable : std::span(variables_).subspan(arguments)) {
     body.children.push_back({"emit", {}, {}, {{"get", variable.type, {variable.id}}}});
   }
+  body.children.push_back(last);
   program.children.insert(program.children.end(), declarations_.begin(), declarations_.end());
   program.children.push_back(std::move(body));
   return program;
@@ -117,6 +120,9 @@ void Generator::declare_arrays() {
     const std::int64_t length = random_.pick<std::int64_t>({1, 4, 13, total_});
     declare("counter", atomic, {length, random_.below(ir::is_float(atomic) ? 3 : commutative_atomics)});
   }
+  if (const Type type = stored(); random_.percent(30)) declare("marks", type, {length_near(total_)});
+  if (const Type type = stored(); random_.percent(15))
+    declare("summary", type, {random_.pick<std::int64_t>({0, 0, random_.below(units_)})});
   if (random_.percent(10)) declare("tickets", ir::is_float(atomic) ? Elem::u32 : atomic, {random_.pick({1, 3, 20})});
   if (random_.percent(6)) declare("rough", random_.pick({Elem::f32, Elem::f32, Elem::f64, Elem::f16, Elem::bf16}), {});
 }

@@ -58,7 +58,7 @@ Node Generator::statement() {
       {2 * nest, [&] { return switch_statement(); }},
       {nest, [&, id = next_id_++] { return Node{"block", {}, {id}, {body_of("block", id, sameness)}}; }},
       {!may_sync() ? 0 : (has_shared ? 22 : 4) * nest, [&] { return together(); }},
-      {find({"counter", "tickets"}) != nullptr ? 8 : 0, [&] { return accumulate(); }},
+      {find({"counter", "tickets", "marks", "summary"}) != nullptr ? 12 : 0, [&] { return accumulate(); }},
       {find({"rough"}) != nullptr ? 8 : 0, [&] { return rough(); }},
       {1, [&] { return Node{random_.pick({"sync_plane", "fence"})}; }},
   });
@@ -165,6 +165,38 @@ Node Generator::early_exit() {
   return random_.percent(85) ? Node{"if", {}, {}, {test, taken, {"do"}}} : Node{"if", {}, {}, {test, {"do"}, taken}};
 }
 
+/// Units that leave this return at once, so it may hold barriers although they leave at different times.
+Node Generator::last_construct() {
+  statements_left_ = 8;
+  const std::int64_t id = next_id_++;
+  const auto with_barrier = [&](Node body) {
+    statements_left_ = 2;
+    body.children.push_back(together());
+    if (body.children.back().head == "let") {
+      body.children.push_back(emit({"get", variables_.back().type, {variables_.back().id}}));
+      variables_.pop_back();
+    }
+    return body;
+  };
+  const auto rounds = [&] {
+    const Node end = random_.percent(50) ? extent() : index_constant(random_.between(1, 3 * units_));
+    Node loop{"for", index_type, {id, random_.pick({0, 0, 2})}, {position(), end, index_constant(total_)}};
+    variables_.push_back({id, index_type, varying, -1, true});
+    loop.children.push_back(with_barrier(body_of("loop", id, uniform, 4)));
+    variables_.pop_back();
+    return loop;
+  };
+  const Node construct = choose({
+      {3, [&] { return Node{"if", {}, {}, {condition(2, varying), with_barrier(block()), {"do"}}}; }},
+      {2, rounds},
+      {2,
+       [&] {
+         return Node{"while", {}, {id, 4}, {condition(2, varying), with_barrier(body_of("loop", id, uniform, 4))}};
+       }},
+  });
+  return {"last", {}, {}, {construct}};
+}
+
 Node Generator::for_loop() {
   const Sameness sameness = any_sameness(), of_bounds = sameness == uniform || random_.percent(35) ? uniform : varying;
   const auto few = [&] { return Node{"small", index_type, {}, {value(integer_elem(), 2, of_bounds)}}; };
@@ -258,7 +290,9 @@ Node Generator::together() {
 }
 
 Node Generator::accumulate() {
-  const Node& array = *find({"counter", "tickets"});
+  const Node& array = *find({"counter", "tickets", "marks", "summary"});
+  if (array.head == "marks") return {"mark", {}, {array.id()}, {address(2, random_.percent(20) ? uniform : varying)}};
+  if (array.head == "summary") return {"summarise", {}, {array.id()}, {value(array.type, 2, any_sameness())}};
   const Node where = random_.percent(40) ? index_constant(random_.below(2)) : address(2, any_sameness());
   if (array.head == "tickets") return {"ticket", {}, {array.id()}, {where}};
   return {"count", {}, {array.id()}, {where, value(array.type, 2, any_sameness())}};

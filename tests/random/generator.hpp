@@ -61,6 +61,7 @@ class Generator {
   Node branch(Node test, Sameness sameness, std::vector<Node> start = {});
   Node guarded_access();
   Node early_exit();
+  Node last_construct();
   Node for_loop();
   Node for_near_edge();
   Node while_loop();

@@ -8,6 +8,10 @@
 //       is written only inside a `phase`, between two barriers, and there a unit reads no element but its own.
 //   (counter id length atomic), (tickets id length)
 //       change only by atomics whose order does not show.
+//   (marks id length)
+//       may be written by any unit anywhere, but always with a value that follows from the subscript.
+//   (summary id unit)
+//       has an element for each cube, which one unit writes.
 //   (local id length), (rough id)
 //       are the unit's own.
 #include "random.hpp"
@@ -83,6 +87,8 @@ void Recorder::declare(const Node& node) {
     plan.small_integers = head == "counter";
     plan.approximate = head == "rough";
     add(bind(plan));
+  } else if (head == "marks" || head == "summary") {
+    add(bind(row(head == "marks" ? at(1) : result_.cubes.product())));
   } else if (head == "matrix") {
     add(bind({node.id(),
               node.type,
@@ -260,6 +266,18 @@ void Recorder::accumulate(const Node& node) {
     const Value drawn = update(Op::atomic_add, element, {number(type, 3)});
     update(Op::atomic_add, detail::element(view, compute(Op::add, even, 1), {}), {compute(Op::mul, drawn, drawn)});
   });
+}
+
+void Recorder::mark(const Node& node) {
+  const Memory* const array = memory(node);
+  if (array == nullptr) return;
+  const Value given = value(node[0]);
+  if (node.head == "summarise") {
+    const Value is_writer = compute(Op::eq, where_is(Op::unit_pos), array->declaration->numbers.at(1));
+    return when(is_writer, [&] { write(detail::element(array->views[0], where_is(Op::cube_pos), {}), given); });
+  }
+  const Value stored = detail::convert(compute(Op::add, given, 101), element_type(array->declaration->type), {});
+  with_element(array->views[0], {given}, [&](Place element) { write(element, stored); });
 }
 
 void Recorder::phase(const Node& node) {

@@ -44,6 +44,7 @@ TracedProgram Recorder::record(const Node& program, const DeviceProperties& devi
     if (node.head == "data") start.data_seed = node.numbers.at(0);
     if (node.head == "validate") settings.mode = Mode::validate;
     if (node.head == "unchecked") settings.mode = Mode::unchecked;
+    if (node.head == "debug_symbols") settings.debug_symbols = true;
     if (node.head == "wide_addresses") settings.address_type = AddressType::u64;
   }
 
@@ -82,6 +83,9 @@ void Recorder::run(const Node& node) {
       run(node[0]);
       scope_.blocks.erase(node.id());
     });
+  } else if (head == "last") {
+    run(node[0]);
+    return_();
   } else if (head == "emit") {
     emit(value(node[0]), node[0].type);
   } else if (head == "assert") {
@@ -96,7 +100,8 @@ void Recorder::run(const Node& node) {
         {"leave", &Recorder::jump},       {"return", &Recorder::jump},
         {"store", &Recorder::store},      {"approximate", &Recorder::accumulate},
         {"count", &Recorder::accumulate}, {"ticket", &Recorder::accumulate},
-        {"phase", &Recorder::phase},      {"tree", &Recorder::tree}};
+        {"phase", &Recorder::phase},      {"tree", &Recorder::tree},
+        {"mark", &Recorder::mark},        {"summarise", &Recorder::mark}};
     if (!others.contains(head)) throw std::runtime_error("no statement is called " + head);
     (this->*others.at(head))(node);
   }

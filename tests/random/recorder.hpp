@@ -75,6 +75,7 @@ class Recorder {
   Value atomic(const Node& node);
   void store(const Node& node);
   void accumulate(const Node& node);
+  void mark(const Node& node);
   void phase(const Node& node);
   void tree(const Node& node);
   void emit(Value value, Type type);
