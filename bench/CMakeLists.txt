@@ -15,6 +15,7 @@ target_link_libraries(bench_cubelet PRIVATE bench_harness cubelet::cubelet)
 add_custom_target(bench DEPENDS bench_cubelet)
 if(CUBELET_CPU)
   add_test(NAME bench.kernels_give_right_results COMMAND bench_cubelet check)
+  set_tests_properties(bench.kernels_give_right_results PROPERTIES ENVIRONMENT CUBELET_CACHE=0)
 endif()
 
 if(OpenCL_FOUND)

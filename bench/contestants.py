@@ -83,6 +83,6 @@ def make_contestant(name: str, build: Path, peers: Path) -> Contestant:
         }
         contestant = Contestant(name, build / "bench/bench_opencl", environment, absent=install_peer(name, home))
     else:
-        contestant = Contestant(name, build / f"bench/bench_{name}")
+        contestant = Contestant(name, build / f"bench/bench_{name}", {"CUBELET_CACHE": "0"})
     contestant.introduce()
     return contestant
