@@ -293,9 +293,11 @@ class Cutter final : public ir::Rewriter {
     const auto across_plane = [&](Op op) {
       return apply(combine, before, append(op, inst.type, {operand(old, 0)}, inst.immediate));
     };
-    store(total, zero, across_plane(Op::plane_reduce));
-    if (inst.op == Op::cube_reduce) return;
-    bind(old, across_plane(inst.op == Op::cube_inclusive ? Op::plane_inclusive : Op::plane_exclusive));
+    if (inst.op == Op::cube_reduce) return store(total, zero, across_plane(Op::plane_reduce));
+    // A scan's total is in the plane's last unit. A ragged last plane lacks that one, but nothing comes after it.
+    const Value inclusive = across_plane(Op::plane_inclusive);
+    store(total, zero, append(Op::plane_broadcast, inst.type, {inclusive, integer(Elem::i32, lanes_ - 1)}));
+    bind(old, inst.op == Op::cube_inclusive ? inclusive : across_plane(Op::plane_exclusive));
     put_away(old);
   }
 
