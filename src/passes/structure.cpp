@@ -15,6 +15,12 @@ int count_leaving_jumps(const ir::Kernel& kernel, ir::RegionId region) {
   return count;
 }
 
+bool only_leaves(const ir::Kernel& kernel, const ir::Inst& branch) {
+  const std::vector<Value>& side = kernel.regions[branch.regions[0]];
+  return kernel.regions[branch.regions[1]].empty() && !side.empty() && kernel[side.back()].op == Op::break_ &&
+         std::all_of(side.begin(), side.end() - 1, [&](Value value) { return kernel[value].op == Op::set; });
+}
+
 bool runs_once(const ir::Kernel& kernel, Value loop) {
   if (kernel[loop].op != Op::loop || !kernel.ends_in_jump(kernel[loop].regions[0])) return false;
   bool continues = false;

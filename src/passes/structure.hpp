@@ -18,6 +18,9 @@ void for_each_leaving_jump(const ir::Kernel& kernel, ir::RegionId region, Visit&
 
 int count_leaving_jumps(const ir::Kernel& kernel, ir::RegionId region);
 
+/// Whether a branch is `if (c) { sets; break }`.
+bool only_leaves(const ir::Kernel& kernel, const ir::Inst& branch);
+
 /// Whether a `loop` never comes round again, as those made for `switch_`, `returning` and `return_` do not.
 bool runs_once(const ir::Kernel& kernel, ir::Value loop);
 

@@ -5,6 +5,7 @@
 
 #include <cctype>
 #include <cstdlib>
+#include <future>
 
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
@@ -35,19 +36,22 @@ void verify(LLVMModuleRef module) {
   if (is_broken) fail_internal("the CPU emitter made an invalid module: {}", text.get());
 }
 
-Object generate(const ir::Kernel& kernel, const Target& target, LLVMCodeGenFileType format) {
-  const Program program = plan_program(kernel, target);
-  Object object{.bytes = {}, .symbol = symbol_for(kernel.settings.name)};
-  object.cube_cost = estimate_cost(program.interior ? *program.interior : program.general);
+struct Output {
+  std::string text;
+  std::int64_t scratch_bytes = 0;
+};
 
+Output generate(decltype(emit_entry)* emit, const Program& program, const Target& target, LLVMCodeGenFileType format) {
+  const std::string& name = program.general.kernel.settings.name;
+  const std::string symbol = symbol_for(name);
   const Machine machine(target);
   const Owned<LLVMContextRef> context(LLVMContextCreate(), LLVMContextDispose);
-  const Owned<LLVMModuleRef> module(LLVMModuleCreateWithNameInContext(object.symbol.c_str(), context.get()),
+  const Owned<LLVMModuleRef> module(LLVMModuleCreateWithNameInContext(symbol.c_str(), context.get()),
                                     LLVMDisposeModule);
   const Owned<LLVMTargetDataRef> layout(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData);
   LLVMSetTarget(module.get(), target.triple.c_str());
   LLVMSetModuleDataLayout(module.get(), layout.get());
-  object.scratch_bytes = emit_program(module.get(), target, program, object.symbol);
+  const std::int64_t scratch_bytes = emit(module.get(), target, program, symbol);
   verify(module.get());
 
   const Owned<LLVMPassBuilderOptionsRef> options(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
@@ -59,17 +63,35 @@ Object generate(const ir::Kernel& kernel, const Target& target, LLVMCodeGenFileT
   const bool failed = LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), format, &message, &output) != 0;
   const Owned<char*> text(message, LLVMDisposeMessage);
   const Owned<LLVMMemoryBufferRef> buffer(output, LLVMDisposeMemoryBuffer);
-  if (failed) fail_internal("LLVM could not compile kernel \"{}\": {}", kernel.settings.name, text.get());
-  object.bytes.assign(LLVMGetBufferStart(output), LLVMGetBufferSize(output));
-  return object;
+  if (failed) fail_internal("LLVM could not compile kernel \"{}\": {}", name, text.get());
+  return {{LLVMGetBufferStart(output), LLVMGetBufferSize(output)}, scratch_bytes};
+}
+
+std::vector<Output> generate_all(const Program& program, const Target& target, LLVMCodeGenFileType format) {
+  if (!program.interior) return {generate(emit_entry, program, target, format)};
+  // On another thread if one is to be had.
+  std::future<Output> edge = std::async([&] { return generate(emit_edge, program, target, format); });
+  return {generate(emit_entry, program, target, format), edge.get()};
 }
 
 }  // namespace
 
-Object compile(const ir::Kernel& kernel, const Target& target) { return generate(kernel, target, LLVMObjectFile); }
+Object compile(const ir::Kernel& kernel, const Target& target) {
+  const Program program = plan_program(kernel, target);
+  Object object{.bytes = {}, .symbol = symbol_for(kernel.settings.name)};
+  object.cube_cost = estimate_cost(program.interior ? *program.interior : program.general);
+  for (const Output& file : generate_all(program, target, LLVMObjectFile)) {
+    const std::uint64_t size = file.text.size();
+    object.bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(file.text);
+    object.scratch_bytes = std::max(object.scratch_bytes, file.scratch_bytes);
+  }
+  return object;
+}
 
 std::string assembly(const ir::Kernel& kernel, const Target& target) {
-  return generate(kernel, target, LLVMAssemblyFile).bytes;
+  std::string text;
+  for (const Output& file : generate_all(plan_program(kernel, target), target, LLVMAssemblyFile)) text += file.text;
+  return text;
 }
 
 std::string compiler_version() {

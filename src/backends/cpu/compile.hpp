@@ -11,7 +11,7 @@ namespace cubelet::cpu {
 
 /// A compiled kernel as plain data, which can be stored.
 struct Object {
-  std::string bytes;               ///< An object file.
+  std::string bytes;               ///< Object files, each after its size as a `std::uint64_t`.
   std::string symbol;              ///< Of its `Entry`.
   std::int64_t scratch_bytes = 0;  ///< Per thread.
   /// Roughly the instructions that one cube runs, or -1 if it has a loop of unknown length.

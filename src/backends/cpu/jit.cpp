@@ -15,6 +15,19 @@
 namespace cubelet::cpu {
 namespace {
 
+std::vector<std::string_view> files_of(const Object& object) {
+  std::vector<std::string_view> files;
+  for (std::string_view rest = object.bytes; !rest.empty();) {
+    std::uint64_t size = 0;
+    if (rest.copy(reinterpret_cast<char*>(&size), sizeof size) != sizeof size || size > rest.size() - sizeof size) {
+      fail(ErrorKind::device, {}, "the code of {} is cut short.", object.symbol);
+    }
+    files.push_back(rest.substr(sizeof size, size));
+    rest.remove_prefix(sizeof size + size);
+  }
+  return files;
+}
+
 class Jit {
  public:
   /// Never destroyed, since kernels may be running while the program exits.
@@ -37,9 +50,13 @@ class Jit {
     const std::lock_guard lock(mutex_);
     if (spare_.empty()) spare_.push_back(add_library());
     LLVMOrcJITDylibRef library = spare_.back();
-    LLVMMemoryBufferRef bytes =
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes.data(), object.bytes.size(), object.symbol.c_str());
-    Found found{LLVMOrcLLJITAddObjectFile(jit_, library, bytes)};
+    Found found;
+    for (const std::string_view file : files_of(object)) {
+      if (found.error != nullptr) break;
+      LLVMMemoryBufferRef bytes =
+          LLVMCreateMemoryBufferWithMemoryRangeCopy(file.data(), file.size(), object.symbol.c_str());
+      found.error = LLVMOrcLLJITAddObjectFile(jit_, library, bytes);
+    }
     if (found.error == nullptr) found = look_up(library, object.symbol);
     if (found.error != nullptr) LLVMConsumeError(LLVMOrcJITDylibClear(library));
     check_llvm(found.error, ErrorKind::device, fmt::format("the code of {} does not load", object.symbol));

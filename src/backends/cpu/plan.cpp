@@ -7,12 +7,17 @@
 #include "passes/legalise/legalise.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
+#include "passes/tune_for_lanes.hpp"
+#include "passes/uniformity.hpp"
 
 namespace cubelet::cpu {
 namespace {
 
 using ir::Kernel;
 using ir::Op;
+
+/// A mask must fit in a word.
+constexpr int max_lanes = 64;
 
 passes::Capabilities capabilities_of(const Target& target) {
   passes::Capabilities table;
@@ -40,10 +45,36 @@ int choose_lanes(const Kernel& kernel, const Target& target, int registers) {
   return static_cast<int>(std::min(lanes, units));
 }
 
-Cut cut(const Kernel& kernel, const Target& target, int registers) {
-  const int lanes = choose_lanes(kernel, target, registers);
-  const Kernel legal = passes::legalise(kernel, capabilities_of(target));
-  const Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes));
+/// Whether the kernel is likely to wait on long chains of arithmetic, which more lanes fill with other work. In a loop
+/// that diverges they would only wait for each other, and in a long kernel they cost too much time to compile.
+bool waits_on_latency(const Kernel& kernel) {
+  constexpr std::size_t longest = 120;
+  if (count_insts(kernel, Kernel::body) > longest) return false;
+  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  bool has_chain = false, diverges = false;
+  walk(kernel, [&](ir::Value value) {
+    const Op op = kernel[value].op;
+    has_chain = has_chain || ir::info(op).approximate || ir::is_loop(op);
+    diverges = diverges || (ir::is_loop(op) && uniformity.leaves_apart(value));
+    // Scalar loads and stores gain nothing, and each lane adds code.
+    diverges = diverges || passes::is_barrier(kernel[value]) || ir::is_atomic(op);
+  });
+  return has_chain && !diverges;
+}
+
+enum class Role : std::uint8_t { main, edge };
+
+Cut cut(const Kernel& kernel, const Target& target, Role role) {
+  // Two registers to a value hide the latency of most instructions. The edge is rare, and one compiles sooner.
+  int lanes = choose_lanes(kernel, target, role == Role::edge ? 1 : 2);
+  if (role == Role::main && waits_on_latency(kernel)) {
+    const int more = choose_lanes(kernel, target, 4);
+    if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) lanes = more;
+  }
+  const passes::Capabilities capabilities = capabilities_of(target);
+  Kernel gangs = passes::clean_up(passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes));
+  gangs = passes::count_rounds_once(gangs, lanes);
+  if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes};
 }
 
@@ -70,14 +101,12 @@ std::optional<std::int64_t> cost_of(const Kernel& kernel, ir::RegionId region) {
 }  // namespace
 
 Program plan_program(const Kernel& kernel, const Target& target) {
-  // Two registers to a value hide the latency of most instructions. The edge is rare, and one compiles sooner.
-  constexpr int interior_registers = 2, edge_registers = 1;
   const Kernel optimised = passes::optimise(kernel);
   std::optional<passes::Assumed> assumed = passes::assume_checks(optimised, passes::Extent::cube);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 0;
-  if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, interior_registers)};
-  return {cut(optimised, target, edge_registers), cut(assumed->kernel, target, interior_registers),
-          std::move(assumed->test), assumed->holds};
+  if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, Role::main)};
+  return {cut(optimised, target, Role::edge), cut(assumed->kernel, target, Role::main), std::move(assumed->test),
+          assumed->holds};
 }
 
 std::int64_t estimate_cost(const Cut& cut) { return cost_of(cut.kernel, Kernel::body).value_or(-1); }

@@ -1,6 +1,7 @@
 #include "emit/llvm/access.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace cubelet::cpu {
 namespace {
@@ -22,11 +23,9 @@ class Accessor {
       return choose(are_consecutive(), [&] { return code_.load(type_, first_address()); }, [&] { return gather(); });
     }
     if (access_.mask == nullptr || fits_margin()) return load_whole();
-    if (has_masked_moves() && span_ <= std::int64_t{4} * count_ && are_distinct()) {
-      LLVMTypeRef window = LLVMVectorType(access_.scalar, span_);
-      Ref loaded =
-          code_.intrinsic("llvm.masked.load", {access_.base, alignment(), window_mask(), LLVMConstNull(window)},
-                          {window, code_.pointer_type()});
+    if (has_masked_moves() && is_dense()) {
+      Ref loaded = code_.intrinsic("llvm.masked.load", {access_.base, alignment(), window_mask(), LLVMConstNull(type_)},
+                                   {type_, code_.pointer_type()});
       return code_.shuffle(loaded, access_.offsets);
     }
     return choose(code_.all(access_.mask), [&] { return load_whole(); }, [&] { return load_by_lane(); });
@@ -38,15 +37,15 @@ class Accessor {
       return code_.if_else(are_consecutive(), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
     if (access_.mask == nullptr) return store_whole(values);
-    const bool is_dense = span_ == count_ && are_distinct();
-    if (is_dense && fits_margin()) return store_whole(code_.select(access_.mask, values, load_whole()));
+
+    if (is_dense() && fits_margin()) return store_whole(code_.select(access_.mask, values, load_whole()));
     const auto store_some = [&] {
-      if (!is_dense || !has_masked_moves()) return store_by_lane(values);
+      if (!is_dense() || !has_masked_moves()) return store_by_lane(values);
       code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
                       {type_, code_.pointer_type()});
     };
     // AVX2's masked stores are several times slower than plain ones, most of all on AMD's processors.
-    if (is_dense && code_.target.isa == Isa::avx512) return store_some();
+    if (is_dense() && code_.target.isa == Isa::avx512) return store_some();
     code_.if_else(code_.all(access_.mask), [&] { store_whole(values); }, store_some);
   }
 
@@ -75,11 +74,12 @@ class Accessor {
     sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
     return sorted;
   }
-  bool are_distinct() const { return std::ssize(sorted_offsets()) == count_; }
+  /// Whether the offsets are those of one run, in some order.
+  bool is_dense() const { return span_ == count_ && std::ssize(sorted_offsets()) == count_; }
 
-  /// For each address of the span, the scalar that goes there, or `count_` for none.
+  /// For each address of the span, the scalar that goes there.
   std::vector<std::int64_t> sources() const {
-    std::vector<std::int64_t> scalars(span_, count_);
+    std::vector<std::int64_t> scalars(count_);
     for (int i = 0; i < count_; ++i) scalars[access_.offsets[i]] = i;
     return scalars;
   }
@@ -115,11 +115,28 @@ class Accessor {
     std::vector<Ref> windows;
     for (const std::int64_t start : starts)
       windows.push_back(code_.load(LLVMVectorType(access_.scalar, length), address(start)));
-    return code_.shuffle(code_.concatenate(windows), sequence(count_, [&](int i) {
-                           const auto window =
-                               std::ranges::upper_bound(starts, access_.offsets[i]) - starts.begin() - 1;
-                           return window * length + access_.offsets[i] - starts[window];
-                         }));
+    return pick(windows, sequence(count_, [&](int i) {
+                  const auto window = std::ranges::upper_bound(starts, access_.offsets[i]) - starts.begin() - 1;
+                  return window * length + access_.offsets[i] - starts[window];
+                }));
+  }
+
+  /// The scalars at these positions of the windows laid end to end. LLVM is slow to compile one wide shuffle, so each
+  /// register of the result is made from only the windows that it needs.
+  Ref pick(const std::vector<Ref>& windows, const std::vector<std::int64_t>& positions) {
+    const int length = length_of(windows[0]),
+              part = std::gcd(count_, code_.target.register_bytes() / access_.scalar_bytes);
+    std::vector<Ref> parts;
+    for (int first = 0; first < count_; first += part) {
+      std::vector<Ref> needed;
+      const std::vector<std::int64_t> renumbered = sequence(part, [&](int i) {
+        Ref window = windows[positions[first + i] / length];
+        if (std::ranges::find(needed, window) == needed.end()) needed.push_back(window);
+        return (std::ranges::find(needed, window) - needed.begin()) * length + positions[first + i] % length;
+      });
+      parts.push_back(code_.shuffle(code_.concatenate(needed), renumbered));
+    }
+    return code_.slice(code_.concatenate(parts), 0, count_);
   }
 
   /// One store for each run of consecutive addresses.

@@ -2,6 +2,7 @@
 #include "emit/llvm/body.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
@@ -12,12 +13,13 @@ namespace cubelet::cpu {
 using ir::Op;
 using ir::Value;
 
-Variant::Variant(const ir::Kernel& cut, int gang_lanes)
+Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
     : kernel(cut),
       lanes(gang_lanes),
       uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
       ranges(cut),
       info(cut),
+      parts(cut, result),
       is_used(cut.insts.size()),
       scratch_offsets(cut.memories.size()),
       tables(cut.memories.size()) {
@@ -28,12 +30,18 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes)
     if (function.result != ir::none) is_used[function.result] = true;
   }
   std::int64_t end = scratch_margin;
+  const auto take = [&](std::int64_t bytes) {
+    return std::exchange(end, end + (bytes + scratch_alignment - 1) / scratch_alignment * scratch_alignment);
+  };
   for (const std::uint32_t memory : memories_used(cut, ir::Kernel::body)) {
-    if (cut.memories[memory].space != ir::Space::shared) continue;
-    scratch_offsets[memory] = end;
-    end += (cut.memories[memory].bytes() + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
-    scratch_bytes = end + scratch_margin;
+    if (cut.memories[memory].space == ir::Space::shared) scratch_offsets[memory] = take(cut.memories[memory].bytes());
   }
+  for (const Value value : parts.exported) {
+    const ir::Type type = cut.type_of(value);
+    const std::int64_t bytes = ir::size_of(type.elem == Elem::boolean ? type.with(Elem::i32) : type);
+    export_offsets[value] = take(bytes * (uniformity[value].varying ? lanes : 1));
+  }
+  scratch_bytes = end == scratch_margin ? 0 : end + scratch_margin;
 }
 
 Body::Body(Code& code, Lines& lines, Variant& variant, Frame frame)
@@ -43,9 +51,37 @@ Body::Body(Code& code, Lines& lines, Variant& variant, Frame frame)
       kernel_(variant.kernel),
       lanes_(variant.lanes),
       frame_(std::move(frame)),
-      mask_(frame_.mask),
-      values_(kernel_.insts.size()),
-      bases_(kernel_.memories.size()) {}
+      mask_(frame_.mask) {}
+
+Ref Body::export_address(Value value) {
+  const auto found = variant_.export_offsets.find(value);
+  return found == variant_.export_offsets.end() ? nullptr : code_.byte_offset(frame_.scratch, found->second);
+}
+
+Ref Body::held(Value value) {
+  if (const auto found = values_.find(value); found != values_.end()) return found->second;
+  if (is_remade(kernel_[value])) return values_[value] = emit_source(kernel_[value]);
+  return code_.load(held_type(code_, variant_, value), export_address(value));
+}
+
+void Body::define(Value value, Ref as_held) {
+  values_[value] = as_held;
+  if (Ref address = export_address(value)) code_.store(as_held, address);
+}
+
+Ref Body::get(Value variable) {
+  Ref address = export_address(variable);
+  return address == nullptr ? code_.get(values_.at(variable))
+                            : code_.load(held_type(code_, variant_, variable), address);
+}
+
+void Body::set(Value variable, Ref as_held) {
+  if (Ref address = export_address(variable)) {
+    code_.store(as_held, address);
+  } else {
+    code_.set(values_.at(variable), as_held);
+  }
+}
 
 LLVMTypeRef Body::held_type(const Code& code, const Variant& variant, Value value) {
   const ir::Type type = variant.kernel.type_of(value);
@@ -63,7 +99,7 @@ Ref Body::from_component(Ref component, Elem elem) {
 
 Ref Body::varying(Value value) {
   const ir::Type type = kernel_.type_of(value);
-  Ref own = values_[value];
+  Ref own = held(value);
   if (spread(value).varying) return own;
   if (type.width > 1) return code_.shuffle(own, sequence(lanes_ * type.width, [&](int i) { return i % type.width; }));
   Ref repeated = code_.splat(to_component(own, type.elem), lanes_);
@@ -71,7 +107,7 @@ Ref Body::varying(Value value) {
   return code_.binary(LLVMAdd, repeated, Code::integers(LLVMTypeOf(own), spread(value).offsets));
 }
 
-Ref Body::held_like(Value value, Value like) { return spread(like).varying ? varying(value) : values_[value]; }
+Ref Body::held_like(Value value, Value like) { return spread(like).varying ? varying(value) : held(value); }
 
 Ref Body::as_held(Value value, Ref lanes) {
   const ir::Type type = kernel_.type_of(value);
@@ -105,7 +141,7 @@ Ref Body::emit_inst(Value value) {
     case Op::var:
       return code_.variable(held_like(inst.operands[0], value));
     case Op::get:
-      return code_.get(values_[inst.operands[0]]);
+      return get(inst.operands[0]);
     case Op::splat:
     case Op::compose:
     case Op::extract:
@@ -145,7 +181,7 @@ Ref Body::emit_source(const ir::Inst& inst) {
     case Op::lane:
       return code_.constant(elem, 0);
     case Op::cube_pos:
-      return code_.resize(frame_.cube_pos[inst.immediate], ir::bits_of(elem), true);
+      return frame_.cube_pos[inst.immediate];
     case Op::cube_count:
       return code_.at_entry([&] {
         const std::size_t offset = offsetof(LaunchData, cube_count) + inst.immediate * sizeof(std::int64_t);
@@ -167,7 +203,7 @@ Ref Body::emit_map(Value value) {
   for (const Value operand : inst.operands) {
     const bool is_one_condition =
         inst.op == Op::select && operands.empty() && is_uniform(operand) && inst.type.width == 1;
-    operands.push_back(is_one_condition ? values_[operand] : held_like(operand, value));
+    operands.push_back(is_one_condition ? held(operand) : held_like(operand, value));
   }
   Operation operation{inst.op, kernel_.type_of(inst.operands[0]).elem, inst.type.elem};
   if (ir::is_integer(operation.from)) {
@@ -189,12 +225,12 @@ Ref Body::emit_vector(Value value) {
   const bool varies = spread(value).varying;
   if (inst.op == Op::extract) {
     const int component = static_cast<int>(inst.immediate), of = kernel_.type_of(inst.operands[0]).width;
-    if (!varies) return from_component(code_.extract(values_[inst.operands[0]], component), elem);
+    if (!varies) return from_component(code_.extract(held(inst.operands[0]), component), elem);
     return code_.shuffle(varying(inst.operands[0]), sequence(lanes_, [&](int lane) { return lane * of + component; }));
   }
   std::vector<Ref> parts;
   for (const Value operand : inst.operands)
-    parts.push_back(varies ? varying(operand) : code_.splat(to_component(values_[operand], elem), 1));
+    parts.push_back(varies ? varying(operand) : code_.splat(to_component(held(operand), elem), 1));
   const int lanes = varies ? lanes_ : 1, count = static_cast<int>(parts.size());
   return code_.shuffle(code_.concatenate(parts),
                        sequence(lanes * width, [&](int i) { return i % width % count * lanes + i / width; }));
@@ -214,10 +250,10 @@ void Body::emit_set(Value value) {
   Ref assigned = held_like(kernel_[value].operands[1], variable);
   if (variant_.uniformity.is_partial(value) && mask_ != nullptr) {
     Ref mask = per_component(mask_, kernel_.type_of(variable).width);
-    assigned = counts_up(value) ? code_.binary(LLVMSub, code_.get(values_[variable]), mask)
-                                : code_.select(mask, assigned, code_.get(values_[variable]));
+    assigned =
+        counts_up(value) ? code_.binary(LLVMSub, get(variable), mask) : code_.select(mask, assigned, get(variable));
   }
-  code_.set(values_[variable], assigned);
+  set(variable, assigned);
 }
 
 Ref Body::emit_call(const ir::Inst& inst) {

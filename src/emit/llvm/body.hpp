@@ -7,6 +7,7 @@
 
 #include "emit/llvm/access.hpp"
 #include "emit/llvm/lines.hpp"
+#include "emit/llvm/parts.hpp"
 #include "ir/info_layout.hpp"
 #include "passes/uniformity.hpp"
 
@@ -14,15 +15,18 @@ namespace cubelet::cpu {
 
 /// A kernel that was cut into gangs, and what all its functions share.
 struct Variant {
-  Variant(const ir::Kernel& cut, int gang_lanes);
+  /// `result` is a value that will be asked for after the kernel's body, if any is.
+  Variant(const ir::Kernel& cut, int gang_lanes, ir::Value result = ir::none);
 
   const ir::Kernel& kernel;
   int lanes;
   passes::Uniformity uniformity;
   passes::Ranges ranges;
   ir::InfoLayout info;
+  Parts parts;
   std::vector<bool> is_used;
   std::vector<std::int64_t> scratch_offsets;  ///< By memory.
+  std::unordered_map<ir::Value, std::int64_t> export_offsets;
   std::int64_t scratch_bytes = 0;
   std::vector<Ref> functions, tables;
 };
@@ -30,7 +34,7 @@ struct Variant {
 /// What the function that is being emitted was given.
 struct Frame {
   Ref launch = nullptr, scratch = nullptr;
-  std::array<Ref, 3> cube_pos = {};
+  std::array<Ref, 3> cube_pos = {};  ///< As wide as an `Index`. Null in a called function.
   Ref mask = nullptr;
   std::vector<Ref> parameters = {};
 };
@@ -42,7 +46,7 @@ class Body {
   /// Emits a region that no jump leaves.
   void emit(ir::RegionId region) { emit_region(region, nullptr); }
   /// As the value is held.
-  Ref held(ir::Value value) const { return values_[value]; }
+  Ref held(ir::Value value);
   /// With every lane's components.
   Ref varying(ir::Value value);
   /// Of `held(value)`.
@@ -59,6 +63,11 @@ class Body {
   bool is_uniform(ir::Value value) const { return spread(value).is_uniform(); }
 
   // body.cpp
+  void define(ir::Value value, Ref as_held);
+  /// Null unless other parts use the value.
+  Ref export_address(ir::Value value);
+  Ref get(ir::Value variable);
+  void set(ir::Value variable, Ref as_held);
   Ref emit_inst(ir::Value value);
   Ref emit_source(const ir::Inst& inst);
   Ref emit_map(ir::Value value);
@@ -78,10 +87,12 @@ class Body {
   Ref combine(ir::Op op, Elem elem, Ref a, Ref b);
   Ref launch_field(LLVMTypeRef type, std::size_t offset);
 
-  // control.cpp. Each returns whether its end can be reached. When no lane is left on, they go to `when_empty`.
+  // control.cpp. A bool says whether the end can be reached. When no lane is left on, they go to `when_empty`.
   bool emit_region(ir::RegionId region, Block when_empty);
-  bool emit_branch(const ir::Inst& inst, Block when_empty);
-  bool emit_lanes_leaving(const ir::Inst& inst, Block when_empty);
+  bool emit_statement(ir::Value value, Block when_empty);
+  void emit_part(std::span<const ir::Value> insts);
+  void emit_branch(const ir::Inst& inst, Block when_empty);
+  void emit_lanes_leaving(const ir::Inst& inst, Block when_empty);
   void emit_jump(ir::Op op, Block when_empty);
   void emit_loop(ir::Value loop);
   void emit_rounds(ir::Value loop, Ref counter, bool while_all_stay);
@@ -118,7 +129,8 @@ class Body {
   Frame frame_;
   Ref mask_;
   Loop* loop_ = nullptr;
-  std::vector<Ref> values_, bases_;
+  std::unordered_map<ir::Value, Ref> values_;
+  std::unordered_map<std::uint64_t, Ref> bases_;
 };
 
 }  // namespace cubelet::cpu

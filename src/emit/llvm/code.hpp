@@ -35,6 +35,11 @@ class Code {
   Code& operator=(const Code&) = delete;
   ~Code();
 
+  std::string name() const {
+    std::size_t length = 0;
+    return LLVMGetValueName2(function, &length);
+  }
+
   // Types. f16 and bf16 are held as i16. A vector of bools is a mask: see `to_mask`.
 
   LLVMTypeRef integer_type(int bits) const { return LLVMIntTypeInContext(context, bits); }

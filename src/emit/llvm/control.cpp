@@ -18,22 +18,58 @@ constexpr std::size_t max_peeled = 300;
 }  // namespace
 
 bool Body::emit_region(ir::RegionId region, Block when_empty) {
-  for (const Value value : kernel_.regions[region]) {
-    const ir::Inst& inst = kernel_[value];
-    lines_.move_to(code_, inst.location);
-    if (ir::is_jump(inst.op)) {
-      emit_jump(inst.op, when_empty);
+  std::span<const Value> rest = kernel_.regions[region];
+  while (!rest.empty()) {
+    const auto part = variant_.parts.lengths.find(rest[0]);
+    const std::size_t length = part == variant_.parts.lengths.end() ? 1 : part->second;
+    if (part != variant_.parts.lengths.end()) {
+      emit_part(rest.first(length));
+    } else if (!emit_statement(rest[0], when_empty)) {
       return false;
     }
-    if (inst.op == Op::if_) {
-      if (!emit_branch(inst, when_empty)) return false;
-    } else if (ir::is_loop(inst.op)) {
-      emit_loop(value);
-    } else {
-      values_[value] = emit_inst(value);
-    }
+    rest = rest.subspan(length);
   }
   return true;
+}
+
+bool Body::emit_statement(Value value, Block when_empty) {
+  const ir::Inst& inst = kernel_[value];
+  if (is_remade(inst)) return true;
+  lines_.move_to(code_, inst.location);
+  if (inst.op == Op::if_) {
+    emit_branch(inst, when_empty);
+  } else if (ir::is_jump(inst.op)) {
+    emit_jump(inst.op, when_empty);
+  } else if (ir::is_loop(inst.op)) {
+    emit_loop(value);
+  } else if (inst.op == Op::var && export_address(value) != nullptr) {
+    set(value, held_like(inst.operands[0], value));
+  } else if (Ref result = emit_inst(value)) {
+    define(value, result);
+  }
+  return !ir::is_jump(inst.op);
+}
+
+void Body::emit_part(std::span<const Value> insts) {
+  Frame frame{frame_.launch, frame_.scratch, frame_.cube_pos, mask_};
+  std::vector<Ref*> passed = {&frame.launch, &frame.scratch, &frame.mask};
+  for (Ref& axis : frame.cube_pos) passed.push_back(&axis);
+  std::erase_if(passed, [](const Ref* field) { return *field == nullptr; });
+  std::vector<Ref> arguments;
+  std::vector<LLVMTypeRef> types;
+  for (const Ref* field : passed) {
+    arguments.push_back(*field);
+    types.push_back(LLVMTypeOf(*field));
+  }
+
+  Code code(code_.module, code_.target, code_.name() + ".part", LLVMVoidTypeInContext(code_.context), types);
+  LLVMSetLinkage(code.function, LLVMInternalLinkage);
+  for (std::size_t i = 0; i < passed.size(); ++i) *passed[i] = LLVMGetParam(code.function, i);
+  lines_.move_to(code, kernel_[insts[0]].location);
+  Body part(code, lines_, variant_, frame);
+  for (const Value value : insts) part.emit_statement(value, nullptr);
+  LLVMBuildRetVoid(code.builder);
+  code_.call(code.function, std::move(arguments));
 }
 
 void Body::emit_jump(Op op, Block when_empty) {
@@ -48,24 +84,27 @@ void Body::go_on_unless_empty(Block when_empty) {
   code_.resume(next);
 }
 
-/// `if (c) { sets; break }`, the end of most loops that diverge, needs no branch of its own.
-bool Body::emit_lanes_leaving(const ir::Inst& inst, Block when_empty) {
+/// `if (c) { sets; break }`, the end of most loops that diverge, needs no test of who leaves.
+void Body::emit_lanes_leaving(const ir::Inst& inst, Block when_empty) {
   const std::vector<Value>& leaving = kernel_.regions[inst.regions[0]];
-  const auto is_set = [&](Value value) { return kernel_[value].op == Op::set; };
-  if (is_uniform(inst.operands[0]) || !kernel_.regions[inst.regions[1]].empty() || leaving.empty() ||
-      kernel_[leaving.back()].op != Op::break_ || !std::all_of(leaving.begin(), leaving.end() - 1, is_set)) {
-    return false;
+  const auto emit_sets = [&] { std::for_each(leaving.begin(), leaving.end() - 1, [&](Value set) { emit_set(set); }); };
+  if (is_uniform(inst.operands[0])) {
+    Block leave = code_.add_block(), stay = code_.add_block();
+    code_.branch(held(inst.operands[0]), leave, stay);
+    code_.resume(leave);
+    emit_sets();
+    emit_jump(Op::break_, when_empty);
+    return code_.resume(stay);
   }
   Ref before = mask_, condition = varying(inst.operands[0]);
   mask_ = code_.both(before, condition);
-  std::for_each(leaving.begin(), leaving.end() - 1, [&](Value set) { emit_set(set); });
+  emit_sets();
   mask_ = code_.both(before, code_.invert(condition));
   go_on_unless_empty(when_empty);
-  return true;
 }
 
-bool Body::emit_branch(const ir::Inst& inst, Block when_empty) {
-  if (emit_lanes_leaving(inst, when_empty)) return true;
+void Body::emit_branch(const ir::Inst& inst, Block when_empty) {
+  if (passes::only_leaves(kernel_, inst)) return emit_lanes_leaving(inst, when_empty);
   const Value condition = inst.operands[0];
   const bool loses_lanes =
       loop_ != nullptr && loop_->is_masked &&
@@ -84,7 +123,7 @@ bool Body::emit_branch(const ir::Inst& inst, Block when_empty) {
   if (is_uniform(condition)) {
     const Block sides[] = {code_.add_block(), code_.add_block()};
     Block after = code_.add_block();
-    code_.branch(values_[condition], sides[0], sides[1]);
+    code_.branch(held(condition), sides[0], sides[1]);
     for (int side = 0; side < 2; ++side) {
       code_.resume(sides[side]);
       mask_ = before;
@@ -108,7 +147,6 @@ bool Body::emit_branch(const ir::Inst& inst, Block when_empty) {
   }
   mask_ = loses_lanes ? code_.get(remaining) : before;
   if (loses_lanes) go_on_unless_empty(when_empty);
-  return true;
 }
 
 /// A loop like `for i in absolute_pos..n by stride` has every lane on in all its rounds but the last.
@@ -134,12 +172,12 @@ Ref Body::counter_is_short(Value loop, bool in_every_lane) {
   const bool is_signed = ir::is_signed(inst.type.elem), falls = variant_.ranges[inst.operands[2]].high < 0;
   if (in_every_lane) {
     const int bits = 2 * ir::bits_of(inst.type.elem);
-    Ref first = code_.resize(values_[loop], bits, is_signed);
+    Ref first = code_.resize(held(loop), bits, is_signed);
     Ref last = code_.binary(LLVMAdd, first, code_.integer(bits, std::ranges::max(spread(loop).offsets)));
-    return code_.compare(LLVMIntSLT, last, code_.resize(values_[end], bits, is_signed));
+    return code_.compare(LLVMIntSLT, last, code_.resize(held(end), bits, is_signed));
   }
   const LLVMIntPredicate short_of = falls ? LLVMIntSGT : is_signed ? LLVMIntSLT : LLVMIntULT;
-  if (is_uniform(loop) && is_uniform(end)) return code_.compare(short_of, values_[loop], values_[end]);
+  if (is_uniform(loop) && is_uniform(end)) return code_.compare(short_of, held(loop), held(end));
   Ref counters = varying(loop);
   return code_.to_mask(code_.compare(short_of, counters, varying(end)));
 }
@@ -162,7 +200,7 @@ void Body::emit_rounds(Value loop, Ref counter, bool while_all_stay) {
   code_.resume(head);
   if (loses_lanes) mask_ = code_.get(staying);
   if (counter != nullptr) {
-    values_[loop] = code_.get(counter);
+    define(loop, code_.get(counter));
     Ref is_short = counter_is_short(loop, while_all_stay);
     if (is_vector(is_short)) mask_ = code_.both(mask_, is_short);
     Block round = code_.add_block();

@@ -34,11 +34,11 @@ void Lines::move_to(Code& code, std::uint32_t location) {
   const ir::SourceLine& line = kernel_.locations[location == 0 ? first_ : location];
   LLVMMetadataRef file = file_of(line.file);
   if (LLVMGetSubprogram(code.function) == nullptr) {
-    std::size_t length = 0;
-    const char* const name = LLVMGetValueName2(code.function, &length);
+    const std::string name = code.name();
     LLVMMetadataRef type = LLVMDIBuilderCreateSubroutineType(builder_, file, nullptr, 0, LLVMDIFlagZero);
-    LLVMSetSubprogram(code.function, LLVMDIBuilderCreateFunction(builder_, file, name, length, name, length, file,
-                                                                 line.line, type, 0, 1, line.line, LLVMDIFlagZero, 1));
+    LLVMSetSubprogram(code.function,
+                      LLVMDIBuilderCreateFunction(builder_, file, name.data(), name.size(), name.data(), name.size(),
+                                                  file, line.line, type, 0, 1, line.line, LLVMDIFlagZero, 1));
   }
   LLVMMetadataRef scope = LLVMDIBuilderCreateLexicalBlockFile(builder_, LLVMGetSubprogram(code.function), file, 0);
   LLVMSetCurrentDebugLocation2(code.builder,

@@ -70,7 +70,7 @@ Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
       address = kernel_[address].operands[0];
     }
   }
-  Ref index = values_[address];
+  Ref index = held(address);
   if (displacement < 0 && ir::size_of(elem) == 1) {
     index = code_.binary(LLVMAdd, index, Code::number_like(index, std::exchange(displacement, 0)));
   }
@@ -98,7 +98,7 @@ Access Body::describe_access(const ir::Inst& inst) {
   Access access{.scalar = code_.scalar_type(stored_elem(type.elem)), .scalar_bytes = ir::size_of(type.elem)};
   access.mask = per_component(guard_mask(inst), width);
   if (spread(address).varying) {
-    Ref positions = per_component(values_[address], width);
+    Ref positions = per_component(held(address), width);
     Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
                                     sequence(count, [&](int i) { return i % width; }));
     access.base = base_of(inst.immediate);
@@ -123,7 +123,7 @@ Ref Body::emit_load(const ir::Inst& inst) {
 
   Ref pointer = address_in_lane_0(inst, 0);
   if (kernel_.constant(guard) != 1) {
-    pointer = code_.select(is_uniform(guard) ? values_[guard] : code_.any(guard_mask(inst)), pointer, zero_page(code_));
+    pointer = code_.select(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), pointer, zero_page(code_));
   }
   const int width = inst.type.width;
   LLVMTypeRef scalar = code_.scalar_type(stored_elem(elem));
@@ -143,10 +143,10 @@ void Body::emit_store(const ir::Inst& inst) {
   }
   const auto store = [&] {
     Ref pointer = address_in_lane_0(inst, 0);
-    code_.store(to_memory(values_[value], elem), pointer);
+    code_.store(to_memory(held(value), elem), pointer);
   };
   if (kernel_.constant(guard) == 1) return store();
-  code_.if_else(is_uniform(guard) ? values_[guard] : code_.any(guard_mask(inst)), store, [] {});
+  code_.if_else(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), store, [] {});
 }
 
 }  // namespace cubelet::cpu

@@ -19,9 +19,10 @@ class ProgramEmitter {
         lines_(module, program.general.kernel),
         pointer_(LLVMPointerTypeInContext(LLVMGetModuleContext(module), 0)),
         word_(LLVMInt64TypeInContext(LLVMGetModuleContext(module))),
+        index_(LLVMIntTypeInContext(LLVMGetModuleContext(module), ir::bits_of(program.general.kernel.index()))),
         nothing_(LLVMVoidTypeInContext(LLVMGetModuleContext(module))) {}
 
-  std::int64_t emit() {
+  std::int64_t emit_entry() {
     Code code(module_, target_, symbol_, nothing_, {pointer_, word_, word_, word_, word_, pointer_});
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
@@ -30,7 +31,9 @@ class ProgramEmitter {
     code.go_to(head);
     code.resume(head);
     Ref x = code.get(next);
-    emit_choice(code, {.launch = parameter(0), .scratch = parameter(5), .cube_pos = {x, parameter(3), parameter(4)}});
+    Frame frame{.launch = parameter(0), .scratch = parameter(5), .cube_pos = {x, parameter(3), parameter(4)}};
+    for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
+    emit_choice(code, frame);
     code.set(next, code.binary(LLVMAdd, x, code.integer(64, 1)));
     code.branch(code.compare(LLVMIntSLT, code.get(next), parameter(2)), head, done);
     code.resume(done);
@@ -38,28 +41,33 @@ class ProgramEmitter {
     return scratch_bytes_;
   }
 
- private:
-  void emit_choice(Code& code, const Frame& frame) {
-    if (!program_.interior) return emit_cube(code, program_.general, frame);
-    Variant test(program_.test, 1);
-    Body body(code, lines_, test, frame);
-    body.emit(ir::Kernel::body);
-    const auto run_edge = [&] {
-      code.call(emit_edge(), {frame.launch, frame.scratch, frame.cube_pos[0], frame.cube_pos[1], frame.cube_pos[2]});
-    };
-    Ref likely = code.intrinsic("llvm.expect", {body.held(program_.holds), code.integer(1, 1)});
-    code.if_else(likely, [&] { emit_cube(code, *program_.interior, frame); }, run_edge);
-  }
-
-  /// A function of its own, so that it takes no registers from the interior.
-  Ref emit_edge() {
-    Code code(module_, target_, symbol_ + ".edge", nothing_, {pointer_, pointer_, word_, word_, word_});
-    LLVMSetLinkage(code.function, LLVMInternalLinkage);
+  std::int64_t emit_edge() {
+    Code code(module_, target_, edge_name(), nothing_, edge_parameters());
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
     emit_cube(code, program_.general, {parameter(0), parameter(1), {parameter(2), parameter(3), parameter(4)}});
     LLVMBuildRetVoid(code.builder);
-    return code.function;
+    return scratch_bytes_;
+  }
+
+ private:
+  std::string edge_name() const { return symbol_ + ".edge"; }
+  std::vector<LLVMTypeRef> edge_parameters() const { return {pointer_, pointer_, index_, index_, index_}; }
+
+  void emit_choice(Code& code, const Frame& frame) {
+    if (!program_.interior) return emit_cube(code, program_.general, frame);
+    Variant test(program_.test, 1, program_.holds);
+    scratch_bytes_ = test.scratch_bytes;
+    Body body(code, lines_, test, frame);
+    body.emit(ir::Kernel::body);
+    const auto run_edge = [&] {
+      std::vector<LLVMTypeRef> types = edge_parameters();
+      Ref edge =
+          LLVMAddFunction(module_, edge_name().c_str(), LLVMFunctionType(nothing_, types.data(), types.size(), 0));
+      code.call(edge, {frame.launch, frame.scratch, frame.cube_pos[0], frame.cube_pos[1], frame.cube_pos[2]});
+    };
+    Ref likely = code.intrinsic("llvm.expect", {body.held(program_.holds), code.integer(1, 1)});
+    code.if_else(likely, [&] { emit_cube(code, *program_.interior, frame); }, run_edge);
   }
 
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {
@@ -78,7 +86,7 @@ class ProgramEmitter {
       if (kernel[value].op == ir::Op::param) types.push_back(Body::held_type(caller, variant, value));
     }
     const ir::Type result = function.result == ir::none ? ir::Type() : kernel.type_of(function.result);
-    Code code(module_, target_, symbol_ + "." + function.name,
+    Code code(module_, target_, caller.name() + "." + function.name,
               result.is_void() ? nothing_ : caller.vector_type(result.elem, variant.lanes * result.width), types);
     LLVMSetLinkage(code.function, LLVMInternalLinkage);
     lines_.move_to(code, 0);
@@ -102,15 +110,18 @@ class ProgramEmitter {
   const Program& program_;
   const std::string& symbol_;
   Lines lines_;
-  LLVMTypeRef pointer_, word_, nothing_;
+  LLVMTypeRef pointer_, word_, index_, nothing_;
   std::int64_t scratch_bytes_ = 0;
 };
 
 }  // namespace
 
-std::int64_t emit_program(LLVMModuleRef module, const Target& target, const Program& program,
-                          const std::string& symbol) {
-  return ProgramEmitter(module, target, program, symbol).emit();
+std::int64_t emit_entry(LLVMModuleRef module, const Target& target, const Program& program, const std::string& symbol) {
+  return ProgramEmitter(module, target, program, symbol).emit_entry();
+}
+
+std::int64_t emit_edge(LLVMModuleRef module, const Target& target, const Program& program, const std::string& symbol) {
+  return ProgramEmitter(module, target, program, symbol).emit_edge();
 }
 
 }  // namespace cubelet::cpu

@@ -22,8 +22,9 @@ struct Program {
   ir::Value holds = ir::none;
 };
 
-/// Adds an `Entry` called `symbol` to the module, and gives the bytes of scratch memory that it needs.
-std::int64_t emit_program(LLVMModuleRef module, const Target& target, const Program& program,
-                          const std::string& symbol);
+/// These add functions to a module, and give the bytes of scratch memory that those need. A program with an interior is
+/// two modules, which can be compiled at once: the `Entry` called `symbol`, and the edge that it calls for other cubes.
+std::int64_t emit_entry(LLVMModuleRef module, const Target& target, const Program& program, const std::string& symbol);
+std::int64_t emit_edge(LLVMModuleRef module, const Target& target, const Program& program, const std::string& symbol);
 
 }  // namespace cubelet::cpu
