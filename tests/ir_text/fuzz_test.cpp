@@ -56,6 +56,7 @@ class Damage {
 
   /// Keeps the syntax, so that what is wrong is left for the verifier, or is no longer wrong.
   std::string meaning(const std::string& text) {
+    if (below(20) == 0) return retyped(text);
     if (below(4) == 0) {
       Pieces lines = split(text, "\n");
       const std::string moved = *lines.erase(lines.begin() + below(lines.size() - 1));
@@ -71,6 +72,18 @@ class Damage {
   std::ptrdiff_t below(std::size_t limit) { return static_cast<std::ptrdiff_t>(random_() % limit); }
 
  private:
+  /// One type for another throughout, since a change in one place alone seldom passes.
+  std::string retyped(const std::string& text) {
+    const auto any_elem = [&] { return ir::name_of(static_cast<Elem>(below(detail::elem_count))); };
+    const std::string_view from = any_elem(), to = any_elem();
+    Pieces words = split(text, " \n");
+    for (std::string& word : words) {
+      if (word.starts_with(from)) word.replace(0, from.size(), to);
+      if (word == "0xffc00001\n" || word == "0.5 " || word == "1e-45 ") word = std::string("1") + word.back();
+    }
+    return join(words);
+  }
+
   std::string another_like(const std::string& word) {
     const auto any_type = [&] {
       return ir::name_of(ir::Type(static_cast<Elem>(below(detail::elem_count)), below(4) == 0 ? 2 : 1));

@@ -23,6 +23,11 @@ const std::vector<Machine>& machines() {
   return all;
 }
 
+/// The interpreted ones, and this processor's best instruction set.
+std::span<const Machine> some_machines() {
+  return std::span(machines()).first(std::min<std::size_t>(machines().size(), 3));
+}
+
 void expect_within(double ulps, std::span<const Machine> on, const Operation& operation, const Columns& inputs,
                    Rows rows) {
   std::vector<WorstError> worst(on.size());
@@ -86,7 +91,7 @@ TEST(Maths, ResultsThatCPromisesOrThatProgramsRelyOnAreExact) {
       {Op::expm1, {{0, -inf, -100}}, {0, -1, -1}},
       {Op::log, {{1}}, {0}},
       {Op::log2, {{1, 8, 0x1p-140}}, {0, 3, -140}},
-      {Op::log10, {{1}}, {0}},
+      {Op::log10, {{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10}}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}},
       {Op::sin, {{0, -0.0, 1e-30}}, {0, -0.0, 1e-30}},
       {Op::cos, {{0, -0.0, 1e-30}}, {1, 1, 1}},
       {Op::acos, {{1}}, {0}},
@@ -98,6 +103,7 @@ TEST(Maths, ResultsThatCPromisesOrThatProgramsRelyOnAreExact) {
       {Op::cbrt, {{1, 8, -27, 1000}}, {1, 2, -3, 10}},
       {Op::tgamma, {{1, 2, 3, 4, 5, 6, 10}}, {1, 1, 2, 6, 24, 120, 362880}},
       {Op::lgamma, {{1, 2}}, {0, 0}},
+      {Op::pow, {{0.7, -2.0523988160144898e-18, 1.41}, {1, 1, 1}}, {0.7, -2.0523988160144898e-18, 1.41}},
       {Op::hypot, {{3, 0, -7}, {4, 0, 0}}, {5, 0, 7}},
       {Op::pow, {{2, -2, 3, 10, 7, 1, NAN, -1}, {10, 3, 2, 3, 1, NAN, 0, inf}}, {1024, -8, 9, 1000, 7, 1, 1, 1}},
   };
@@ -134,7 +140,7 @@ TEST(Maths, VectorsWhoseComponentsTakeDifferentPathsGiveWhatScalarsDo) {
   for (const Op op : {Op::log, Op::log1p, Op::sin, Op::pow, Op::hypot, Op::lgamma, Op::fmod, Op::ldexp}) {
     Operation operation(op, Elem::f32);
     const Columns inputs = samples(operation, 1000);
-    for (const Machine& machine : std::span(machines()).first(std::min<std::size_t>(machines().size(), 3))) {
+    for (const Machine& machine : some_machines()) {
       operation.width = 1;
       const std::vector<Bits> scalars = machine.apply(operation, inputs);
       operation.width = 3;
@@ -146,27 +152,35 @@ TEST(Maths, VectorsWhoseComponentsTakeDifferentPathsGiveWhatScalarsDo) {
   }
 }
 
-TEST(Maths, FastMathsKeepsAllButEightBitsOnModerateArguments) {
-  std::vector<double> xs, ys;
-  for (int i = 0; i < 500; ++i) {
-    xs.push_back(i % 2 == 0 ? 0.05 + i * 0.0016 : 2.3 + i * 0.02);
-    ys.push_back(3 - i * 0.013);
-  }
+TEST(Maths, FastMathsIsAsAccurateOnModerateArguments) {
   for (const Elem elem : wide_floats) {
     for (const Op op : approximate_ops()) {
       Operation operation(op, elem);
       operation.fast_math = true;
-      std::vector<std::vector<double>> operands(operation.operands().size());
-      for (std::size_t i = 0; i < xs.size(); ++i) {
-        const double result = ir::to_double(elem, operation.fold(columns_of(elem, {{xs[i]}, {ys[i]}}), 0));
-        if (!(std::abs(result) > 0.1)) continue;  // Outside the domain, or so near a zero that ULP say little.
-        operands.back().push_back(ys[i]);
-        operands.front().resize(operands.back().size());
-        operands.front().back() = xs[i];
+      const Columns all = samples(operation, 2000);
+      const auto is_moderate = [&](Bits bits, double limit) {
+        const double size = std::abs(ir::to_double(elem, bits));
+        return size == 0 || (size > 1 / limit && size < limit);
+      };
+      Columns moderate(all.size());
+      for (std::size_t row = 0; row < all[0].size(); ++row) {
+        const auto holds_moderate = [&](const std::vector<Bits>& column) { return is_moderate(column[row], 80); };
+        if (!std::ranges::all_of(all, holds_moderate) || !is_moderate(operation.fold(all, row), 1e30)) continue;
+        if (op == Op::log1p && all[0][row] == ir::from_double(elem, -0.0)) continue;  // This loses its sign.
+        for (std::size_t column = 0; column < all.size(); ++column) moderate[column].push_back(all[column][row]);
       }
-      expect_within(256, std::span(machines()).first(std::min<std::size_t>(machines().size(), 3)), operation,
-                    columns_of(elem, operands), Rows::suspect);
+      ASSERT_GT(moderate[0].size(), 100U) << ir::info(op).name;
+      expect_within(4, some_machines(), operation, moderate, Rows::suspect);
     }
+  }
+}
+
+TEST(Maths, EveryFloatBesideAMultipleOfHalfPiIsReducedAccurately) {
+  // Up to where the reduction for huge arguments takes over.
+  std::vector<double> multiples;
+  for (int n = 1; n < 65000; ++n) multiples.push_back(n * (M_PI / 2));
+  for (const Op op : {Op::sin, Op::cos, Op::tan}) {
+    expect_within(4, machines(), {op, Elem::f32}, columns_of(Elem::f32, {multiples}), Rows::suspect);
   }
 }
 

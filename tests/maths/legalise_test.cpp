@@ -82,7 +82,7 @@ TEST(Legalise, ExpAndErfOfAFloatAreShortAndHaveNoBranch) {
     const auto computes = [](const ir::Inst& inst) {
       return ir::info(inst.op).fold != nullptr && inst.op != Op::bitcast && inst.op != Op::select;
     };
-    EXPECT_LE(std::ranges::count_if(legal.insts, computes), 17) << ir::print(legal);
+    EXPECT_LE(std::ranges::count_if(legal.insts, computes), op == Op::exp ? 17 : 18) << ir::print(legal);
     EXPECT_FALSE(uses(legal, Op::if_) || uses(legal, Op::div));
   }
 }

@@ -83,7 +83,7 @@ template <class T>
 Of<T> tanh_of(const Of<T>& x) {
   const Of<T> a = at_most(abs(x), pick<T>(10, 20));
   const Of<T> excess = moderate_expm1(a + a, 0);
-  return copysign(excess / (excess + 2), x);
+  return with_sign_of(x, excess / (excess + 2));
 }
 
 template <class T>
@@ -97,7 +97,7 @@ Of<T> sinh_of(const Of<T>& x) {
   const Of<T> a = abs(x);
   const Of<T> half = raise(base_e<T>, a, -1);
   const Of<T> small = odd_polynomial(a, a * a, Coefficients<T>::sinh);
-  return copysign(select(a < 2, small, half - 0.25 / half), x);
+  return with_sign_of(x, select(a < 2, small, half - 0.25 / half));
 }
 
 template <class T>

@@ -1,8 +1,7 @@
 // What the expansions on floats share.
 //
 // They run many lanes at a time, so the common path has no branch and no table, and what is rare stands in an `if_`
-// that is skipped when no lane needs it. With fast maths a target may reassociate and may assume that nothing is
-// infinite, so no result rests on `(x + c) - c` there, and nothing is compared with an infinity.
+// that is skipped when no lane needs it. With fast maths most of those are left out.
 #pragma once
 
 #include <bit>
@@ -83,6 +82,12 @@ Of<T> flip_sign(const Of<T>& x, const Bits<T>& sign) {
   return reinterpret<T>(bits_of(x) ^ (sign & Format<T>::sign_mask));
 }
 
+/// `copysign` for a magnitude whose sign bit is clear, which saves an operation.
+template <class T>
+Of<T> with_sign_of(const Of<T>& x, const Of<T>& magnitude) {
+  return flip_sign(magnitude, bits_of(x));
+}
+
 /// False for zero, subnormal, negative and infinite numbers, and for NaN.
 template <class T>
 Mask is_positive_normal(const Of<T>& x) {
@@ -121,10 +126,6 @@ struct Rounded {
 template <class T>
 Rounded<T> nearest(const Of<T>& x, double factor, int offset = 0) {
   const double rounder = Format<T>::rounder + offset;
-  if (is_fast_math()) {
-    const Of<T> value = rint(x * factor);
-    return {value, bits_of(value + rounder)};
-  }
   const Of<T> sum = factor == 1 ? x + rounder : mad(x, factor, rounder);
   return {sum - rounder, bits_of(sum)};
 }

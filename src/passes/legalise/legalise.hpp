@@ -59,6 +59,7 @@ class Capabilities {
 };
 
 /// Afterwards the kernel uses only what `target` has. Expansions bring variables and branches: run `clean_up` next.
+/// They rely on the order of their sums, so the target may fuse them but must not reassociate, with fast maths either.
 /// Throws an error of kind `unsupported` for what cannot be rewritten.
 ir::Kernel legalise(const ir::Kernel& kernel, const Capabilities& target);
 

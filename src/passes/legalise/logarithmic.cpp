@@ -20,8 +20,8 @@ Decomposed<T> decompose_normal(const Of<T>& x) {
   constexpr auto start = F::bits(std::numbers::sqrt2 / 2);
   const Bits<T> moved = bits_of(x) - start;
   const Of<T> f = reinterpret<T>((moved & F::fraction_mask) + start) - 1;
-  if (sizeof(T) == 4 || is_fast_math()) {
-    return {Of<T>(Of<std::int32_t>(reinterpret<typename F::Signed>(moved) >> F::fraction_bits)), f};
+  if constexpr (sizeof(T) == 4) {
+    return {Of<T>(reinterpret<typename F::Signed>(moved) >> F::fraction_bits), f};
   }
   // Most vector units can neither shift signed 64-bit integers nor convert them.
   const Bits<T> biased = (moved + F::bits(1)) >> F::fraction_bits;
@@ -101,7 +101,7 @@ Of<T> inverse_hyperbolic(const Of<T>& a, const Of<T>& argument) {
 template <class T>
 Of<T> asinh_of(const Of<T>& x) {
   const Of<T> a = abs(x);
-  return copysign(inverse_hyperbolic(a, mad(a, a / (sqrt(mad(a, a, 1)) + 1), a)), x);
+  return with_sign_of(x, inverse_hyperbolic(a, mad(a, a / (sqrt(mad(a, a, 1)) + 1), a)));
 }
 
 template <class T>
@@ -113,7 +113,7 @@ Of<T> acosh_of(const Of<T>& x) {
 template <class T>
 Of<T> atanh_of(const Of<T>& x) {
   const Of<T> a = abs(x);
-  return copysign(log1p_of((a + a) / (1 - a)) * 0.5, x);
+  return with_sign_of(x, log1p_of((a + a) / (1 - a)) * 0.5);
 }
 
 /// `magnitude`, which is `|x|^y` for ordinary arguments, with the sign and the special cases.
@@ -126,7 +126,7 @@ Of<T> special_pow(const Of<T>& x, const Of<T>& y, const Mask& y_is_huge, const O
   const Of<T> half = y * 0.5;
   const Of<T> result = select(whole & (trunc(half) != half), copysign(positive, x), positive);
   const Mask invalid = isnan(x) | isnan(y) | ((x < 0) & isfinite(x) & !whole);
-  return select((x == 1) | (y == 0), 1, select(invalid, not_a_number, result));
+  return select((x == 1) | (y == 0), 1, select(invalid, not_a_number, select(y == 1, x, result)));
 }
 
 template <class T>
@@ -136,7 +136,7 @@ Of<T> pow_of(const Of<T>& x, const Of<T>& y) {
   Of<T> result = extended_exp<T>({product.high, mad(y, logarithm.low, product.low)}).rounded();
   // From here on, every power but those of 1 overflows or vanishes.
   const Mask y_is_huge = !(abs(y) < two_to(Format<T>::precision + 12));
-  if_ ((y_is_huge | !is_positive_normal(x)).any()) result = special_pow(x, y, y_is_huge, result);
+  if_ ((y_is_huge | (y == 1) | !is_positive_normal(x)).any()) result = special_pow(x, y, y_is_huge, result);
   return result;
 }
 
@@ -152,7 +152,7 @@ Of<T> cbrt_of(const Of<T>& x) {
   const Of<T> inverse_square = inverse * inverse;
   const Of<T> guess = cube * inverse_square;
   const Of<T> root = mad(mad(guess * guess, guess, -cube), inverse_square * (-1.0 / 3), guess);
-  return select(isfinite(x) & (x != 0), copysign(root * power_of_two<T>(third.bits), x), x);
+  return select(isfinite(x) & (x != 0), with_sign_of(x, root * power_of_two<T>(third.bits)), x);
 }
 
 template <class T>

@@ -11,7 +11,7 @@ Of<T> erf_of(const Of<T>& x) {
   const Of<T> a = at_most(abs(x), Coefficients<T>::erf_limit);
   const Of<T> v = mad(a, polynomial(a, Coefficients<T>::erf), a);
   const Of<T> squared_once = mad(v * -0.125, v, v);
-  return copysign(mad(squared_once * -0.25, squared_once, squared_once), x);
+  return with_sign_of(x, mad(squared_once * -0.25, squared_once, squared_once));
 }
 
 template <class T>

@@ -155,13 +155,13 @@ template <class T>
 Of<T> asin_of(const Of<T>& x) {
   const Of<T> a = abs(x);
   const Of<T> angle = folded_asin(a);
-  return copysign(select(a > 0.5, mad(angle, -2, pi / 2), angle), x);
+  return with_sign_of(x, select(a > 0.5, mad(angle, -2, pi / 2), angle));
 }
 
 template <class T>
 Of<T> acos_of(const Of<T>& x) {
   const Of<T> a = abs(x);
-  const Of<T> angle = copysign(folded_asin(a), x);
+  const Of<T> angle = with_sign_of(x, folded_asin(a));
   return select(a > 0.5, mad(angle, 2, select(x < 0, Of<T>(pi), 0)), pi / 2 - angle);
 }
 
@@ -176,7 +176,7 @@ template <class T>
 Of<T> atan_of(const Of<T>& x) {
   const Of<T> a = abs(x);
   const Mask steep = a > 1;
-  return copysign(quadrant_angle<T>(select(steep, 1 / a, a), steep), x);
+  return with_sign_of(x, quadrant_angle<T>(select(steep, 1 / a, a), steep));
 }
 
 template <class T>
@@ -187,7 +187,7 @@ Of<T> atan2_of(const Of<T>& y, const Of<T>& x) {
   const Of<T> ratio = smaller / select(steep, rise, run);
   // Two zeros and two infinities have no quotient.
   const Of<T> angle = quadrant_angle<T>(select(rise == run, select(run == 0, run, 1), ratio), steep);
-  return copysign(select(signbit(x), pi - angle, angle), y);
+  return with_sign_of(y, select(signbit(x), pi - angle, angle));
 }
 
 template <class T>
