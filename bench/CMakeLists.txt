@@ -18,6 +18,9 @@ if(CUBELET_CPU)
   set_tests_properties(bench.kernels_give_right_results PROPERTIES ENVIRONMENT CUBELET_CACHE=0)
 endif()
 
+add_executable(bench_runtime EXCLUDE_FROM_ALL runtime.cpp)
+target_link_libraries(bench_runtime PRIVATE cubelet::cubelet fmt::fmt)
+
 if(OpenCL_FOUND)
   add_executable(bench_opencl EXCLUDE_FROM_ALL opencl.cpp)
   target_compile_definitions(bench_opencl PRIVATE KERNEL_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl")

@@ -23,12 +23,14 @@ function(cubelet_add_folders)
 endfunction()
 
 cubelet_add_folders(support ir trace codegen passes runtime backends/reference)
-target_sources(cubelet_objects PRIVATE backends/registry.cpp)
+target_sources(cubelet_objects PRIVATE backends/compile_text.cpp backends/registry.cpp)
 
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(cubelet_objects PUBLIC SQLite::SQLite3 tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+set_source_files_properties(runtime/cache/entries.cpp PROPERTIES COMPILE_DEFINITIONS
+                            CUBELET_VERSION="${PROJECT_VERSION}")
 # The build id is part of every cache key. Worker threads outlive a dlclose, so the library must stay mapped.
 target_link_options(cubelet_objects INTERFACE LINKER:--build-id LINKER:-z,nodelete)
 
@@ -45,3 +47,5 @@ target_link_libraries(cubelet PRIVATE $<BUILD_INTERFACE:cubelet_objects>)
 target_compile_features(cubelet PUBLIC cxx_std_20)
 target_include_directories(cubelet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(cubelet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_subdirectory(cli)

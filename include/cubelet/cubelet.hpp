@@ -5,5 +5,7 @@
 #include <cubelet/codegen/compiler.hpp>
 #include <cubelet/codegen/definition.hpp>
 #include <cubelet/lang.hpp>
+#include <cubelet/runtime/cache.hpp>
 #include <cubelet/runtime/config.hpp>
 #include <cubelet/runtime/device.hpp>
+#include <cubelet/runtime/tunable.hpp>

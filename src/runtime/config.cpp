@@ -158,7 +158,7 @@ struct Sources {
 }  // namespace
 
 std::string environment(const std::string& name) {
-  const char* const value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): Cubelet sets none.
+  const char* const value = std::getenv(name.c_str());
   return value == nullptr ? "" : value;
 }
 

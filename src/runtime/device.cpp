@@ -1,6 +1,5 @@
-#include <cstdio>
-
 #include "runtime/device_state.hpp"
+#include "runtime/inspect.hpp"
 #include "runtime/layout.hpp"
 #include "support/fail.hpp"
 #include "support/shape.hpp"
@@ -14,16 +13,16 @@ DeviceState::DeviceState(std::string device_name, std::unique_ptr<backend::Backe
       backend(std::move(opened)),
       capabilities(backend->capabilities()),
       pool(*this, config.memory_limit > 0 ? config.memory_limit : capabilities.memory_bytes),
-      kernels(*this) {
-  const Stream first = acquire_stream();
-  own_stream = &first.stream_state();
-  ++own_stream->handles;
+      kernels(*this),
+      store(config) {
+  own_stream = &acquire_stream().stream_state();
+  if (!config.profile.empty()) profile = std::make_unique<Profile>(title(), config.profile, *own_stream->queue);
 }
 
 Stream DeviceState::acquire_stream(Recording* recording) {
   const std::lock_guard lock(mutex);
   for (StreamState& stream : streams) {
-    if (stream.handles != 0 || (stream.queue == nullptr) != (recording != nullptr)) continue;
+    if (stream.number == 0 || stream.handles != 0 || (stream.queue == nullptr) != (recording != nullptr)) continue;
     if (stream.queue && !stream.queue->is_idle()) continue;
     // What its last owner never waited for is not the next owner's, but somebody must hear of it.
     if (stream.queue) drain(stream);
@@ -31,7 +30,7 @@ Stream DeviceState::acquire_stream(Recording* recording) {
     stream.recording = recording;
     return Stream(stream);
   }
-  StreamState& stream = streams.emplace_back(*this);
+  StreamState& stream = streams.emplace_back(*this, static_cast<int>(streams.size()));
   stream_count = streams.size();
   stream.recording = recording;
   if (recording == nullptr) stream.queue = backend->create_queue(stream.reports);
@@ -45,6 +44,11 @@ std::vector<StreamState*> DeviceState::running_streams() {
     if (stream.queue) running.push_back(&stream);
   }
   return running;
+}
+
+DeviceDetails details_of(const Device& device) {
+  const backend::Capabilities& capabilities = device.stream_state().device.capabilities;
+  return {capabilities.target, capabilities.features, capabilities.memory_bytes};
 }
 
 }  // namespace detail

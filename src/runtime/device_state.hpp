@@ -3,8 +3,10 @@
 
 #include <cubelet/runtime/config.hpp>
 
+#include "runtime/cache/store.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/profile.hpp"
 #include "runtime/reports.hpp"
 
 namespace cubelet::detail {
@@ -12,9 +14,10 @@ namespace cubelet::detail {
 struct Recording;
 
 struct StreamState {
-  explicit StreamState(DeviceState& owner) : device(owner), reports(owner) {}
+  StreamState(DeviceState& owner, int position) : device(owner), number(position), reports(owner) {}
 
   DeviceState& device;
+  const int number;  ///< 0 for the device's own, which is never given up and so counts no handles.
   Reports reports;
   std::unique_ptr<backend::Queue> queue;  ///< Null if the stream only records.
   Recording* recording = nullptr;         ///< Under the device's lock. Null again once the recording has ended.
@@ -42,6 +45,8 @@ struct DeviceState {
   const backend::Capabilities capabilities;
   Pool pool;
   Kernels kernels;
+  cache::Store store;
+  std::unique_ptr<Profile> profile;  ///< Null unless one is asked for.
 
   /// Held while work is handed to a queue, and not while a user waits.
   std::mutex mutex;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runtime/device_state.hpp"
+#include "runtime/dump.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
 
@@ -46,14 +47,34 @@ const PreparedKernel& Kernels::find(std::uint32_t id) {
   return prepared_[id];
 }
 
+std::unique_ptr<backend::Module> Kernels::fetch_or_compile(const ir::Kernel& kernel, ir::Hash hash) {
+  const std::string key = cache::make_key({"kernel", hash.text(), device_.capabilities.target});
+  if (const std::optional<std::string> stored = device_.store.find(key)) {
+    try {
+      std::unique_ptr<backend::Module> module = device_.backend->load(*stored, kernel);
+      ++cache_hits;
+      return module;
+    } catch (const Error&) {  // If the fault is not the stored bytes', it comes again below.
+    }
+  }
+  std::string binary = device_.backend->compile(kernel);
+  ++compilations;
+  std::unique_ptr<backend::Module> module = device_.backend->load(binary, kernel);
+  device_.store.put({key, "kernel", kernel.settings.name, device_.title(), cache::this_library(), std::move(binary)});
+  return module;
+}
+
 const backend::Module* Kernels::load(const PreparedKernel& kernel) {
   Code& code = *kernel.code;
   const std::lock_guard lock(code.loading);
   if (code.owned) return code.owned.get();
-  code.owned = device_.backend->load(device_.backend->compile(*code.traced), *code.traced);
-  ++compilations;
+  const Profile::Clock::time_point start = Profile::Clock::now();
+  if (!device_.config.dump.empty()) dump_kernel(device_.config.dump, *code.traced, code.hash, *device_.backend);
+  code.owned = fetch_or_compile(*code.traced, code.hash);
   code.traced.reset();
-  finish_work_at_exit();
+  if (device_.profile) device_.profile->note_compilation(kernel.name, start);
+  // Loading the first kernel may have made static objects that running kernels need.
+  if (!has_loaded_.exchange(true)) finish_work_at_exit();
   code.module.store(code.owned.get(), std::memory_order_release);
   return code.owned.get();
 }

@@ -53,8 +53,10 @@ class Kernels {
 
  private:
   const backend::Module* load(const PreparedKernel& kernel);
+  std::unique_ptr<backend::Module> fetch_or_compile(const ir::Kernel& kernel, ir::Hash hash);
 
   DeviceState& device_;
+  std::atomic<bool> has_loaded_ = false;
   std::mutex mutex_;
   std::deque<PreparedKernel> prepared_;
   std::map<ir::Hash, Code> codes_;

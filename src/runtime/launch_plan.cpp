@@ -1,6 +1,7 @@
 #include "runtime/launch_plan.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/definition.hpp"
 #include "runtime/layout.hpp"
@@ -220,6 +221,7 @@ void LaunchPlan::submit(const PreparedKernel& kernel) const {
 void enqueue(const Submission& submission, const backend::Launch& launch) {
   DeviceState& device = submission.stream().device;
   ++device.launches;
+  if (device.profile) return device.profile->launch(submission.queue(), submission.stream().number, launch);
   submission.queue().launch(launch);
 }
 

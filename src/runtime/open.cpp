@@ -7,8 +7,10 @@
 
 #include "runtime/device_name.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/inspect.hpp"
 #include "support/fail.hpp"
 #include "support/forever.hpp"
+#include "support/platform.hpp"
 
 namespace cubelet {
 namespace detail {
@@ -17,6 +19,7 @@ namespace {
 struct AllDevices {
   std::mutex mutex;
   std::deque<DeviceState> states;
+  int process = platform::process_id();  ///< A forked child must not write its parent's profile.
 };
 
 struct NamedDevices {
@@ -43,7 +46,23 @@ void finish_work() {
         std::fprintf(stderr, "cubelet: at exit, %s\n", error.what());
       }
     }
+    try {
+      if (device.profile) device.profile->finish();
+    } catch (const Error&) {  // The device is lost, which its streams have just said.
+    }
   }
+}
+
+/// Runs once, after the last `finish_work`.
+void close_devices() {
+  auto& all = forever<AllDevices>();
+  const std::lock_guard lock(all.mutex);
+  std::vector<Profile*> profiles;
+  for (DeviceState& device : all.states) {
+    device.store.close();
+    if (device.profile) profiles.push_back(device.profile.get());
+  }
+  if (all.process == platform::process_id()) publish(profiles);
 }
 
 }  // namespace
@@ -51,12 +70,24 @@ void finish_work() {
 Device adopt_device(std::string name, std::unique_ptr<backend::Backend> opened, Config settings) {
   auto& all = forever<AllDevices>();
   const std::lock_guard lock(all.mutex);
+  if (all.states.empty()) std::atexit(close_devices);
   const Device device(*all.states.emplace_back(std::move(name), std::move(opened), std::move(settings)).own_stream);
   finish_work_at_exit();
   return device;
 }
 
 void finish_work_at_exit() { std::atexit(finish_work); }
+
+std::vector<AbsentBackend> absent_backends() {
+  auto& named = forever<NamedDevices>();
+  const std::lock_guard lock(named.mutex);
+  std::vector<AbsentBackend> absent;
+  for (const backend::Driver& driver : backend::drivers()) {
+    const backend::Discovery& found = named.discover(driver);
+    if (found.devices.empty()) absent.push_back({driver.name, found.why_absent});
+  }
+  return absent;
+}
 
 }  // namespace detail
 

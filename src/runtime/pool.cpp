@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "runtime/device_state.hpp"
 #include "support/fail.hpp"
@@ -123,7 +124,7 @@ void Pool::destroy(Block* block) noexcept {
   try {
     wait_until_done(block->write);
     for (const Use read : block->reads) wait_until_done(read);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and the next call says so.
+  } catch (const Error&) {  // The device is lost, and the next call says so.
   }
   if (block->size_class == Block::wrapped) return;
   device_.backend->release(block->address, block->bytes);

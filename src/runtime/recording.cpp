@@ -1,5 +1,7 @@
 #include "runtime/recording.hpp"
 
+#include <utility>
+
 #include "runtime/launch_plan.hpp"
 #include "support/fail.hpp"
 #include "trace/literal.hpp"
@@ -114,7 +116,7 @@ void Replay::run_waiting_for_grids(StreamState& stream, Location where) {
 }
 
 backend::Graph* Replay::native_graph(backend::Queue& queue) {
-  if (has_indirect_grids_ || launches_.empty()) return nullptr;
+  if (has_indirect_grids_ || launches_.empty() || device_.profile) return nullptr;
   auto found = native_.find(&queue);
   if (found == native_.end()) found = native_.emplace(&queue, device_.backend->create_graph(launches_, queue)).first;
   return found->second.get();

@@ -1,6 +1,7 @@
 #include "runtime/reports.hpp"
 
 #include <cstdio>
+#include <utility>
 
 #include "runtime/device_state.hpp"
 #include "support/fail.hpp"
@@ -12,6 +13,7 @@ void Reports::report(std::uint32_t kernel_id, std::uint32_t message, const std::
     const PreparedKernel& kernel = device_.kernels.find(kernel_id);
     if (message >= kernel.messages.size()) fail_internal("kernel \"{}\" has no message {}.", kernel.name, message);
     const ir::Message& said = kernel.messages[message];
+    if (said.kind == ir::MessageKind::print && is_muted_) return;
     if (said.kind != ir::MessageKind::print && failures_.load(std::memory_order_relaxed) > 0) {
       ++failures_;  // Millions of units may fail alike, and only the first is put into words.
       return;

@@ -20,12 +20,15 @@ class Reports final : public backend::ReportSink {
 
   /// The error, if there is one. It is then forgotten.
   std::optional<Error> take_error();
+  /// While it is set, `print` prints nothing.
+  void set_muted(bool muted) { is_muted_ = muted; }
 
  private:
   DeviceState& device_;
   std::mutex mutex_;
   std::optional<Error> error_;
   std::atomic<std::int64_t> failures_ = 0;
+  std::atomic<bool> is_muted_ = false;
 };
 
 }  // namespace cubelet::detail

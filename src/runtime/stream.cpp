@@ -73,7 +73,9 @@ void require_running(const StreamState& stream, std::string_view action, Locatio
 
 }  // namespace detail
 
-Stream::Stream(detail::StreamState& state) : LaunchTarget(&state) { ++state.handles; }
+Stream::Stream(detail::StreamState& state) : LaunchTarget(&state) {
+  if (state.number != 0) ++state.handles;
+}
 
 Stream& Stream::operator=(const Stream& other) {
   Stream copy = other;
@@ -81,7 +83,9 @@ Stream& Stream::operator=(const Stream& other) {
   return *this;
 }
 
-Stream::~Stream() { --stream_->handles; }
+Stream::~Stream() {
+  if (stream_->number != 0) --stream_->handles;
+}
 
 Device Stream::device() const { return Device(*stream_->device.own_stream); }
 

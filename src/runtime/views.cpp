@@ -1,5 +1,6 @@
 // Views of a buffer. None touches memory.
 #include <algorithm>
+#include <utility>
 
 #include "runtime/device_state.hpp"
 #include "runtime/layout.hpp"

@@ -56,7 +56,6 @@ const GroupLimits& own_limits() {
 }
 
 std::string build_id_in(const dl_phdr_info& object, const ElfW(Phdr) & segment) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
   const char* at = reinterpret_cast<const char*>(object.dlpi_addr + segment.p_vaddr);
   const auto padded = [](std::size_t size) { return (size + 3) / 4 * 4; };
   for (const char* const end = at + segment.p_memsz; at + sizeof(ElfW(Nhdr)) <= end;) {
@@ -158,7 +157,7 @@ void* allocate(std::size_t bytes) noexcept {
 
 void release(void* address, std::size_t bytes) noexcept {
   if (bytes < smallest_mapped) {
-    std::free(address);  // NOLINT(cppcoreguidelines-no-malloc): it came from aligned_alloc.
+    std::free(address);
   } else {
     munmap(static_cast<char*>(address) - reinterpret_cast<std::uintptr_t>(address) % huge_page, mapped_size(bytes));
   }

@@ -1,11 +1,13 @@
 # Programs that fix the public spelling. Each must compile without a warning, and exit with 0 on every device.
 set(programs
     arguments
+    autotune
     block_sum
     codegen
     control_flow
     errors
     gelu
+    runtime
 )
 
 foreach(program IN LISTS programs)

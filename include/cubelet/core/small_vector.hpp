@@ -15,7 +15,7 @@ class SmallVector {
   static_assert(std::is_trivial_v<T>);
 
  public:
-  SmallVector() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero the whole array.
+  SmallVector() {}  // `= default` would let `{}` zero the whole array.
   SmallVector(const SmallVector& other) { assign(other.data_, other.size_); }
   SmallVector& operator=(const SmallVector& other) {
     if (this != &other) assign(other.data_, other.size_);

@@ -90,7 +90,7 @@ class StreamWork {
  public:
   template <class Work>
     requires(!std::is_same_v<std::remove_cvref_t<Work>, StreamWork> && std::is_invocable_v<Work&, Stream&>)
-  StreamWork(Work&& work) {  // NOLINT(bugprone-forwarding-reference-overload): the constraint rules copies out.
+  StreamWork(Work&& work) {
     using Pointer = std::remove_reference_t<Work>*;
     work_ = const_cast<void*>(reinterpret_cast<const void*>(&work));
     call_ = [](void* pointer, Stream& stream) { (*reinterpret_cast<Pointer>(pointer))(stream); };

@@ -73,7 +73,7 @@ void Scheduler::start_workers() {
   try {
     // Even with one thread there is a worker, so that work goes on while nobody waits.
     for (int i = 0; i < std::max(threads_ - 1, 1); ++i) std::thread([this] { work(); }).detach();
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): with fewer, those who wait do the work.
+  } catch (const std::system_error&) {  // With fewer, those who wait do the work.
   }
 }
 

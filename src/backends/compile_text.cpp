@@ -1,0 +1,59 @@
+// From IR text to any target's code, without a device.
+#if __has_include(<cubelet/codegen/cuda.hpp>)
+#include <cubelet/codegen/cuda.hpp>
+#endif
+#include <fmt/ranges.h>
+
+#include "ir/parse.hpp"
+#include "ir/print.hpp"
+#include "passes/passes.hpp"
+#include "runtime/inspect.hpp"
+#include "support/fail.hpp"
+#include "support/spelling.hpp"
+
+#ifdef CUBELET_HAS_CPU
+#include "backends/cpu/compile.hpp"
+#endif
+
+namespace cubelet::detail {
+namespace {
+
+/// As much of one as a `Compiler` reads.
+[[maybe_unused]] KernelDefinition definition_of(const ir::Kernel& kernel) {
+  KernelDefinition definition{{}, {}, {}, Scope(std::make_shared<const ir::Kernel>(kernel)), kernel.settings};
+  for (const std::uint32_t buffer : kernel.memories_in(ir::Space::global)) {
+    const ir::Memory& memory = kernel.memories[buffer];
+    definition.buffers.push_back({.name = memory.name,
+                                  .elem = memory.type.elem,
+                                  .width = memory.type.width,
+                                  .visibility = memory.writable ? Visibility::read_write : Visibility::read,
+                                  .rank = memory.rank,
+                                  .alignment = memory.alignment,
+                                  .overlap_group = memory.overlap_group});
+  }
+  return definition;
+}
+
+}  // namespace
+
+std::string compile_text(std::string_view text, std::string_view file, std::string_view target) {
+  const ir::Kernel kernel = ir::parse(text, file);
+  const std::string name = normalised(target);
+  std::vector<std::string> known = {"ir"};
+  if (name == "ir") return ir::print(passes::optimise(kernel));
+#ifdef CUBELET_HAS_CPU
+  for (const char* processor : {"cpu", "avx512", "avx2", "sse4", "neon"}) {
+    if (name == processor) return cpu::assembly(kernel, name == "cpu" ? cpu::host_target() : cpu::named_target(name));
+    known.emplace_back(processor);
+  }
+#endif
+#if __has_include(<cubelet/codegen/cuda.hpp>)
+  if (name == "cuda") return CudaCompiler().compile(definition_of(kernel)).source;
+  if (name.starts_with("sm_")) return CudaCompiler(name).compile(definition_of(kernel)).source;
+  known.insert(known.end(), {"cuda", "sm_90a"});
+#endif
+  fail(ErrorKind::argument, {}, "there is no target \"{}\". Did you mean \"{}\"?\nTargets are {}.", target,
+       nearest_name(name, known), fmt::join(known, ", "));
+}
+
+}  // namespace cubelet::detail

@@ -1,0 +1,24 @@
+// What the `cubelet` program needs beyond the public interface. It is exported for that program alone, and may change.
+#pragma once
+
+#include <cubelet/runtime/device.hpp>
+
+namespace cubelet::detail {
+
+struct AbsentBackend {
+  std::string name, reason;
+};
+CUBELET_API std::vector<AbsentBackend> absent_backends();
+
+struct DeviceDetails {
+  std::string target;
+  std::vector<std::string> features;
+  std::int64_t memory_bytes = 0;
+};
+CUBELET_API DeviceDetails details_of(const Device& device);
+
+/// A kernel in the IR's text format, as source or assembly for `target`. It needs no such device.
+/// It is defined in src/backends/compile_text.cpp.
+CUBELET_API std::string compile_text(std::string_view text, std::string_view file, std::string_view target);
+
+}  // namespace cubelet::detail
