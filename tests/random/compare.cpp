@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 
@@ -171,7 +172,10 @@ Outcome compare(const Node& program, const Device& device, bool after_passes) {
   Placement placement = Placement::between_margins;
   try {
     traced = Recorder::record(program, device.properties());
-    if (device.name() == "cpu") placement = static_cast<Placement>(traced.data_seed % 3);
+    // LLVM 19 reads past the mask of some loads that are meant for AVX-512, when it lowers them for AVX2.
+    const char* const as = std::getenv("CUBELET_TEST_CPU_AS");
+    if (device.name() == "cpu" && (as == nullptr || *as == '\0'))
+      placement = static_cast<Placement>(traced.data_seed % 3);
     for (BufferPlan& plan : traced.buffers) plan.margin = placement == Placement::between_margins ? plan.margin : 0;
     want = run(traced, Device::open("reference", {.plane_dim = device.properties().plane_dim}), placement);
   } catch (const std::exception& error) {

@@ -48,8 +48,9 @@ Node Generator::program() {
   Node body{"do"};
   statements_left_ = random_.pick({1, 2, 3, 5, 8, 8, 12, 16, 24, 36});
   for (std::int64_t count = random_.below(3); count > 0; --count) {
-    body.children.push_back(let(leaf(any_type(), varying), varying));
+    body.children.push_back(let(leaf(any_type(), any_sameness()), varying));
   }
+  if (random_.percent(15)) body.children.push_back(early_exit());
   while (statements_left_ > 0) body.children.push_back(statement());
   const Node last = random_.percent(12) ? last_construct() : Node{"do"};
   for (const Variable& variable : std::span(variables_).subspan(arguments)) {
@@ -97,7 +98,7 @@ void Generator::declare_arrays() {
     const std::int64_t slots = random_.pick({1, 1, 1, 2, 3, 4, 5});
     declare("output", type,
             {length_near(total_ * slots), margin(), random_.pick({0, 0, 0, 0, 1, 1, 2, 3}), slots, flag(30),
-             tame_ ? flag(20) : random_.pick({0, 0, 1, -1, -5}), flag(20), flag(20)});
+             tame_ ? flag(20) : random_.pick({0, 0, 1, -1, -5}), flag(20), flag(35)});
   }
   const Dim3 all = {cubes_.x * cube_dim_.x, cubes_.y * cube_dim_.y, cubes_.z * cube_dim_.z};
   if (const Type type = stored().scalar(); random_.percent(35)) {

@@ -27,10 +27,14 @@ Node Generator::block(std::vector<Node> start) {
 
 Node Generator::body_of(const std::string& head, std::int64_t id, Sameness sameness, std::int64_t rounds) {
   const int outer_divergence = divergence_;
+  const std::size_t visible = variables_.size();
   divergence_ += sameness == varying ? 1 : 0;
   rounds_ *= rounds;
   targets_.push_back({head, id, divergence_, sameness});
-  Node body = block();
+  std::vector<Node> start;
+  if (head == "loop" && random_.percent(30)) start = {early_exit(), assignment()};
+  Node body = block(start);
+  variables_.resize(visible);
   targets_.pop_back();
   rounds_ /= rounds;
   divergence_ = outer_divergence;
@@ -50,6 +54,7 @@ Node Generator::statement() {
       {6, [&] { return emit(load(2, varying)); }},
       {!targets_.empty() && targets_.back().head == "phase" ? 40 : 12, [&] { return store(); }},
       {10 * nest, [&] { return branch(condition(2, sameness), sameness); }},
+      {3, [&] { return reload(); }},
       {6 * nest, [&] { return guarded_access(); }},
       {targets_.empty() ? 3 : 12, [&] { return early_exit(); }},
       {9 * loop, [&] { return for_loop(); }},
@@ -57,7 +62,7 @@ Node Generator::statement() {
       {4 * loop, [&] { return while_loop(); }},
       {2 * nest, [&] { return switch_statement(); }},
       {nest, [&, id = next_id_++] { return Node{"block", {}, {id}, {body_of("block", id, sameness)}}; }},
-      {!may_sync() ? 0 : (has_shared ? 22 : 4) * nest, [&] { return together(); }},
+      {!may_sync() ? 0 : (has_shared ? 22 : 4) * (targets_.empty() ? nest : 2), [&] { return together(); }},
       {find({"counter", "tickets", "marks", "summary"}) != nullptr ? 12 : 0, [&] { return accumulate(); }},
       {find({"rough"}) != nullptr ? 8 : 0, [&] { return rough(); }},
       {1, [&] { return Node{random_.pick({"sync_plane", "fence"})}; }},
@@ -102,6 +107,17 @@ Node Generator::store() {
     return {"store", {}, numbers, {where, value(array->type.scalar(), 2, varying), address(1, any_sameness())}};
   }
   return {"store", {}, numbers, {where, value(array->type, 2, random_.percent(15) ? uniform : varying)}};
+}
+
+/// The same load before and after a store that may change it.
+Node Generator::reload() {
+  const Node written = store();
+  const auto is_written = [&](const Node& array) { return !array.numbers.empty() && array.id() == written.id(); };
+  const Node read = emit(
+      {"load", std::ranges::find_if(declarations_, is_written)->type, {written.id(), random_.below(2)}, {written[0]}});
+  if (random_.percent(60)) return {"do", {}, {}, {read, written, read}};
+  return {
+      "do", {}, {}, {read, {"if", {}, {}, {condition(1, any_sameness()), {"do", {}, {}, {written}}, {"do"}}}, read}};
 }
 
 Node Generator::branch(Node test, Sameness sameness, std::vector<Node> start) {

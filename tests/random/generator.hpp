@@ -58,6 +58,7 @@ class Generator {
   Node let(Node value, Sameness sameness, bool is_small = false);
   Node assignment();
   Node store();
+  Node reload();
   Node branch(Node test, Sameness sameness, std::vector<Node> start = {});
   Node guarded_access();
   Node early_exit();
