@@ -83,17 +83,17 @@ std::optional<std::int64_t> cost_of(const Kernel& kernel, ir::RegionId region) {
   std::int64_t cost = 0;
   for (const ir::Value value : kernel.regions[region]) {
     const ir::Inst& inst = kernel[value];
-    std::optional<std::int64_t> own = inst.op == Op::call ? cost_of(kernel, kernel.functions[inst.immediate].body) : 1;
-    for (int i = 0; i < ir::region_count(inst.op) && own; ++i) {
-      const std::optional<std::int64_t> nested = cost_of(kernel, inst.regions[i]);
-      own = nested ? std::optional(*own + *nested) : std::nullopt;
+    std::int64_t own = 1;
+    const ir::RegionId callee = inst.op == Op::call ? kernel.functions[inst.immediate].body : ir::none;
+    for (const ir::RegionId inner : {callee, inst.regions[0], inst.regions[1]}) {
+      const std::optional<std::int64_t> nested = inner == ir::none ? 0 : cost_of(kernel, inner);
+      if (!nested) return std::nullopt;
+      own += *nested;
     }
-    const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? passes::known_rounds(kernel, value)
-                                               : inst.op == Op::loop && !passes::runs_once(kernel, value)
-                                                   ? std::nullopt
-                                                   : std::optional<std::int64_t>(1);
-    if (!own || !rounds) return std::nullopt;
-    cost = std::min(cost + *own * std::min(*rounds, most), most);
+    if (inst.op == Op::loop && !passes::runs_once(kernel, value)) return std::nullopt;
+    const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? passes::known_rounds(kernel, value) : 1;
+    if (!rounds) return std::nullopt;
+    cost = std::min(cost + own * std::min(*rounds, most), most);
   }
   return cost;
 }

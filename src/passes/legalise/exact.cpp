@@ -104,7 +104,7 @@ Of<T> hypot_of(const Of<T>& x, const Of<T>& y) {
   Of<T> sum = mad(x, x, y * y);
   if (is_fast_math()) return sqrt(sum);
   Of<T> factor = 1;
-  const Mask rare = !is_positive_normal(sum) | (sum < F::smallest_normal * two_to(F::precision));
+  const Mask rare = (!is_positive_normal(sum)) | (sum < F::smallest_normal * two_to(F::precision));
   if_ (rare.any()) {
     const double shrink = pick<T>(0x1p-70, 0x1p-560), grow = pick<T>(0x1p100, 0x1p800);
     const Of<T> scale = select(rare, select(sum > 1, Of<T>(shrink), grow), 1);
