@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cubelet/codegen/builder.hpp>
 
+#include "ir/transfer.hpp"
 #include "trace/trace.hpp"
 
 namespace cubelet {
@@ -23,6 +24,7 @@ struct KernelBuilder::State {
 
   trace::Trace trace;
   std::vector<BufferInfo> buffers;
+  std::vector<TensorMapInfo> tensor_maps;
 };
 
 KernelBuilder::KernelBuilder(const KernelSettings& settings) {
@@ -31,6 +33,13 @@ KernelBuilder::KernelBuilder(const KernelSettings& settings) {
   if (std::min({dim.x, dim.y, dim.z}) < 1 || std::max({dim.x, dim.y, dim.z}) > most || dim.product() > most) {
     fail(ErrorKind::argument, {}, "kernel \"{}\" cannot have cubes of {} x {} x {} units.", settings.name, dim.x, dim.y,
          dim.z);
+  }
+  const Dim3 cluster = settings.cluster_dim;
+  if (std::min({cluster.x, cluster.y, cluster.z}) < 1 ||
+      std::max({cluster.x, cluster.y, cluster.z}) > ir::max_cluster_cubes ||
+      cluster.product() > ir::max_cluster_cubes) {
+    fail(ErrorKind::argument, {}, "kernel \"{}\" cannot have clusters of {} x {} x {} cubes: they have 1 to {} in all.",
+         settings.name, cluster.x, cluster.y, cluster.z, ir::max_cluster_cubes);
   }
   const int plane = settings.device.plane_dim;
   if (plane < 1 || plane > 64 || (plane & (plane - 1)) != 0) {
@@ -76,6 +85,17 @@ detail::View KernelBuilder::add_buffer(BufferInfo buffer, detail::ElementType ty
   return trace.add_view(std::move(view));
 }
 
+detail::View KernelBuilder::add_tensor_map(const detail::TileFormat& format, Elem elem, Visibility visibility) {
+  trace::Trace& trace = state_->ready({});
+  if (const auto fault = ir::find_format_fault(format, elem)) trace.fail("in a tensor map, {}.", *fault);
+  const std::string name = fmt::format("map{}", state_->tensor_maps.size());
+  state_->tensor_maps.push_back({elem, format.rank, static_cast<int>(state_->buffers.size())});
+  const detail::View view = add_buffer(
+      {.name = name, .visibility = visibility, .rank = format.rank, .unit_axis = format.rank - 1}, {elem}, 0, {});
+  trace.builder.kernel.memories.back().map = format;
+  return view;
+}
+
 detail::Place KernelBuilder::add_scalar(detail::ElementType type, const std::string& name, Location where) {
   trace::Trace& trace = state_->ready(where);
   std::vector<ir::Scalar>& scalars = trace.builder.kernel.scalars;
@@ -97,7 +117,7 @@ KernelExpansion KernelBuilder::finish() {
     const auto count = std::ranges::count(kernel->scalars, elem, &ir::Scalar::elem);
     if (count > 0) groups.push_back({elem, static_cast<int>(count)});
   }
-  return {std::move(state_->buffers), std::move(groups), {}, Scope(std::move(kernel))};
+  return {std::move(state_->buffers), std::move(groups), std::move(state_->tensor_maps), Scope(std::move(kernel))};
 }
 
 }  // namespace cubelet

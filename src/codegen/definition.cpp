@@ -13,6 +13,12 @@ void check_frozen_settings(const KernelSettings& traced, const KernelSettings& g
     const Dim3 dim = settings.cube_dim;
     return fmt::format("cubes of {} x {} x {} and planes of {} units", dim.x, dim.y, dim.z, settings.device.plane_dim);
   };
+  if (traced.cluster_dim != given.cluster_dim) {
+    const Dim3 dim = traced.cluster_dim;
+    fail(ErrorKind::argument, {},
+         "kernel \"{}\" was traced for clusters of {} x {} x {} cubes, and can have no others.", given.name, dim.x,
+         dim.y, dim.z);
+  }
   if (traced.cube_dim == given.cube_dim && traced.device.plane_dim == given.device.plane_dim) return;
   fail(ErrorKind::argument, {},
        "kernel \"{}\" was traced for {}, and cannot have {}.\nTrace it with the same settings.", given.name,
@@ -27,6 +33,7 @@ std::ostream& print_arguments_and_scope(std::ostream& out, const Kernel& kernel)
     if (buffer.rank >= 0) out << ", rank " << buffer.rank;
     out << (buffer.visibility == Visibility::read ? ", read\n" : ", read and write\n");
   }
+  for (const TensorMapInfo& map : kernel.tensor_maps) out << "tensor map of buffer " << map.buffer << '\n';
   for (const ScalarInfo& group : kernel.scalars) out << "scalars: " << group.count << " of " << group.elem << '\n';
   return out << kernel.scope;
 }

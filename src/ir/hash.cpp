@@ -13,10 +13,12 @@ class Encoder {
 
   std::string run() {
     // The bindings make a new field a compile error here.
-    const auto& [name, cube_dim, mode, address_type, fast_math, fuse, debug_symbols, device] = kernel_.settings;
+    const auto& [name, cube_dim, mode, address_type, fast_math, fuse, debug_symbols, device, cluster] =
+        kernel_.settings;
     const auto& [plane_dim, max_units, max_shared, max_local, flushes_subnormals, promises_ieee] = device;
     text(name);
     numbers(cube_dim.x, cube_dim.y, cube_dim.z, mode, address_type, fast_math, fuse, debug_symbols);
+    numbers(cluster.x, cluster.y, cluster.z);
     numbers(plane_dim, max_units, max_shared, max_local, flushes_subnormals, promises_ieee);
     numbers(kernel_.memories.size(), kernel_.scalars.size(), kernel_.messages.size(), kernel_.functions.size());
     for (const Memory& memory : kernel_.memories) encode(memory);
@@ -57,9 +59,18 @@ class Encoder {
     numbers(kernel_.locations[location].line);
   }
 
+  void encode(const detail::TileFormat& format) {
+    const auto& [kind, swizzle, l2_promotion, fill, rank, box, steps, lower, upper] = format;
+    numbers(kind, swizzle, l2_promotion, fill, rank);
+    for (int axis = 0; axis < rank; ++axis) numbers(box[axis], steps[axis], lower[axis], upper[axis]);
+  }
+
   void encode(const Memory& memory) {
-    const auto& [space, type, count, name, location, writable, rank, alignment, overlap_group, data] = memory;
+    const auto& [space, type, count, name, location, writable, rank, alignment, overlap_group, data, map, exposed,
+                 arrivals, window_on] = memory;
     numbers(space, type.elem, type.width, count, writable, rank, alignment, overlap_group);
+    numbers(exposed, arrivals, window_on, map.has_value());
+    if (map) encode(*map);
     text(name);
     line(location);
     text({reinterpret_cast<const char*>(data.data()), data.size()});

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "ir/transfer.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::ir {
 
 bool Kernel::may_overlap(std::size_t first, std::size_t second) const {
   const Memory &a = memories[first], &b = memories[second];
-  return first == second ||
+  return first == second || a.window_on == second || b.window_on == first ||
          (a.space == Space::global && b.space == Space::global && a.overlap_group == b.overlap_group);
 }
 
@@ -17,6 +18,11 @@ bool Kernel::is_invariant(std::size_t memory) const {
     if (memories[other].writable && may_overlap(memory, other)) return false;
   }
   return true;
+}
+
+bool Kernel::is_plain_assertion(std::uint64_t message) const {
+  return message < messages.size() && messages[message].kind == MessageKind::assertion &&
+         messages[message].arguments.empty();
 }
 
 std::vector<std::uint32_t> Kernel::memories_in(Space space) const {
@@ -38,11 +44,15 @@ std::vector<std::uint32_t> memories_used(const Kernel& kernel, RegionId region) 
   const auto note = [&](Value value) {
     const Inst& inst = kernel[value];
     if (is_access(inst.op)) used[inst.immediate] = true;
+    for (int i = 0; is_transfer(inst.op) && i < memory_fields(inst.op); ++i) used[field(inst, i)] = true;
     if (inst.op == Op::call) called[inst.immediate] = true;
   };
   walk(kernel, region, note);
   for (std::size_t function = called.size(); function-- > 0;) {
     if (called[function]) walk(kernel, kernel.functions[function].body, note);
+  }
+  for (std::uint32_t memory = 0; memory < used.size(); ++memory) {
+    if (used[memory] && kernel.memories[memory].window_on != none) used[kernel.memories[memory].window_on] = true;
   }
   std::vector<std::uint32_t> memories;
   for (std::uint32_t memory = 0; memory < used.size(); ++memory) {

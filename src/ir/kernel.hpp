@@ -9,6 +9,7 @@
 #include <array>
 #include <cubelet/core/location.hpp>
 #include <cubelet/core/settings.hpp>
+#include <cubelet/core/tile_format.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,9 +50,15 @@ struct Memory {
   std::uint32_t location = 0;
   bool writable = true;
   int rank = -1;          ///< Of a tensor argument, and -1 for anything else.
-  int alignment = 1;      ///< Of a global memory's address, in bytes.
+  int alignment = 1;      ///< Of a global or shared memory's address, in bytes.
   int overlap_group = 0;  ///< Global memories in different groups share no byte that the kernel could write.
-  std::vector<std::uint8_t> data = {};  ///< A constant table's content.
+  std::vector<std::uint8_t> data = {};         ///< A constant table's content.
+  std::optional<detail::TileFormat> map = {};  ///< Of a tensor that is a tensor map.
+  /// Shared memory that copies or other cubes reach. It is live throughout, whatever this cube's code does with it.
+  bool exposed = false;
+  int arrivals = 0;  ///< If not 0, each u64 of this exposed memory is a `Barrier` whose phases take so many.
+  /// If set, this has no bytes of its own: it is that exposed memory of every cube of the cluster, one after another.
+  std::uint32_t window_on = none;
 
   std::int64_t bytes() const { return count * size_of(type); }
 };
@@ -122,6 +129,8 @@ struct Kernel {
   bool may_overlap(std::size_t first, std::size_t second) const;
   /// Whether nothing that the kernel does can change this memory.
   bool is_invariant(std::size_t memory) const;
+  /// Whether there is such a message, and it is an assertion without arguments.
+  bool is_plain_assertion(std::uint64_t message) const;
   /// The memories of one space. For global memory, in binding order.
   std::vector<std::uint32_t> memories_in(Space space) const;
 };

@@ -36,6 +36,7 @@ enum class Rule : std::uint8_t {
   branch,     ///< (bool)
   call,       ///< As its function says.
   report,     ///< As its message says.
+  transfer,   ///< (index...), as many as `ir/transfer.hpp` says
 };
 
 /// The scalar types that an operation works on. `bits` is the integers and bool.

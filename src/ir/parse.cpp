@@ -6,6 +6,7 @@
 #include "ir/builder.hpp"
 #include "ir/scanner.hpp"
 #include "ir/syntax.hpp"
+#include "ir/transfer.hpp"
 #include "ir/vet.hpp"
 
 namespace cubelet::ir {
@@ -69,10 +70,11 @@ class Parser {
     if (!found) in_.fail_expecting("a setting, line, memory, scalar, message, function or kernel");
   }
 
-  void read_setting(std::string_view /*name*/, Dim3& size) {
-    size.x = in_.integer("a size", 1, max_units);
-    size.y = in_.integer("a size", 1, max_units / size.x);
-    size.z = in_.integer("a size", 1, max_units / size.x / size.y);
+  void read_setting(std::string_view name, Dim3& size) {
+    const std::int64_t most = name == "cluster_dim" ? max_cluster_cubes : max_units;
+    size.x = in_.integer("a size", 1, most);
+    size.y = in_.integer("a size", 1, most / size.x);
+    size.z = in_.integer("a size", 1, most / size.x / size.y);
   }
   void read_setting(std::string_view /*name*/, Mode& mode) {
     mode = static_cast<Mode>(in_.choice("a mode", syntax::modes));
@@ -111,6 +113,38 @@ class Parser {
     kernel_.locations.push_back({in_.string(), static_cast<int>(in_.integer("a line", 0, INT32_MAX))});
   }
 
+  detail::TileFormat read_format(const Memory& tensor) {
+    const auto option = [&](std::string_view name, std::span<const std::string_view> words) {
+      in_.expect(name);
+      return in_.choice("an option of a map", words);
+    };
+    detail::TileFormat format{static_cast<detail::TileKind>(in_.choice("a kind of map", syntax::tile_kinds)),
+                              static_cast<Swizzle>(option("swizzle", syntax::swizzles)),
+                              static_cast<L2Promotion>(option("l2_promotion", syntax::l2_promotions)),
+                              static_cast<Fill>(option("fill", syntax::fills)), tensor.rank};
+    for (int axis = 0; axis < std::min(format.rank, detail::max_map_rank); ++axis) {
+      in_.expect("[");
+      for (int* const numbers : {format.box, format.steps, format.lower, format.upper}) {
+        numbers[axis] = static_cast<int>(in_.integer("a number", INT16_MIN, INT16_MAX));
+      }
+      in_.expect("]");
+    }
+    if (tensor.type.width != 1) in_.fail("a tensor map holds scalars.");
+    if (const auto fault = find_format_fault(format, tensor.type.elem)) in_.fail("in this map, {}.", *fault);
+    return format;
+  }
+
+  void read_exposure(Memory& memory) {
+    memory.exposed = in_.accept("exposed");
+    if (memory.exposed && memory.type == Elem::u64 && in_.accept("arrivals")) {
+      memory.arrivals = static_cast<int>(in_.integer("a number of arrivals", 1, max_barrier_count));
+    }
+    if (memory.exposed || memory.count != 0 || !in_.accept("window_on")) return;
+    memory.window_on = in_.integer("a memory that is declared above", 0, std::ssize(kernel_.memories) - 1, "#");
+    const Memory& origin = kernel_.memories[memory.window_on];
+    if (!origin.exposed || origin.count == 0) in_.fail("a window is on exposed memory that is not empty.");
+  }
+
   void read_memory() {
     expect_number(kernel_.memories.size());
     Memory memory{.space = static_cast<Space>(in_.choice("a space", syntax::spaces))};
@@ -129,6 +163,8 @@ class Parser {
     if (is_global && in_.accept("rank")) memory.rank = static_cast<int>(in_.integer("a rank", 0, detail::max_rank));
     if (in_.accept("alignment")) memory.alignment = power_of_two("an alignment", 1 << 16);
     if (in_.accept("overlap_group")) memory.overlap_group = static_cast<int>(in_.integer("a group", 0, INT32_MAX));
+    if (is_global && in_.accept("map")) memory.map = read_format(memory);
+    if (memory.space == Space::shared) read_exposure(memory);
     memory.location = read_location();
     if (is_table && memory.count > 0) in_.expect("=");
     while (is_table && std::ssize(memory.data) < memory.bytes()) {
@@ -213,6 +249,10 @@ class Parser {
       inst.immediate = from_integer(inst.type.elem, to_integer(elem, in_.literal(elem)));
     } else if (syntax::combines(inst.op)) {
       inst.immediate = static_cast<std::uint64_t>(read_op("#"));
+    } else if (is_transfer(inst.op)) {
+      for (int i = 0; i < field_count(inst.op); ++i) {
+        inst.immediate |= in_.integer("a memory or a message", 0, (1 << field_bits) - 1, "#") << i * field_bits;
+      }
     } else if (in_.peek().starts_with('#')) {
       inst.immediate = in_.integer("an immediate", 0, UINT32_MAX, "#");
     }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "ir/syntax.hpp"
+#include "ir/transfer.hpp"
 
 namespace cubelet::ir {
 namespace {
@@ -53,8 +54,9 @@ class Printer {
 
   std::string run() {
     write("cubelet ir {}\n", syntax::version);
-    syntax::for_each_setting(kernel_.settings,
-                             [&](std::string_view name, auto value) { write("{} {}\n", name, spelt(value)); });
+    syntax::for_each_setting(kernel_.settings, [&](std::string_view name, auto value) {
+      if (name != "cluster_dim" || kernel_.settings.cluster_dim != Dim3()) write("{} {}\n", name, spelt(value));
+    });
     for (std::size_t i = 1; i < kernel_.locations.size(); ++i) {
       write("line @{} {} {}\n", i, quoted(kernel_.locations[i].file), kernel_.locations[i].line);
     }
@@ -85,6 +87,15 @@ class Printer {
     return value < numbers_.size() && numbers_[value] != none ? fmt::format("%{}", numbers_[value]) : "%?";
   }
 
+  void print_format(const detail::TileFormat& format) {
+    write(" map {} swizzle {} l2_promotion {} fill {}", syntax::tile_kinds[static_cast<int>(format.kind)],
+          syntax::swizzles[static_cast<int>(format.swizzle)],
+          syntax::l2_promotions[static_cast<int>(format.l2_promotion)], syntax::fills[static_cast<int>(format.fill)]);
+    for (int axis = 0; axis < format.rank; ++axis) {
+      write(" [{} {} {} {}]", format.box[axis], format.steps[axis], format.lower[axis], format.upper[axis]);
+    }
+  }
+
   void print_memory(std::size_t number, const Memory& memory) {
     write("memory #{} {} {}{}", number, syntax::spaces[static_cast<int>(memory.space)], memory.writable ? "" : "const ",
           name_of(memory.type));
@@ -93,6 +104,10 @@ class Printer {
     if (memory.rank >= 0) write(" rank {}", memory.rank);
     if (memory.alignment != 1) write(" alignment {}", memory.alignment);
     if (memory.overlap_group != 0) write(" overlap_group {}", memory.overlap_group);
+    if (memory.map) print_format(*memory.map);
+    if (memory.exposed) write(" exposed");
+    if (memory.arrivals != 0) write(" arrivals {}", memory.arrivals);
+    if (memory.window_on != none) write(" window_on #{}", memory.window_on);
     text_ += at(memory.location);
     if (!memory.data.empty()) text_ += " =";
     const std::size_t size = size_of(memory.type.elem);
@@ -132,6 +147,8 @@ class Printer {
       write(" {}", literal(inst.type.elem, inst.immediate));
     } else if (syntax::combines(inst.op) && inst.immediate < op_table.size()) {
       write(" #{}", op_table[inst.immediate].name);
+    } else if (is_transfer(inst.op)) {
+      for (int i = 0; i < field_count(inst.op); ++i) write(" #{}", field(inst, i));
     } else if (inst.immediate != 0 || always_has_immediate(inst.op)) {
       write(" #{}", inst.immediate);
     }

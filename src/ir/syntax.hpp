@@ -12,6 +12,10 @@ inline constexpr std::string_view spaces[] = {"global", "shared", "local", "cons
 inline constexpr std::string_view modes[] = {"checked", "validate", "unchecked"};
 inline constexpr std::string_view address_types[] = {"u32", "u64"};
 inline constexpr std::string_view message_kinds[] = {"print", "assertion", "out_of_range"};
+inline constexpr std::string_view tile_kinds[] = {"tiled", "im2col", "im2col_wide"};
+inline constexpr std::string_view swizzles[] = {"none", "bytes32", "bytes64", "bytes128"};
+inline constexpr std::string_view l2_promotions[] = {"none", "bytes64", "bytes128", "bytes256"};
+inline constexpr std::string_view fills[] = {"zero", "nan"};
 
 /// Whether the immediate is an operation, which is written by name, since its number may change.
 inline bool combines(Op op) {
@@ -22,9 +26,11 @@ inline bool combines(Op op) {
 template <class Settings, class Visit>
 void for_each_setting(Settings& settings, Visit visit) {
   // The bindings make a new field a compile error here.
-  auto& [name, cube_dim, mode, address_type, fast_math, fuse_multiply_add, debug_symbols, device] = settings;
+  auto& [name, cube_dim, mode, address_type, fast_math, fuse_multiply_add, debug_symbols, device, cluster_dim] =
+      settings;
   auto& [plane_dim, max_units, max_shared, max_local, flushes_subnormals, promises_ieee] = device;
   visit("cube_dim", cube_dim);
+  visit("cluster_dim", cluster_dim);
   visit("mode", mode);
   visit("address_type", address_type);
   visit("fast_math", fast_math);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/print.hpp"
+#include "ir/transfer.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::ir {
@@ -105,6 +106,9 @@ class Verifier {
         return {type, Elem::i32};
       case Rule::branch:
         return {guard};
+      case Rule::transfer:
+        if (const std::optional<std::string> fault = find_transfer_fault(kernel_, inst)) require(false, *fault);
+        return std::vector<Type>(inst.operands.size(), address.elem == Elem::index ? Elem::index : kernel_.index());
       case Rule::call:
         return parameters_of(inst);
       case Rule::report:
@@ -135,7 +139,7 @@ class Verifier {
       require(false, fmt::format("an operand has the wrong type: {}, not {}", name_of(found), name_of(expected[i])));
     }
     const bool gives_nothing = rule == Rule::set || rule == Rule::store || rule == Rule::statement ||
-                               rule == Rule::branch || rule == Rule::report;
+                               rule == Rule::branch || rule == Rule::report || rule == Rule::transfer;
     require(rule == Rule::call || gives_nothing == inst.type.is_void(),
             "a result is missing, or there is one too many");
     require(inst.type.width <= detail::max_width, "a vector is too wide");
@@ -177,6 +181,8 @@ class Verifier {
       case Op::cube_count:
       case Op::absolute_pos:
         return require(immediate <= all_axes, "no such axis");
+      case Op::sync_cube:
+        return require(immediate == 0 || kernel_.is_plain_assertion(immediate - 1), "no such assertion");
       case Op::extract:
         return require(immediate < kernel_.type_of(inst.operands[0]).width, "no such component");
       default:

@@ -61,7 +61,8 @@ class Vetter {
     const Extent callee = is_call ? functions_[inst.immediate] : Extent();
     extent.instructions += 1 + (callee.is_inlined ? callee.instructions : 0);
     extent.depth = std::max(extent.depth, depth + (is_call ? 1 + callee.depth : 0));
-    extent.is_inlined |= callee.is_inlined || inst.op == Op::return_ || info(inst.op).effect == Effect::barrier;
+    extent.is_inlined |= callee.is_inlined || inst.op == Op::return_ || info(inst.op).effect == Effect::barrier ||
+                         info(inst.op).rule == Rule::transfer;
     if (extent.instructions > max_instructions) {
       throw Fault{fmt::format("inlining makes more than {} instructions", max_instructions), current_, true};
     }
@@ -91,6 +92,12 @@ class Vetter {
         return require_type(inst.type, kernel_.index());
       case Op::lane:
         return require(false, "only the CPU back end has lanes");
+      case Op::barrier_init:
+      case Op::chunk_load:
+      case Op::wait_chunks:
+        return require(false, "only a back end has this operation");
+      case Op::wait_stores:
+        return require(immediate <= 63, "more than 63 groups may be under way");
       case Op::bitcast:
         return require(kernel_.type_of(inst.operands[0]).elem != Elem::boolean, "a bool has no bits to reinterpret");
       case Op::in_range:
@@ -117,6 +124,9 @@ class Vetter {
 
   void check_access(const Inst& access) const {
     require_type(kernel_.type_of(access.operands[0]), kernel_.index(), "the address");
+    const Memory& named = kernel_.memories[access.immediate];
+    require((named.window_on == none ? named : kernel_.memories[named.window_on]).arrivals == 0,
+            "the memory holds barriers");
     if (!is_atomic(access.op)) return;
     const Type type = kernel_.accessed_type(access);
     const Space space = kernel_.memories[access.immediate].space;

@@ -47,6 +47,9 @@ std::vector<Lifetime> find_lifetimes(const Kernel& kernel) {
     for (int i = 0; i < region_count(kernel[statement].op); ++i) walk(kernel, kernel[statement].regions[i], note);
     phase = next_phase;
   }
+  for (const std::uint32_t memory : memories_used(kernel, Kernel::body)) {
+    if (kernel.memories[memory].exposed) lifetimes[memory] = {0, phase};
+  }
   return lifetimes;
 }
 
@@ -66,11 +69,12 @@ SharedLayout layout_shared_memory(const Kernel& kernel, std::int64_t alignment) 
   std::vector<std::uint32_t> placed;
   const auto offset_of = [&](std::uint32_t array) { return layout.offsets[array]; };
   for (const std::uint32_t array : arrays) {
+    const std::int64_t step = std::max<std::int64_t>(alignment, kernel.memories[array].alignment);
     std::int64_t offset = 0;
     for (const std::uint32_t other : placed) {
       if (!lifetimes[array].meets(lifetimes[other])) continue;
       if (offset + bytes(array) <= offset_of(other)) break;
-      offset = std::max(offset, (offset_of(other) + bytes(other) + alignment - 1) / alignment * alignment);
+      offset = std::max(offset, (offset_of(other) + bytes(other) + step - 1) / step * step);
     }
     layout.offsets[array] = offset;
     layout.bytes = std::max(layout.bytes, offset + bytes(array));

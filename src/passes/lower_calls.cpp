@@ -47,7 +47,8 @@ class CallLowering final : public ir::Rewriter {
     walk(source, function.body, [&](Value value) {
       const ir::Inst& inst = source[value];
       const bool is_local = ir::is_access(inst.op) && source.memories[inst.immediate].space == ir::Space::local;
-      if (is_local || is_barrier(inst) || inst.op == Op::return_) callee.inlined = true;
+      if (is_local || is_barrier(inst) || inst.op == Op::return_ || ir::info(inst.op).rule == ir::Rule::transfer)
+        callee.inlined = true;
       if (is_source(inst)) need(value);
       if (inst.op != Op::call) return;
       callee.inlined = callee.inlined || callees_[inst.immediate].inlined;

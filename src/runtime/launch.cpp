@@ -23,7 +23,7 @@ namespace {
 
 bool matches(const Variant& variant, const DeviceState& device, const LaunchPlan& plan, const LaunchOptions& options) {
   const KernelSettings& settings = variant.settings;
-  return variant.device == &device && settings.cube_dim == plan.cube_dim &&
+  return variant.device == &device && settings.cube_dim == plan.cube_dim && settings.cluster_dim == plan.cluster_dim &&
          settings.address_type == plan.address_type && settings.mode == options.mode &&
          settings.fast_math == options.fast_math && settings.fuse_multiply_add == options.fuse_multiply_add &&
          settings.debug_symbols == options.debug_symbols &&
@@ -40,7 +40,8 @@ const PreparedKernel& trace_variant(DeviceState& device, const LaunchPlan& plan,
                                 .fast_math = options.fast_math,
                                 .fuse_multiply_add = options.fuse_multiply_add,
                                 .debug_symbols = options.debug_symbols,
-                                .device = device.capabilities.properties};
+                                .device = device.capabilities.properties,
+                                .cluster_dim = plan.cluster_dim};
   KernelBuilder builder(settings);
   function.trace(key, builder);
   const PreparedKernel& kernel = plan.prepare(KernelIntegrator(builder.finish()).integrate(settings));
@@ -137,6 +138,12 @@ void LaunchTarget::launch(const KernelDefinition& definition, const LaunchSite& 
     const Dim3 traced = settings.cube_dim, given = plan.cube_dim;
     fail(ErrorKind::argument, grid.where, "kernel \"{}\" was traced for cubes of {} x {} x {} units, not {} x {} x {}.",
          settings.name, traced.x, traced.y, traced.z, given.x, given.y, given.z);
+  }
+  if (plan.cluster_dim != settings.cluster_dim) {
+    const Dim3 traced = settings.cluster_dim, given = plan.cluster_dim;
+    fail(ErrorKind::argument, grid.where,
+         "kernel \"{}\" was traced for clusters of {} x {} x {} cubes, not {} x {} x {}.", settings.name, traced.x,
+         traced.y, traced.z, given.x, given.y, given.z);
   }
   plan.check_arguments(definition);
   plan.submit(forever<RecentDefinitions>().find(stream_->device, plan, definition));

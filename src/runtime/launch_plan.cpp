@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codegen/definition.hpp"
+#include "ir/transfer.hpp"
 #include "runtime/layout.hpp"
 #include "runtime/recording.hpp"
 #include "support/fail.hpp"
@@ -33,6 +34,8 @@ LaunchPlan::LaunchPlan(StreamState& stream, const LaunchSite& site, const Kernel
                        std::optional<AddressType> asked, const Dim3* covering_cube)
     : stream_(stream), site_(site), launcher_(launcher), name_(name) {
   resolve_grid(covering_cube);
+  cluster_dim = site.grid.cluster;
+  if (cluster_dim != Dim3()) check_clusters();
   if (site.source != nullptr) check_grid_source();
   choose_address_type(asked);
   place_buffers();
@@ -77,6 +80,20 @@ void LaunchPlan::resolve_grid(const Dim3* covering_cube) {
       __builtin_mul_overflow(units_, cube_count.y, &units_) || __builtin_mul_overflow(units_, cube_count.z, &units_)) {
     fail(ErrorKind::limit, site_.where, "kernel \"{}\" asks for {} cubes of {} units, which is more than Index counts.",
          name_.text(), text_of(cube_count), text_of(cube_dim));
+  }
+}
+
+void LaunchPlan::check_clusters() const {
+  const auto [least, most] = std::minmax({cluster_dim.x, cluster_dim.y, cluster_dim.z});
+  if (least < 1 || most > ir::max_cluster_cubes || cluster_dim.product() > ir::max_cluster_cubes) {
+    fail(least < 1 ? ErrorKind::argument : ErrorKind::limit, site_.where,
+         "kernel \"{}\" cannot have clusters of {} cubes: they have 1 to {} in all.", name_.text(),
+         text_of(cluster_dim), ir::max_cluster_cubes);
+  }
+  for (int axis = 0; axis < 3 && cube_count.x > 0; ++axis) {
+    if (cube_count[axis] % cluster_dim[axis] == 0) continue;
+    fail(ErrorKind::argument, site_.where, "the {} cubes of kernel \"{}\" are no whole number of clusters of {}.",
+         text_of(cube_count), name_.text(), text_of(cluster_dim));
   }
 }
 

@@ -35,12 +35,13 @@ class LaunchPlan {
   /// Queues the launch, or adds it to the stream's recording.
   void submit(const PreparedKernel& kernel) const;
 
-  Dim3 cube_dim, cube_count;
+  Dim3 cube_dim, cube_count, cluster_dim;
   AddressType address_type = AddressType::u32;
   SmallVector<Placement, 12> placements;
 
  private:
   void resolve_grid(const Dim3* covering_cube);
+  void check_clusters() const;
   void check_grid_source() const;
   void choose_address_type(std::optional<AddressType> asked);
   void place_buffers();

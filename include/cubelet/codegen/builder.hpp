@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cubelet/codegen/definition.hpp>
+#include <cubelet/core/tile_format.hpp>
 #include <cubelet/lang/memory.hpp>
 
 namespace cubelet {
@@ -36,6 +37,9 @@ class CUBELET_API KernelBuilder {
     static_assert(!detail::is_vec<T>, "A vector cannot be a scalar argument. Pass its components.");
     return Var<T>(add_scalar(detail::element_type<T>(), name, where));
   }
+
+  /// The next buffer, as the tensor of a tensor map. `LaunchArg<TensorMap<T, Kind>>` is the way to call this.
+  detail::View add_tensor_map(const detail::TileFormat& format, Elem elem, Visibility visibility);
 
   const KernelSettings& settings() const;
 

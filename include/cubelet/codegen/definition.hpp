@@ -42,6 +42,7 @@ struct ScalarInfo {
 struct TensorMapInfo {
   Elem elem = Elem::f32;
   int rank = 0;
+  int buffer = 0;  ///< The position of its tensor among the buffers.
 
   bool operator==(const TensorMapInfo&) const = default;
 };

@@ -139,10 +139,36 @@ CUBELET_OP(plane_elect, source, any, plane)    // True in the first active unit.
 CUBELET_OP(plane_ballot, convert, any, plane)  // bool to u64
 
 // A cube's units that have not returned. Each is a barrier. The planes' results are combined in order, by #op.
+// With #1 + message, `sync_cube` is for the whole cluster, and a deadlock there reports that message.
 CUBELET_OP(sync_cube, statement, any, barrier)
 CUBELET_OP(cube_reduce, unary, any, barrier)
 CUBELET_OP(cube_inclusive, unary, any, barrier)
 CUBELET_OP(cube_exclusive, unary, any, barrier)
+
+// Barriers that count, and asynchronous copies; see `src/ir/transfer.hpp`. Every operand is an index. `barrier` is a
+// position in #barriers, and `to` and `from` count bytes.
+CUBELET_OP(barrier_init, transfer, any, fence)      // #barriers; barrier. Only `lower_transfers` makes it.
+CUBELET_OP(barrier_arrive, transfer, any, fence)    // #barriers; barrier, more bytes to expect
+CUBELET_OP(barrier_expect, transfer, any, fence)    // The same without arriving.
+CUBELET_OP(barrier_complete, transfer, any, fence)  // #barriers; barrier, bytes that have come
+CUBELET_OP(barrier_wait, transfer, any, fence)      // #barriers #message for a deadlock; barrier, parity
+// #map #shared #barriers; to, barrier, a bit for each cube that receives or 0 for this one, coordinates, offsets
+CUBELET_OP(tile_load, transfer, any, fence)
+CUBELET_OP(tile_store, transfer, any, fence)  // #map #shared; from, coordinates. The next six combine atomically.
+CUBELET_OP(tile_add, transfer, any, fence)
+CUBELET_OP(tile_min, transfer, any, fence)
+CUBELET_OP(tile_max, transfer, any, fence)
+CUBELET_OP(tile_and, transfer, any, fence)
+CUBELET_OP(tile_or, transfer, any, fence)
+CUBELET_OP(tile_xor, transfer, any, fence)
+CUBELET_OP(bulk_load, transfer, any, fence)   // #buffer #shared #barriers; to, barrier, from, bytes
+CUBELET_OP(bulk_store, transfer, any, fence)  // #buffer #shared; from, to, bytes
+// #buffer #shared; to, from, how many of the 16 bytes are read rather than 0. Only `lower_transfers` makes these two.
+CUBELET_OP(chunk_load, transfer, any, fence)
+CUBELET_OP(wait_chunks, statement, any, fence)
+CUBELET_OP(fence_async, statement, any, fence)
+CUBELET_OP(commit_stores, statement, any, fence)
+CUBELET_OP(wait_stores, statement, any, fence)  // #groups that may still be under way
 
 // Control. A jump is the last instruction of its region.
 CUBELET_OP(if_, branch, any, control)       // condition; two regions

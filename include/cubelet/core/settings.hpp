@@ -46,6 +46,7 @@ struct KernelSettings {
   bool fuse_multiply_add = true;  ///< Allows `a * b + c` to round once.
   bool debug_symbols = false;     ///< Puts source lines into the generated code.
   DeviceProperties device = {};
+  Dim3 cluster_dim = {};  ///< The cubes of a cluster.
 
   bool operator==(const KernelSettings&) const = default;
 };

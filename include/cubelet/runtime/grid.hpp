@@ -12,6 +12,7 @@ namespace cubelet {
 struct Grid {
   Dim3 cubes = {};
   Dim3 units = {};
+  Dim3 cluster = {};     ///< The cubes of a cluster, at most 8. Along each axis, `cubes` is a multiple of it.
   int covered_axes = 0;  ///< Set by `cover`: `cubes` then counts units, and the device picks the size of a cube.
 };
 
