@@ -10,6 +10,7 @@
 #include <cubelet/lang/functions.hpp>
 #include <cubelet/lang/maths.hpp>
 #include <cubelet/lang/memory.hpp>
+#include <cubelet/lang/packed.hpp>
 #include <cubelet/lang/position.hpp>
 #include <cubelet/lang/together.hpp>
 #include <cubelet/lang/var.hpp>

@@ -146,7 +146,7 @@ CUBELET_FOLD(bitcast) { return a; }
 
 CUBELET_FOLD(convert) {
   if (to == from) return a;
-  if (to == Elem::boolean) return ne(to, from, a, 0, 0);
+  if (to == Elem::boolean) return is_float(from) ? to_double(from, a) != 0 : a != 0;
   if (is_float(from)) return is_float(to) ? from_double(to, to_double(from, a)) : saturate(to, to_double(from, a));
   return is_float(to) ? integer_to_float(to, from, a) : from_integer(to, to_integer(from, a));
 }

@@ -27,6 +27,7 @@ constexpr OpInfo rows[] = {
 constinit const std::span<const OpInfo> op_table = rows;
 
 bool accepts(Domain domain, Elem elem) {
+  if (is_minifloat(elem)) return domain == Domain::any;
   switch (domain) {
     case Domain::number:
       return elem != Elem::boolean;

@@ -25,10 +25,11 @@ std::string quoted(std::string_view text) {
   return result + '"';
 }
 
-/// A NaN with a sign or a payload is written as its bits.
+/// What would not read back is written as its bits: a NaN with a sign or a payload, a minifloat with unused bits set.
 std::string literal(Elem elem, Bits bits) {
   const bool is_odd_nan = is_float(elem) && std::isnan(to_double(elem, bits)) && bits != from_double(elem, NAN);
-  return is_odd_nan ? fmt::format("{:#x}", bits) : to_string(elem, bits);
+  const bool is_odd_minifloat = is_minifloat(elem) && bits != from_double(elem, to_double(elem, bits));
+  return is_odd_nan || is_odd_minifloat ? fmt::format("{:#x}", bits) : to_string(elem, bits);
 }
 
 std::string at(std::uint32_t location) { return location == 0 ? "" : fmt::format(" @{}", location); }

@@ -135,7 +135,7 @@ class Verifier {
     require(expected.size() == inst.operands.size(), "wrong number of operands");
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const Type found = kernel_.type_of(inst.operands[i]);
-      if (found == expected[i]) continue;
+      if (found == expected[i] || (rule == Rule::report && found == erased(expected[i].elem))) continue;
       require(false, fmt::format("an operand has the wrong type: {}, not {}", name_of(found), name_of(expected[i])));
     }
     const bool gives_nothing = rule == Rule::set || rule == Rule::store || rule == Rule::statement ||
@@ -150,6 +150,8 @@ class Verifier {
     const bool on_operand = rule == Rule::compare || rule == Rule::exponent;
     const Elem worked_on = on_operand ? expected[0].elem : kernel_.accessed_type(inst).elem;
     require(accepts(info(inst.op).domain, worked_on), "the operation does not take this type");
+    require(rule != Rule::compare || !is_minifloat(worked_on), "the operation does not take this type");
+    if (inst.op == Op::bitcast) require(inst.type.elem != Elem::boolean, "the operation does not take this type");
     if (inst.op == Op::bitcast) require(size_of(inst.type) == size_of(expected[0]), "a bitcast changes the size");
     if (is_access(inst.op)) require(is_integer(expected[0].elem), "an address is no integer");
   }

@@ -11,7 +11,8 @@ constexpr std::size_t most_lines = 12;
 
 /// As the user wrote it, as far as that is known: "shared<float>(4096)".
 std::string declaration_of(const ir::Memory& memory, std::string_view space) {
-  constexpr const char* names[] = {"index_t", "f16",     "bf16",    "float",    "double",   "int8_t",   "int16_t",
+  constexpr const char* names[] = {"index_t", "e2m1",    "e2m3",    "e3m2",     "e4m3",     "e5m2",     "ue8m0",
+                                   "f16",     "bf16",    "tf32",    "float",    "double",   "int8_t",   "int16_t",
                                    "int",     "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t", "bool"};
   static_assert(std::size(names) == elem_count);
   const char* const type = names[static_cast<int>(memory.type.elem)];

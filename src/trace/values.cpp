@@ -10,9 +10,23 @@ namespace cubelet::detail {
 
 using trace::Trace;
 
+namespace {
+
+/// Saturating would hide that a number is too large, and some types lack NaN, zero or a sign.
+bool fits_minifloat(double number, Elem elem) {
+  const double nearest = ir::to_double(elem, ir::from_double(elem, number));
+  if (std::isnan(number)) return std::isnan(nearest);
+  if (elem == Elem::tf32) return std::isinf(nearest) == std::isinf(number);
+  const double largest = ir::to_double(elem, ir::from_double(elem, HUGE_VAL));
+  return std::abs(number) <= largest && (elem != Elem::ue8m0 || number > 0);
+}
+
+}  // namespace
+
 std::optional<ir::Bits> fit(Literal number, Elem elem) {
   if (number.kind == Literal::Kind::real) {
     const double real = number.real;
+    if (ir::is_minifloat(elem) && !fits_minifloat(real, elem)) return std::nullopt;
     if (ir::is_float(elem)) {
       const ir::Bits bits = ir::from_double(elem, real);
       return std::isinf(ir::to_double(elem, bits)) && !std::isinf(real) ? std::nullopt : std::optional(bits);
@@ -23,6 +37,10 @@ std::optional<ir::Bits> fit(Literal number, Elem elem) {
   }
   const Elem from = number.kind == Literal::Kind::signed_integer ? Elem::i64 : Elem::u64;
   const ir::Bits bits = ir::info(Op::convert).fold(elem, from, number.integer, 0, 0);
+  if (ir::is_minifloat(elem)) {
+    const double real = ir::to_double(Elem::f64, ir::info(Op::convert).fold(Elem::f64, from, number.integer, 0, 0));
+    if (!fits_minifloat(real, elem)) return std::nullopt;
+  }
   if (ir::is_float(elem)) return std::isinf(ir::to_double(elem, bits)) ? std::nullopt : std::optional(bits);
   const bool was_negative = from == Elem::i64 && static_cast<std::int64_t>(number.integer) < 0;
   const bool is_negative = ir::is_signed(elem) && ir::to_integer(elem, bits) < 0;

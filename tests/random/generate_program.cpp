@@ -22,7 +22,8 @@ Node Generator::program() {
   width_ = random_.pick({1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 4, 8, 16});
   elems_ = {random_.pick({Elem::i32, Elem::u32, Elem::f32})};
   for (std::int64_t more = random_.below(4); more > 0; --more) {
-    elems_.push_back(static_cast<Elem>(random_.between(1, static_cast<int>(Elem::u64))));
+    using enum Elem;
+    elems_.push_back(random_.pick({f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64}));
   }
 
   Node program{"program"};

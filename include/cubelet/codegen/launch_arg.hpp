@@ -63,7 +63,7 @@ struct KnownValue {
   T value;
 
   bool operator==(const KnownValue& other) const {
-    if constexpr (is_float<T>) {
+    if constexpr (is_float<T> || is_minifloat<T>) {
       return __builtin_memcmp(&value, &other.value, sizeof(T)) == 0;
     } else {
       static_assert(requires { value == other.value; }, "The type of a Comptime needs operator==.");

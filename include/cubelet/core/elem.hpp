@@ -3,13 +3,22 @@
 #include <cstdint>
 #include <cubelet/core/export.hpp>
 #include <cubelet/core/half.hpp>
+#include <cubelet/core/minifloat.hpp>
 #include <iosfwd>
 #include <type_traits>
 
 namespace cubelet {
 
+// clang-format off
 /// The scalar types, in the order in which the info block groups them.
-enum class Elem : std::uint8_t { index, f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean };
+enum class Elem : std::uint8_t {
+  index,
+  e2m1, e2m3, e3m2, e4m3, e5m2, ue8m0, f16, bf16, tf32, f32, f64,
+  i8, i16, i32, i64,
+  u8, u16, u32, u64,
+  boolean
+};
+// clang-format on
 
 /// The width of `Index` and of the sizes in the info block.
 enum class AddressType : std::uint8_t { u32, u64 };
@@ -38,7 +47,7 @@ template <class T>
 inline constexpr bool is_integer =
     (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8) || std::is_same_v<T, index_t>;
 template <class T>
-inline constexpr bool is_scalar = is_float<T> || is_integer<T> || std::is_same_v<T, bool>;
+inline constexpr bool is_scalar = is_float<T> || is_minifloat<T> || is_integer<T> || std::is_same_v<T, bool>;
 
 template <class T>
 struct VecTraits {
@@ -73,6 +82,14 @@ constexpr Elem elem_of() {
     return Elem::index;
   } else if constexpr (std::is_same_v<S, bool>) {
     return Elem::boolean;
+  } else if constexpr (is_minifloat<S>) {
+    return std::is_same_v<S, e2m1>    ? Elem::e2m1
+           : std::is_same_v<S, e2m3>  ? Elem::e2m3
+           : std::is_same_v<S, e3m2>  ? Elem::e3m2
+           : std::is_same_v<S, e4m3>  ? Elem::e4m3
+           : std::is_same_v<S, e5m2>  ? Elem::e5m2
+           : std::is_same_v<S, ue8m0> ? Elem::ue8m0
+                                      : Elem::tf32;
   } else if constexpr (is_float<S>) {
     return sizeof(S) == 8 ? Elem::f64 : sizeof(S) == 4 ? Elem::f32 : std::is_same_v<S, f16> ? Elem::f16 : Elem::bf16;
   } else if constexpr (is_integer<S>) {
@@ -80,7 +97,7 @@ constexpr Elem elem_of() {
     return static_cast<Elem>(static_cast<int>(std::is_signed_v<S> ? Elem::i8 : Elem::u8) + step);
   } else {
     static_assert(std::is_class_v<S> && std::is_trivially_copyable_v<S> && !is_vec<T>,
-                  "An element is bool, an integer, f16, bf16, float, double, a Vec of one of those, or a plain "
+                  "An element is bool, an integer, a float of any size, a Vec of one of those, or a plain "
                   "(trivially copyable) struct.");
     return alignof(S) == 1 ? Elem::u8 : alignof(S) == 2 ? Elem::u16 : Elem::u32;
   }

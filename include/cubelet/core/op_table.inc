@@ -54,7 +54,7 @@ CUBELET_MAP(lt, compare, number)
 CUBELET_MAP(le, compare, number)
 CUBELET_MAP(select, select, any)    // condition, if true, if false; all of one width
 CUBELET_MAP(convert, convert, any)  // Float to integer saturates, and NaN gives 0. To bool: != 0.
-CUBELET_MAP(bitcast, convert, number)
+CUBELET_MAP(bitcast, convert, any)  // Not of bools.
 
 // Floats, exact.
 CUBELET_MAP(sqrt, unary, floating)

@@ -9,7 +9,8 @@ namespace detail {
 
 template <class T, class... Values>
 Var<T> atomic_on(Op op, const Var<T>& element, Location where, Values... values) {
-  static_assert(is_scalar<T> && sizeof(T) >= 4, "Atomics take 32- and 64-bit integers, float and double.");
+  static_assert((is_integer<T> || is_float<T>) && sizeof(T) >= 4,
+                "Atomics take 32- and 64-bit integers, float and double.");
   const Value operands[] = {values..., {}};
   return make_var<T>(apply_atomic(op, element.place(), {operands, sizeof...(values)}, where), where);
 }

@@ -39,20 +39,23 @@ auto select(const Var<Condition>& condition, const A& if_true, const B& if_false
   }
 }
 
-#define CUBELET_UNARY(name, allowed, what)                                                \
-  template <class T>                                                                      \
-  Var<T> name(const Var<T>& x, detail::Location where = detail::here()) {                 \
-    using S = detail::ScalarOf<T>;                                                        \
-    static_assert(allowed, #name " takes " what ". Convert the argument, as in F32(i)."); \
-    return detail::map<T>(detail::Op::name, where, x);                                    \
+#define CUBELET_UNARY(name, allowed, what)                                                                             \
+  template <class T>                                                                                                   \
+  Var<T> name(const Var<T>& x, detail::Location where = detail::here()) {                                              \
+    using S = detail::ScalarOf<T>;                                                                                     \
+    if constexpr (detail::is_minifloat<S>) detail::refuse_minifloat<S>();                                              \
+    static_assert((allowed) || detail::is_minifloat<S>, #name " takes " what ". Convert the argument, as in F32(i)."); \
+    return detail::map<T>(detail::Op::name, where, x);                                                                 \
   }
-#define CUBELET_BINARY(name, allowed, what)                                                \
-  template <class A, class B>                                                              \
-    requires detail::Traced<A, B>                                                          \
-  auto name(const A& a, const B& b, detail::Location where = detail::here()) {             \
-    using S = detail::ScalarOf<detail::CommonOf<A, B>>;                                    \
-    static_assert(allowed, #name " takes " what ". Convert the arguments, as in F32(i)."); \
-    return detail::map<detail::CommonOf<A, B>>(detail::Op::name, where, a, b);             \
+#define CUBELET_BINARY(name, allowed, what)                                       \
+  template <class A, class B>                                                     \
+    requires detail::Traced<A, B>                                                 \
+  auto name(const A& a, const B& b, detail::Location where = detail::here()) {    \
+    using S = detail::ScalarOf<detail::CommonOf<A, B>>;                           \
+    if constexpr (detail::is_minifloat<S>) detail::refuse_minifloat<S>();         \
+    static_assert((allowed) || detail::is_minifloat<S>,                           \
+                  #name " takes " what ". Convert the arguments, as in F32(i)."); \
+    return detail::map<detail::CommonOf<A, B>>(detail::Op::name, where, a, b);    \
   }
 
 CUBELET_UNARY(abs, detail::is_integer<S> || detail::is_float<S>, "a number")

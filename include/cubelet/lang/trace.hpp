@@ -28,11 +28,12 @@ struct Literal {
 };
 
 template <class N>
-concept HostNumber = std::is_arithmetic_v<N> || is_float<N> || (std::is_enum_v<N> && std::is_convertible_v<N, int>);
+concept HostNumber =
+    std::is_arithmetic_v<N> || is_float<N> || is_minifloat<N> || (std::is_enum_v<N> && std::is_convertible_v<N, int>);
 
 template <HostNumber N>
 Literal to_literal(N number) {
-  if constexpr (std::is_floating_point_v<N> || is_float<N>) {
+  if constexpr (std::is_floating_point_v<N> || is_float<N> || is_minifloat<N>) {
     return {Literal::Kind::real, 0, static_cast<double>(number)};
   } else if constexpr (std::is_unsigned_v<N>) {
     return {Literal::Kind::unsigned_integer, number, 0};

@@ -58,7 +58,7 @@ struct Subscript {
   }
   template <HostNumber N>
   Subscript(N number, Location at = here()) : where(at) {
-    static_assert(!is_float<N>, "A subscript is an integer.");
+    static_assert(!is_float<N> && !is_minifloat<N>, "A subscript is an integer.");
     const Literal index = to_literal(number);
     value = literal({index.integer < (1U << 31) ? Elem::index : Elem::i64}, index, at);
   }
@@ -90,11 +90,18 @@ const Var<T>& refuse_read_only(const Var<T>& var) {
   return var;
 }
 
+template <class S>
+constexpr void refuse_minifloat() {
+  static_assert(never<S>, "tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first, as in F32(x).");
+}
+
 /// Makes a misuse of an operator a compile error that says what is wrong.
 template <Op Operation, class T>
 constexpr Op checked_op() {
   using S = ScalarOf<T>;
-  if constexpr (Operation == Op::rem) {
+  if constexpr (is_minifloat<S>) {
+    refuse_minifloat<S>();
+  } else if constexpr (Operation == Op::rem) {
     static_assert(is_integer<S>, "% takes integers. For floats, use fmod(a, b).");
   } else if constexpr (Operation == Op::shift_left || Operation == Op::shift_right) {
     static_assert(is_integer<S>, "<< and >> take integers.");

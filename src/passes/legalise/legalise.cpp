@@ -2,6 +2,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/legalise/fragment.hpp"
+#include "passes/legalise/minifloats.hpp"
 #include "passes/legalise/together.hpp"
 #include "support/fail.hpp"
 
@@ -78,6 +79,10 @@ class Legaliser final : public Rewriter {
 
   Value emit_conversion(Value value, Elem to) {
     const Elem from = type_of(value).elem;
+    if (from != to && (is_minifloat(from) || is_minifloat(to))) {
+      if (const Expansion expansion = expansions::minifloat_conversion(from, to)) return splice(expansion, {value});
+      return emit_conversion(emit_conversion(value, Elem::f32), to);
+    }
     if (from == to || target_.converts(from, to)) return convert(value, to);
     if (!is_narrow(from) && !is_narrow(to)) refuse(fmt::format("conversion from {} to {}", name_of(from), name_of(to)));
     if (const Expansion expansion = expansions::narrow_conversion(from, to)) return splice(expansion, {value});
@@ -133,6 +138,8 @@ class Legaliser final : public Rewriter {
 
 }  // namespace
 
-Kernel legalise(const Kernel& kernel, const Capabilities& target) { return Legaliser(kernel, target).run(); }
+Kernel legalise(const Kernel& kernel, const Capabilities& target) {
+  return expansions::erase_minifloats(Legaliser(kernel, target).run());
+}
 
 }  // namespace cubelet::passes

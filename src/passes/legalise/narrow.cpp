@@ -1,8 +1,6 @@
 // f16 and bf16 on a target that can only move their bits.
-//
-// Rounding twice to nearest can turn a number beside a tie into a tie. So where a wider result is not exact, it is
-// first rounded to odd: cut off, with its last bit set if anything was lost.
 #include "passes/legalise/extended.hpp"
+#include "passes/legalise/rounding.hpp"
 
 namespace cubelet::passes::expansions {
 namespace {
@@ -24,11 +22,6 @@ Of<float> widen_f16(const Of<f16>& x) {
   return reinterpret<float>(select(magnitude < 0x400, subnormal, normal) | (bits & 0x8000) << 16);
 }
 
-/// `bits >> count`, to nearest with ties to even.
-Word shift_rounding(const Word& bits, int count) {
-  return (bits + ((1U << (count - 1)) - 1) + (bits >> count & 1)) >> count;
-}
-
 Of<bf16> round_to_bf16(const Of<float>& x) {
   const Word bits = bits_of(x);
   return reinterpret<bf16>(Half(select(isnan(x), bits >> 16 | 0x40, shift_rounding(bits, 16))));
@@ -41,29 +34,6 @@ Of<f16> round_to_f16(const Of<float>& x) {
   const Word subnormal = bits_of(a + 0.5) - Format<float>::bits(0.5);
   const Word magnitude = select(isnan(x), 0x7e00, select(a < 0x1p-14, subnormal, normal));
   return reinterpret<f16>(Half(magnitude | (bits_of(x) >> 16 & 0x8000)));
-}
-
-/// `nearest + error`, rounded to odd. Only the sign of `error` counts, and NaN counts as 0.
-template <class T, class Error>
-Of<T> to_odd(const Of<T>& nearest, const Of<Error>& error) {
-  const Bits<T> bits = bits_of(nearest);
-  const Bits<T> cut = select(signbit(nearest) == signbit(error), bits, bits - 1);
-  return reinterpret<T>(select(abs(error) > 0, cut | 1, bits));
-}
-
-template <class Narrow>
-Of<Narrow> from_double(const Of<double>& x) {
-  const Of<float> nearest(x);
-  return Of<Narrow>(to_odd(nearest, x - Of<double>(nearest)));
-}
-
-/// f16 needs none of this: what float cannot hold exactly is infinite there.
-template <class Integer, class Wide>
-Of<bf16> from_integer(const Of<Integer>& x) {
-  constexpr Integer exact_below = Integer{1} << Format<Wide>::precision;
-  constexpr Integer lost = (Integer{1} << (Format<Wide>::word_bits - Format<Wide>::precision)) - 1;
-  const Of<Integer> odd = (x | ((x & lost) + lost)) & static_cast<Integer>(~lost);
-  return Of<bf16>(Of<Wide>(select((abs(x) & static_cast<Integer>(0 - exact_below)) == 0, x, odd)));
 }
 
 /// In `Wide`, the product is exact.
@@ -118,22 +88,8 @@ Expansion narrow_conversion(Elem from, Elem to) {
     return from == Elem::f32 ? expansion<round_to_f16> : from == Elem::f64 ? expansion<from_double<f16>> : nullptr;
   }
   if (to != Elem::bf16) return nullptr;
-  switch (from) {
-    case Elem::f32:
-      return expansion<round_to_bf16>;
-    case Elem::f64:
-      return expansion<from_double<bf16>>;
-    case Elem::i32:
-      return expansion<from_integer<std::int32_t, float>>;
-    case Elem::u32:
-      return expansion<from_integer<std::uint32_t, float>>;
-    case Elem::i64:
-      return expansion<from_integer<std::int64_t, double>>;
-    case Elem::u64:
-      return expansion<from_integer<std::uint64_t, double>>;
-    default:
-      return nullptr;
-  }
+  if (from == Elem::f32) return expansion<round_to_bf16>;
+  return from == Elem::f64 ? expansion<from_double<bf16>> : from_long_integer<bf16>(from);
 }
 
 }  // namespace cubelet::passes::expansions
