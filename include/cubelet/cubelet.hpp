@@ -4,6 +4,7 @@
 #include <cubelet/codegen/builder.hpp>
 #include <cubelet/codegen/compiler.hpp>
 #include <cubelet/codegen/definition.hpp>
+#include <cubelet/codegen/view_arg.hpp>
 #include <cubelet/lang.hpp>
 #include <cubelet/runtime/cache.hpp>
 #include <cubelet/runtime/config.hpp>

@@ -9,8 +9,10 @@
 #include <cubelet/lang/debug.hpp>
 #include <cubelet/lang/functions.hpp>
 #include <cubelet/lang/maths.hpp>
+#include <cubelet/lang/matrix.hpp>
 #include <cubelet/lang/memory.hpp>
 #include <cubelet/lang/packed.hpp>
 #include <cubelet/lang/position.hpp>
+#include <cubelet/lang/tensor_view.hpp>
 #include <cubelet/lang/together.hpp>
 #include <cubelet/lang/var.hpp>

@@ -27,6 +27,9 @@ inline constexpr int all_axes = 3;
 /// The `#unroll` of a loop that should not remain one. 0 leaves the choice to the compiler.
 inline constexpr std::uint64_t unroll_fully = 1 << 20;
 
+/// The `#message` of an `in_range` that is a view's own test.
+inline constexpr std::uint64_t silent = none;
+
 struct Inst {
   Op op = Op::constant;
   Type type = {};

@@ -37,6 +37,7 @@ enum class Rule : std::uint8_t {
   call,       ///< As its function says.
   report,     ///< As its message says.
   transfer,   ///< (index...), as many as `ir/transfer.hpp` says
+  matrix,     ///< As `find_matrix_fault` says.
 };
 
 /// The scalar types that an operation works on. `bits` is the integers and bool.
@@ -78,7 +79,7 @@ inline bool is_jump(Op op) { return info(op).effect == Effect::jump; }
 inline bool is_loop(Op op) { return op == Op::loop || op == Op::for_; }
 inline bool is_access(Op op) { return info(op).rule >= Rule::load && info(op).rule <= Rule::exchange; }
 inline bool is_atomic(Op op) { return is_access(op) && op != Op::load && op != Op::store; }
-inline int region_count(Op op) { return op == Op::if_ ? 2 : is_loop(op) ? 1 : 0; }
+inline int region_count(Op op) { return op == Op::if_ ? 2 : is_loop(op) || op == Op::each ? 1 : 0; }
 
 bool accepts(Domain domain, Elem elem);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/matrix.hpp"
 #include "ir/print.hpp"
 #include "ir/transfer.hpp"
 #include "support/fail.hpp"
@@ -38,13 +39,15 @@ class Verifier {
       require(!placed_[value], "an instruction stands in two places");
       placed_[value] = true;
       check_operands(inst);
-      check_types(inst);
+      if (info(inst.op).rule != Rule::matrix) check_types(inst);
       check_immediate(inst);
       require(!is_jump(inst.op) || value == values.back(), "a jump is not last in its region");
       require(in_loop || (inst.op != Op::break_ && inst.op != Op::continue_), "a jump has no loop");
       visible_[value] = true;
       for (int i = 0; i < region_count(inst.op); ++i) check_region(inst.regions[i], in_loop || is_loop(inst.op));
-      if (inst.op == Op::for_) visible_[value] = false;
+      if (inst.op == Op::for_ || inst.op == Op::each) visible_[value] = false;
+      if (info(inst.op).rule != Rule::matrix) continue;
+      if (const auto fault = find_matrix_fault(kernel_, value)) throw Fault{*fault, value};
     }
     for (const Value value : values) visible_[value] = false;
   }
@@ -56,6 +59,8 @@ class Verifier {
       require(!kernel_.type_of(operand).is_void(), "an operand has no value");
       const bool wants_variable = i == 0 && (inst.op == Op::get || inst.op == Op::set);
       require((kernel_[operand].op == Op::var) == wants_variable, "a variable and a value are confused");
+      const bool is_handle = kernel_[operand].op == Op::matrix || kernel_[operand].op == Op::each;
+      require(!is_handle || info(inst.op).rule == Rule::matrix, "a matrix is used as a value");
     }
   }
 
@@ -69,6 +74,7 @@ class Verifier {
     switch (info(inst.op).rule) {
       case Rule::source:
       case Rule::statement:
+      case Rule::matrix:
         return {};
       case Rule::unary:
       case Rule::get:

@@ -105,6 +105,7 @@ class Vetter {
         if (kernel_.type_of(inst.operands[0]) != Elem::i64) {
           require_type(kernel_.type_of(inst.operands[0]), kernel_.index(), "the subscript");
         }
+        if (immediate == silent) return;
         return require(
             immediate < kernel_.messages.size() && kernel_.messages[immediate].kind == MessageKind::out_of_range,
             "the immediate is no out_of_range message");

@@ -11,7 +11,7 @@ Kernel apply_mode(const Kernel& kernel) {
   const Mode mode = kernel.settings.mode;
   if (mode == Mode::checked) return kernel;
   const auto change = [&](ir::Rewriter& out, ir::Value old) {
-    if (kernel[old].op != ir::Op::in_range) return out.copy(old);
+    if (kernel[old].op != ir::Op::in_range || kernel[old].immediate == ir::silent) return out.copy(old);
     if (mode == Mode::unchecked) return out.boolean(true);
     const ir::Value holds = out.copy(old);
     out.if_then(out.apply(ir::Op::bit_not, holds), [&] {

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "ir/verify.hpp"
+#include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
 
 namespace cubelet::passes {
@@ -41,7 +42,7 @@ Kernel clean_up(const Kernel& kernel) {
 }
 
 Kernel optimise(const Kernel& kernel) {
-  Kernel result = clean_up(lower_positions(lower_calls(apply_mode(kernel))));
+  Kernel result = clean_up(lower_positions(lower_calls(apply_mode(lower_matrices(kernel)))));
   // Unrolling a loop may make the bounds of one inside it constant.
   for (int round = 0; round < 2 && has_op(result, Op::for_); ++round) {
     Kernel unrolled = unroll_loops(result);

@@ -21,6 +21,10 @@ void for_each_value(ViewType& view, Visit visit) {
   visit(view.size);
   for (auto& value : view.shape) visit(value);
   for (auto& value : view.strides) visit(value);
+  for (auto& window : view.windows) {
+    for (auto& value : window.origin) visit(value);
+    for (auto& value : window.outer_shape) visit(value);
+  }
 }
 
 /// A helper sees none of its callers' values.
@@ -70,6 +74,11 @@ void CallSite::pass(const View& view) {
   const ViewData& data = trace.resolve(view);
   append_bytes(key_, data.memory);
   append_bytes(key_, data.width);
+  append_bytes(key_, data.shape.size());
+  append_bytes(key_, data.windows.size());
+  append_bytes(key_, data.clamp.value_or(TensorClampMode()).kind());
+  append_bytes(key_, data.outside);
+  append_bytes(key_, data.fits_memory);
   for_each_value(data, [&](ir::Value value) {
     append_bytes(key_, value == ir::none);
     if (value != ir::none) arguments_.push_back(trace.handle(value));

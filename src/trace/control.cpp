@@ -19,27 +19,16 @@ bool is_user_loop(ConstructKind kind) { return kind == ConstructKind::while_loop
 bool runs_once(ConstructKind kind) { return kind == ConstructKind::switch_body || kind == ConstructKind::returning; }
 
 std::string_view spelling(ConstructKind kind) {
-  constexpr std::string_view names[] = {"if_",   "while_",    "range loop",   "switch_",
-                                        "case_", "returning", "called helper"};
+  constexpr std::string_view names[] = {"if_",   "while_",    "range loop",    "switch_",
+                                        "case_", "returning", "called helper", "function of elements"};
   return names[static_cast<int>(kind)];
 }
 
-ir::Value emit_with_regions(Trace& trace, Op op, std::vector<ir::Value> operands, std::uint64_t immediate = 0) {
-  const Elem counter = op == Op::for_ ? trace.elem_of(operands[0]) : Elem::boolean;
-  const ir::Value inst = op == Op::for_ ? trace.emit(op, counter, false, std::move(operands), immediate)
-                                        : trace.emit_statement(op, std::move(operands));
-  for (int i = 0; i < ir::region_count(op); ++i) {
-    const ir::RegionId region = trace.add_region();
-    trace.builder.kernel[inst].regions[i] = region;
-  }
-  return inst;
-}
-
 void jump_if(Trace& trace, ir::Value condition, Op jump) {
-  const ir::RegionId outer = trace.builder.region;
-  trace.enter(trace.builder.kernel[emit_with_regions(trace, Op::if_, {condition})].regions[0]);
-  trace.emit_statement(jump, {});
-  trace.leave_for(outer);
+  trace.choose(condition, {}, [&] {
+    trace.emit_statement(jump, {});
+    return std::vector<ir::Value>();
+  });
 }
 
 /// A variable that is false each time that `construct` starts.
@@ -102,8 +91,11 @@ void Construct::open(ConstructKind kind, std::span<const Value> operands, std::u
     values.clear();
   }
   if (kind != ConstructKind::function) {
-    const Op op = kind == ConstructKind::range_loop ? Op::for_ : values.empty() ? Op::loop : Op::if_;
-    construct.inst = emit_with_regions(trace, op, std::move(values), immediate);
+    const Op op = kind == ConstructKind::range_loop     ? Op::for_
+                  : kind == ConstructKind::each_element ? Op::each
+                  : values.empty()                      ? Op::loop
+                                                        : Op::if_;
+    construct.inst = trace.emit_construct(op, std::move(values), immediate);
   }
   trace.enter(kind == ConstructKind::function ? trace.add_region() : trace.builder.kernel[construct.inst].regions[0]);
   opened_ = trace.handle(construct.inst);

@@ -13,9 +13,9 @@ int word_count(ElementType type) { return std::max(type.words, 1); }
 
 /// Whether every subscript of an element is in range. The checks are recorded at each access rather than at the
 /// subscript, so that a reference which is never used is never reported.
-ir::Value guard_of(Trace& trace, const PlaceData& element) {
+ir::Value guard_of(Trace& trace, const Reach& reach) {
   ir::Value guard = none;
-  for (const Check& check : element.checks) {
+  for (const Check& check : reach.checks) {
     const ir::Value holds =
         trace.emit(Op::in_range, Elem::boolean, false, {trace.in_scope(check.index), check.size}, check.message);
     guard = guard == none ? holds : trace.apply(Op::bit_and, guard, holds);
@@ -23,10 +23,10 @@ ir::Value guard_of(Trace& trace, const PlaceData& element) {
   return guard == none ? trace.integer(Elem::boolean, 1) : guard;
 }
 
-ir::Value address_of(Trace& trace, const PlaceData& element, int word) {
+ir::Value address_of(Trace& trace, const PlaceData& element, const Reach& reach, int word) {
   const int size = ir::size_of(element.type.elem);
   const int scale = element.element_bytes / size, offset = element.byte_offset / size + word;
-  ir::Value address = trace.in_scope(element.index);
+  ir::Value address = trace.in_scope(reach.index);
   if (scale != 1) address = trace.apply(Op::mul, address, trace.integer(Elem::index, scale));
   if (offset != 0) address = trace.apply(Op::add, address, trace.integer(Elem::index, offset));
   return element.component == none ? address : trace.apply(Op::add, address, trace.in_scope(element.component));
@@ -123,24 +123,49 @@ void require_writable(Trace& trace, const PlaceData& element) {
   if (!memory.writable) trace.fail("\"{}\" is read-only, and cannot be written.", memory.name);
 }
 
+/// Records `access(guard)`, which gives `count` values, where there is an element.
+std::vector<ir::Value> access_element(Trace& trace, const PlaceData& element, const Reach& reach, int count,
+                                      const std::function<std::vector<ir::Value>(ir::Value)>& access) {
+  const auto guarded = [&] { return access(guard_of(trace, reach)); };
+  if (reach.inside == none) return guarded();
+  std::vector<ir::Value> outside(count);
+  for (ir::Value& word : outside)
+    word = trace.emit(Op::constant, element.type.elem, element.type.vector, {}, element.outside);
+  return trace.choose(trace.in_scope(reach.inside), std::move(outside), guarded);
+}
+
+std::vector<ir::Value> load_element(Trace& trace, const PlaceData& element) {
+  const Reach& reach = element.read_reach ? *element.read_reach : element.reach;
+  return access_element(trace, element, reach, word_count(element.type), [&](ir::Value guard) {
+    std::vector<ir::Value> words(word_count(element.type));
+    for (int i = 0; i < std::ssize(words); ++i) {
+      words[i] = trace.emit(Op::load, element.type.elem, element.type.vector,
+                            {address_of(trace, element, reach, i), guard}, element.memory);
+      if (element.type.vector) trace.fix_width(words[i], element.width);
+    }
+    return words;
+  });
+}
+
+void store_element(Trace& trace, const PlaceData& element, const std::vector<ir::Value>& words) {
+  require_writable(trace, element);
+  access_element(trace, element, element.reach, 0, [&](ir::Value guard) {
+    for (int i = 0; i < std::ssize(words); ++i) {
+      if (element.type.vector) trace.fix_width(words[i], element.width);
+      trace.emit_statement(Op::store, {address_of(trace, element, element.reach, i), guard, words[i]}, element.memory);
+    }
+    return std::vector<ir::Value>();
+  });
+}
+
 void write_words(Trace& trace, const PlaceData& place, const std::vector<ir::Value>& words) {
-  if (place.kind == Kind::element) require_writable(trace, place);
-  const ir::Value guard = place.kind == Kind::element ? guard_of(trace, place) : none;
+  if (place.kind == Kind::element) return store_element(trace, place, words);
+  if (place.kind == Kind::component) return write_component(trace, place, words[0]);
   for (int i = 0; i < std::ssize(words); ++i) {
-    switch (place.kind) {
-      case Kind::variable:
-        set(trace, place.variables[i], words[i]);
-        break;
-      case Kind::element:
-        if (place.type.vector) trace.fix_width(words[i], place.width);
-        trace.emit_statement(Op::store, {address_of(trace, place, i), guard, words[i]}, place.memory);
-        break;
-      case Kind::component:
-        write_component(trace, place, words[i]);
-        break;
-      case Kind::field:
-        PackedScalar(trace, place, i).write(words[i]);
-        break;
+    if (place.kind == Kind::variable) {
+      set(trace, place.variables[i], words[i]);
+    } else {
+      PackedScalar(trace, place, i).write(words[i]);
     }
   }
 }
@@ -148,25 +173,11 @@ void write_words(Trace& trace, const PlaceData& place, const std::vector<ir::Val
 }  // namespace
 
 std::vector<ir::Value> read_words(Trace& trace, const PlaceData& place) {
-  const ir::Value guard = place.kind == Kind::element ? guard_of(trace, place) : none;
+  if (place.kind == Kind::element) return load_element(trace, place);
+  if (place.kind == Kind::component) return {read_component(trace, place)};
   std::vector<ir::Value> words(word_count(place.type));
   for (int i = 0; i < std::ssize(words); ++i) {
-    switch (place.kind) {
-      case Kind::variable:
-        words[i] = get(trace, place.variables[i]);
-        break;
-      case Kind::element:
-        words[i] = trace.emit(Op::load, place.type.elem, place.type.vector, {address_of(trace, place, i), guard},
-                              place.memory);
-        if (place.type.vector) trace.fix_width(words[i], place.width);
-        break;
-      case Kind::component:
-        words[i] = read_component(trace, place);
-        break;
-      case Kind::field:
-        words[i] = PackedScalar(trace, place, i).read();
-        break;
-    }
+    words[i] = place.kind == Kind::variable ? get(trace, place.variables[i]) : PackedScalar(trace, place, i).read();
   }
   return words;
 }
@@ -251,8 +262,9 @@ Place component(Place vector, Value index, Location where) {
   part.type.vector = false;
   part.width = 1;
   part.component = trace.convert(position, Elem::index);
-  part.checks.push_back(make_check(trace, position, trace.integer(Elem::index, width),
-                                   range_message(trace, whole.memory, trace::vector_component)));
+  part.reach.checks.push_back(make_check(trace, position, trace.integer(Elem::index, width),
+                                         range_message(trace, whole.memory, trace::vector_component)));
+  if (part.read_reach) part.read_reach->checks.push_back(part.reach.checks.back());
   return trace.add_place(std::move(part));
 }
 
@@ -286,12 +298,15 @@ Value apply_atomic(Op op, Place element, std::span<const Value> values, Location
     trace.fail("{} does not take {}.", ir::info(op).name, ir::name_of(place.type.elem));
   }
   if (op != Op::atomic_load) trace::require_writable(trace, place);
-  std::vector<ir::Value> operands = {trace::address_of(trace, place, 0), trace::guard_of(trace, place)};
-  for (const Value value : values) operands.push_back(trace.resolve(value));
-  if (op != Op::atomic_store)
-    return trace.handle(trace.emit(op, place.type.elem, false, std::move(operands), place.memory));
-  trace.emit_statement(op, std::move(operands), place.memory);
-  return values[0];
+  const bool stores = op == Op::atomic_store;
+  const std::vector<ir::Value> results =
+      trace::access_element(trace, place, place.reach, stores ? 0 : 1, [&](ir::Value guard) {
+        std::vector<ir::Value> operands = {trace::address_of(trace, place, place.reach, 0), guard};
+        for (const Value value : values) operands.push_back(trace.resolve(value));
+        return std::vector{stores ? trace.emit_statement(op, std::move(operands), place.memory)
+                                  : trace.emit(op, place.type.elem, false, std::move(operands), place.memory)};
+      });
+  return stores ? values[0] : trace.handle(results[0]);
 }
 
 void set_name(Place place, const char* name, Location where) {

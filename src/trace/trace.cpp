@@ -128,6 +128,33 @@ ir::Value Trace::emit(Op op, Elem elem, bool vector, std::vector<ir::Value> oper
   return value;
 }
 
+ir::Value Trace::emit_construct(Op op, std::vector<ir::Value> operands, std::uint64_t immediate) {
+  const ir::Type type = op == Op::for_ ? builder.type_of(operands[0]) : op == Op::each ? Elem::index : ir::Type();
+  const ir::Value inst = emit_statement(op, std::move(operands), immediate);
+  builder.kernel[inst].type = type;
+  for (int i = 0; i < ir::region_count(op); ++i) {
+    const ir::RegionId region = add_region();
+    builder.kernel[inst].regions[i] = region;
+  }
+  return inst;
+}
+
+std::vector<ir::Value> Trace::choose(ir::Value condition, std::vector<ir::Value> otherwise,
+                                     const std::function<std::vector<ir::Value>()>& compute) {
+  std::vector<ir::Value> results = std::move(otherwise);
+  for (ir::Value& result : results) result = emit(Op::var, elem_of(result), is_vector(result), {result});
+  const ir::RegionId outer = builder.region;
+  enter(builder.kernel[emit_construct(Op::if_, {condition})].regions[0]);
+  const std::vector<ir::Value> computed = compute();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (is_vector(results[i])) unify_widths(results[i], computed[i]);
+    emit_statement(Op::set, {results[i], computed[i]});
+  }
+  leave_for(outer);
+  for (ir::Value& result : results) result = emit(Op::get, elem_of(result), is_vector(result), {result});
+  return results;
+}
+
 ir::Value Trace::apply(Op op, ir::Value a, ir::Value b, ir::Value c) {
   const ir::OpInfo& info = ir::info(op);
   const Elem worked_on = elem_of(info.rule == ir::Rule::select ? b : a);

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cubelet/lang/control.hpp>
-#include <cubelet/lang/memory.hpp>
+#include <cubelet/lang/tensor_view.hpp>
 #include <deque>
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -26,6 +27,13 @@ struct Check {
   std::uint32_t message;
 };
 
+/// The way to an element.
+struct Reach {
+  ir::Value index = none;  ///< In elements, from the start of the memory.
+  std::vector<Check> checks = {};
+  ir::Value inside = none;  ///< Of a tensor view: whether there is an element at all. The checks are made only if so.
+};
+
 /// What a `detail::Place` stands for.
 struct PlaceData {
   enum class Kind : std::uint8_t { variable, element, component, field };
@@ -37,17 +45,24 @@ struct PlaceData {
   /// variable: one per word of a struct, and otherwise one.
   std::vector<ir::Value> variables = {};
 
-  /// element: the bytes at `index * element_bytes + byte_offset`, then `component` scalars on, if all checks hold.
+  /// element: the bytes at `reach.index * element_bytes + byte_offset`, then `component` scalars on, if all checks
+  /// hold.
   std::uint32_t memory = none;
-  ir::Value index = none;
+  Reach reach = {};
   int element_bytes = 0;
   int width = 1;
-  std::vector<Check> checks = {};
+  std::optional<Reach> read_reach = {};  ///< Of a view that clamps: where a read goes instead.
+  ir::Bits outside = 0;                  ///< Of a view: what a read gives where there is no element.
 
   /// component and field: a part of the variable `parent`.
   std::uint32_t parent = none;
   ir::Value component = none;
   int byte_offset = 0;
+};
+
+/// Where a slice of a tensor view lies in the view that it was cut from.
+struct Window {
+  std::vector<ir::Value> origin, outer_shape;
 };
 
 /// What a `detail::View` stands for. `offset`, `size` and the strides count elements.
@@ -59,6 +74,12 @@ struct ViewData {
   ir::Value size = none;
   std::vector<ir::Value> shape = {};
   std::vector<ir::Value> strides = {};  ///< `none` for 1.
+
+  // Of a tensor view.
+  std::optional<TensorClampMode> clamp = {};
+  ir::Bits outside = 0;
+  std::vector<Window> windows = {};  ///< Outermost first.
+  bool fits_memory = true;           ///< The shape and strides are a buffer's own, so that they cannot lead outside it.
 
   int element_bytes() const { return ir::size_of(type.elem) * (type.words > 0 ? type.words : width); }
 };
@@ -121,6 +142,11 @@ class Trace {
   ir::Value emit(Op op, Elem elem, bool vector, std::vector<ir::Value> operands, std::uint64_t immediate = 0);
   /// An instruction with no result.
   ir::Value emit_statement(Op op, std::vector<ir::Value> operands, std::uint64_t immediate = 0);
+  /// An instruction with new, empty regions.
+  ir::Value emit_construct(Op op, std::vector<ir::Value> operands, std::uint64_t immediate = 0);
+  /// Records `compute` under a branch. Gives its values where `condition` holds, and `otherwise` elsewhere.
+  std::vector<ir::Value> choose(ir::Value condition, std::vector<ir::Value> otherwise,
+                                const std::function<std::vector<ir::Value>()>& compute);
   /// An operation whose type follows from its operands.
   ir::Value apply(Op op, ir::Value a, ir::Value b = none, ir::Value c = none);
   /// A constant of the same type as `like`.
@@ -209,6 +235,8 @@ class Trace {
 std::vector<ir::Value> read_words(Trace& trace, const PlaceData& place);
 /// A new variable that holds these.
 detail::Place declare_words(Trace& trace, ElementType type, const std::vector<ir::Value>& words);
+/// An element of a tensor view.
+PlaceData viewed_element(Trace& trace, const ViewData& view, std::span<const ir::Value> coordinates);
 /// The number of components that a memory of `type` has, given the user's `width`, in which 0 means none was given.
 int element_width(Trace& trace, ElementType type, int width);
 /// Both as one integer type that holds either.

@@ -59,13 +59,13 @@ View add_array(Trace& trace, ir::Memory memory, ElementType type, std::int64_t c
 
 Place element_at(Trace& trace, const ViewData& view, ir::Value index, std::vector<trace::Check> checks) {
   trace.count_operation();
-  return trace.add_place({.kind = PlaceData::Kind::element,
-                          .type = view.type,
-                          .memory = view.memory,
-                          .index = view.offset == ir::none ? index : trace.apply(Op::add, view.offset, index),
-                          .element_bytes = view.element_bytes(),
-                          .width = view.width,
-                          .checks = std::move(checks)});
+  return trace.add_place(
+      {.kind = PlaceData::Kind::element,
+       .type = view.type,
+       .memory = view.memory,
+       .reach = {view.offset == ir::none ? index : trace.apply(Op::add, view.offset, index), std::move(checks)},
+       .element_bytes = view.element_bytes(),
+       .width = view.width});
 }
 
 }  // namespace
@@ -167,6 +167,11 @@ Place element(const View& view, std::span<const Value> coordinates, Location whe
   if (coordinates.size() != tensor.shape.size()) {
     trace.fail("\"{}\" has rank {}, but the number of subscripts is {}.",
                trace.builder.kernel.memories[tensor.memory].name, tensor.shape.size(), coordinates.size());
+  }
+  if (tensor.clamp) {
+    std::vector<ir::Value> position;
+    for (const Value coordinate : coordinates) position.push_back(trace.resolve(coordinate));
+    return trace.add_place(viewed_element(trace, tensor, position));
   }
   std::vector<trace::Check> checks;
   ir::Value index = coordinates.empty() ? trace.integer(Elem::index, 0) : ir::none;

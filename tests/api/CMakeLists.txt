@@ -7,6 +7,8 @@ set(programs
     control_flow
     errors
     gelu
+    matrix
+    tensor_view
     runtime
 )
 

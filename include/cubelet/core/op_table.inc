@@ -19,7 +19,7 @@ CUBELET_OP(unit_pos, source, integer, pure)
 CUBELET_OP(cube_pos, source, integer, pure)
 CUBELET_OP(cube_count, source, integer, pure)
 CUBELET_OP(absolute_pos, source, integer, pure)
-CUBELET_OP(lane, source, integer, pure)  // The SIMD lane. Only in a kernel that was cut into gangs for a CPU.
+CUBELET_OP(lane, source, integer, pure)  // The SIMD lane, of #lanes. Only in a kernel that was cut into gangs for a CPU.
 
 // Variables: the only way for a value to leave a region.
 CUBELET_OP(var, unary, any, variable)  // initial value
@@ -108,7 +108,8 @@ CUBELET_OP(extract, extract, any, pure)  // vector, #component
 
 // Memory. An access has #memory, an address and a guard, then its values. The address counts scalars of the accessed
 // type, and is a multiple of its width. Where the guard is false nothing is touched, and the result is 0.
-CUBELET_MAP(in_range, compare, integer)  // index, size >= 0: 0 <= index < size. #message for validate mode.
+CUBELET_MAP(in_range, compare, integer)  // index, size >= 0: 0 <= index < size. #message for validate mode, or
+                                         // #silent for a test that is no bounds check, and is made in every mode.
 CUBELET_OP(load, load, any, read)
 CUBELET_OP(store, store, any, write)
 CUBELET_OP(atomic_load, load, number, write)  // Atomics are relaxed, and give the value from before.
@@ -169,6 +170,16 @@ CUBELET_OP(wait_chunks, statement, any, fence)
 CUBELET_OP(fence_async, statement, any, fence)
 CUBELET_OP(commit_stores, statement, any, fence)
 CUBELET_OP(wait_stores, statement, any, fence)  // #groups that may still be under way
+
+// Matrices, which a plane or a cube holds together (`src/ir/matrix.hpp`). `each` and `matrix_mma` are barriers of that
+// scope, before and after. They are rewritten before any other pass runs.
+CUBELET_OP(matrix, matrix, any, pinned)       // #shape. Zeros.
+CUBELET_OP(each, matrix, any, control)        // matrix. One region, which some unit runs for each element.
+CUBELET_OP(each_row, matrix, any, pinned)     // each
+CUBELET_OP(each_column, matrix, any, pinned)  // each
+CUBELET_OP(matrix_get, matrix, any, pinned)   // matrix, row, column
+CUBELET_OP(matrix_set, matrix, any, pinned)   // matrix, row, column, value
+CUBELET_OP(matrix_mma, matrix, any, pinned)   // sum, left, right
 
 // Control. A jump is the last instruction of its region.
 CUBELET_OP(if_, branch, any, control)       // condition; two regions

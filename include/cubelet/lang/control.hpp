@@ -13,7 +13,8 @@ enum class ConstructKind : std::uint8_t {
   switch_body,
   switch_case,
   returning,
-  function
+  function,
+  each_element,
 };
 
 /// A construct that is being recorded. If native control flow leaves it before it is closed, the trace fails.

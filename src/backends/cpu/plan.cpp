@@ -5,6 +5,7 @@
 
 #include "passes/cut_into_gangs.hpp"
 #include "passes/legalise/legalise.hpp"
+#include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
 #include "passes/tune_for_lanes.hpp"
@@ -28,6 +29,15 @@ passes::Capabilities capabilities_of(const Target& target) {
   if (target.isa != Isa::sse4) table.add_conversions(Elem::f16, Elem::f32);
   table.remove({Op::div, Op::rem}, {Elem::i8, Elem::i16, Elem::i32, Elem::u8, Elem::u16, Elem::u32});
   return table;
+}
+
+/// Three quarters of the registers hold sums: 6 x 64 floats with AVX-512, 6 x 16 with AVX2 and NEON, and 4 x 8 with
+/// SSE4, which also needs room for each product.
+passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
+  const int registers = target.isa == Isa::sse4 ? 8 : target.isa == Isa::avx2 ? 12 : 24;
+  const int sums = std::max(registers * target.register_bytes() / 4 / std::max(kernel.settings.device.plane_dim, 8), 1);
+  const int columns = static_cast<int>(std::bit_floor<unsigned>(std::max(sums / 6, 1)));
+  return {.rows = sums / columns, .columns = columns, .is_roomy = true};
 }
 
 /// How many units run together, if a value is to take about `registers` registers.
@@ -101,7 +111,7 @@ std::optional<std::int64_t> cost_of(const Kernel& kernel, ir::RegionId region) {
 }  // namespace
 
 Program plan_program(const Kernel& kernel, const Target& target) {
-  const Kernel optimised = passes::optimise(kernel);
+  const Kernel optimised = passes::optimise(passes::lower_matrices(kernel, tiling_of(kernel, target)));
   std::optional<passes::Assumed> assumed = passes::assume_checks(optimised, passes::Extent::cube);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 0;
   if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, Role::main)};

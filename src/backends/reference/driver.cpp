@@ -3,6 +3,7 @@
 
 #include "backends/reference/interpreter.hpp"
 #include "ir/verify.hpp"
+#include "passes/lower_matrices.hpp"
 #include "runtime/host/backend.hpp"
 
 namespace cubelet::reference {
@@ -42,7 +43,7 @@ class ReferenceBackend final : public host::Backend {
     return "verified";
   }
   std::unique_ptr<backend::Module> load(const std::string& /*binary*/, const ir::Kernel& kernel) override {
-    return std::make_unique<InterpretedModule>(kernel);
+    return std::make_unique<InterpretedModule>(passes::lower_matrices(kernel));
   }
 };
 

@@ -99,7 +99,8 @@ void Plane::map(Value value) {
     const auto result = lanes(value, i), a = lanes(operand(0), i), b = lanes(operand(1), i), c = lanes(operand(2), i);
     for_each_lane(active_, [&](int lane) { result[lane] = fold(to, from, a[lane], b[lane], c[lane]); });
   }
-  if (inst.op == Op::in_range && kernel_.settings.mode == Mode::validate) report(inst, active_ & ~where_true(value));
+  const bool checks = inst.op == Op::in_range && inst.immediate != ir::silent;
+  if (checks && kernel_.settings.mode == Mode::validate) report(inst, active_ & ~where_true(value));
 }
 
 void Plane::access(Value value) {

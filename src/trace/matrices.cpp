@@ -1,0 +1,90 @@
+// Recording matrices. All that is not a product is a piece of code that runs for each element.
+#include <cubelet/lang/matrix.hpp>
+
+#include "ir/matrix.hpp"
+#include "trace/trace.hpp"
+
+namespace cubelet::detail {
+namespace {
+
+using trace::Trace;
+
+ir::Value checked(const Trace& trace, ir::Value inst) {
+  if (const auto fault = ir::find_matrix_fault(trace.builder.kernel, inst)) trace.fail("{}.", *fault);
+  return inst;
+}
+
+}  // namespace
+
+Value declare_matrix(Elem elem, MatrixScope scope, int rows, int columns, Location where) {
+  Trace& trace = Trace::at(where);
+  for (const int side : {rows, columns}) {
+    if (side < 1 || side > ir::MatrixShape::max_side) {
+      trace.fail("a matrix's side is from 1 to {}, not {}.", ir::MatrixShape::max_side, side);
+    }
+  }
+  const ir::MatrixShape shape{rows, columns, scope == MatrixScope::cube};
+  return trace.handle(checked(trace, trace.emit(Op::matrix, elem, false, {}, shape.immediate())));
+}
+
+Value matrix_element(Value matrix, Value row, Value column, Location where) {
+  Trace& trace = Trace::at(where);
+  const ir::Value whole = trace.resolve(matrix);
+  return trace.handle(
+      trace.emit(Op::matrix_get, trace.elem_of(whole), false, {whole, trace.resolve(row), trace.resolve(column)}));
+}
+
+void multiply_matrices(Value sum, Value left, Value right, Location where) {
+  Trace& trace = Trace::at(where);
+  checked(trace, trace.emit_statement(Op::matrix_mma, {trace.resolve(sum), trace.resolve(left), trace.resolve(right)}));
+}
+
+EachElement::EachElement(Value matrix, Location where) : matrix_(matrix) {
+  open(ConstructKind::each_element, {&matrix, 1}, 0, where);
+  Trace& trace = Trace::at(where);
+  where_ = trace.where();
+  row_ = trace.handle(trace.emit(Op::each_row, Elem::index, false, {opened_.id}));
+  column_ = trace.handle(trace.emit(Op::each_column, Elem::index, false, {opened_.id}));
+}
+
+Value EachElement::get(Value matrix) const {
+  Trace& trace = Trace::at(where_);
+  const ir::MatrixShape own = shape_of(trace.builder.kernel, matrix_.id),
+                        other = shape_of(trace.builder.kernel, trace.resolve(matrix));
+  if ((other.rows != own.rows && other.rows != 1) || (other.columns != own.columns && other.columns != 1)) {
+    trace.fail(
+        "a matrix of {} x {} meets one of {} x {}, which is neither of its shape nor one of its rows or columns.",
+        own.rows, own.columns, other.rows, other.columns);
+  }
+  const Value zero = trace.handle(trace.integer(Elem::index, 0));
+  return matrix_element(matrix, other.rows == own.rows ? row_ : zero, other.columns == own.columns ? column_ : zero,
+                        where_);
+}
+
+void EachElement::set(Value value) const {
+  Trace& trace = Trace::at(where_);
+  trace.emit_statement(Op::matrix_set, {matrix_.id, row_.id, column_.id, trace.resolve(value)});
+}
+
+Place EachElement::in_view(const View& view, Coordinates origin) const {
+  Trace& trace = Trace::at(where_);
+  const std::size_t rank = trace.resolve(view).shape.size();
+  if (rank < 2 || origin.size() != rank) {
+    trace.fail(
+        "a matrix lies on the last two axes of a view, from one coordinate per axis. The view has rank {}, and the "
+        "number of coordinates is {}.",
+        rank, origin.size());
+  }
+  std::vector<Value> position;
+  for (const Operand<index_t>& coordinate : origin) position.push_back(coordinate.value);
+  position[rank - 2] = apply(Op::add, position[rank - 2], row_, where_);
+  position[rank - 1] = apply(Op::add, position[rank - 1], column_, where_);
+  return element(view, position, where_);
+}
+
+void EachElement::finish() {
+  close();
+  checked(Trace::at(where_), opened_.id);
+}
+
+}  // namespace cubelet::detail

@@ -1,0 +1,187 @@
+// Tensor views. Their tests are silent `in_range`s, minima and maxima, which `assume_checks` removes from the interior.
+#include <algorithm>
+
+#include "trace/trace.hpp"
+
+namespace cubelet {
+namespace trace {
+namespace {
+
+using Kind = TensorClampMode::Kind;
+
+ir::Value is_inside(Trace& trace, ir::Value coordinate, ir::Value size) {
+  return trace.emit(Op::in_range, Elem::boolean, false, {coordinate, size}, ir::silent);
+}
+
+/// In 64 bits, since a mirror's period is twice the size.
+ir::Value wrap(Trace& trace, ir::Value coordinate, ir::Value size, bool mirrors) {
+  const auto number = [&](std::int64_t value) { return trace.integer(Elem::i64, value); };
+  const ir::Value n = trace.convert(size, Elem::i64);
+  const ir::Value period = mirrors ? trace.apply(Op::sub, trace.apply(Op::add, n, n), number(2)) : n;
+  const ir::Value rest = trace.apply(Op::rem, trace.convert(coordinate, Elem::i64), period);
+  ir::Value wrapped =
+      trace.apply(Op::select, trace.apply(Op::lt, rest, number(0)), trace.apply(Op::add, rest, period), rest);
+  if (mirrors) wrapped = trace.apply(Op::min, wrapped, trace.apply(Op::sub, period, wrapped));
+  return trace.convert(wrapped, trace.elem_of(coordinate));
+}
+
+/// The coordinate that a read uses, on an axis that is not empty.
+ir::Value clamped(Trace& trace, Kind kind, ir::Value coordinate, ir::Value size) {
+  if (kind == Kind::clamp_to_edge) {
+    const ir::Value last = trace.apply(Op::sub, size, trace.constant_like(size, 1));
+    return trace.apply(Op::min, trace.apply(Op::max, coordinate, trace.constant_like(size, 0)), last);
+  }
+  const ir::Value outside = trace.apply(Op::bit_not, is_inside(trace, coordinate, size));
+  return trace.choose(outside, {coordinate},
+                      [&] { return std::vector{wrap(trace, coordinate, size, kind == Kind::repeat_mirrored)}; })[0];
+}
+
+/// Follows coordinates out through the view's windows, for a read by its clamp mode, or for a write.
+Reach reach(Trace& trace, const ViewData& view, std::span<const ir::Value> coordinates, bool clamps) {
+  Reach found;
+  for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
+    const Elem given = trace.elem_of(coordinates[axis]);
+    const Elem elem = given == Elem::u32 || given == Elem::i64 || given == Elem::u64 ? Elem::i64 : Elem::index;
+    ir::Value coordinate = trace.convert(coordinates[axis], elem);
+    const auto confine = [&](ir::Value extent) {
+      const ir::Value size = trace.convert(extent, elem);
+      const ir::Value inside = is_inside(trace, clamps ? trace.constant_like(size, 0) : coordinate, size);
+      found.inside = found.inside == none ? inside : trace.apply(Op::bit_and, found.inside, inside);
+      if (clamps) coordinate = clamped(trace, view.clamp->kind(), coordinate, size);
+    };
+    confine(view.shape[axis]);
+    for (auto window = view.windows.rbegin(); window != view.windows.rend(); ++window) {
+      coordinate = trace.apply(Op::add, coordinate, trace.convert(window->origin[axis], elem));
+      confine(window->outer_shape[axis]);
+    }
+    ir::Value term = trace.convert(coordinate, Elem::index);
+    if (view.strides[axis] != none) term = trace.apply(Op::mul, term, view.strides[axis]);
+    found.index = found.index == none ? term : trace.apply(Op::add, found.index, term);
+  }
+  if (!view.fits_memory) found.checks = {{found.index, view.size, range_message(trace, view.memory, whole_array)}};
+  if (view.offset != none) found.index = trace.apply(Op::add, view.offset, found.index);
+  return found;
+}
+
+}  // namespace
+
+PlaceData viewed_element(Trace& trace, const ViewData& view, std::span<const ir::Value> coordinates) {
+  const Kind kind = view.clamp->kind();
+  PlaceData place{.kind = PlaceData::Kind::element,
+                  .type = view.type,
+                  .memory = view.memory,
+                  .reach = reach(trace, view, coordinates, false),
+                  .element_bytes = view.element_bytes(),
+                  .width = view.width};
+  if (kind != Kind::constant && kind != Kind::undefined) place.read_reach = reach(trace, view, coordinates, true);
+  place.outside = view.outside;
+  return place;
+}
+
+}  // namespace trace
+
+namespace detail {
+namespace {
+
+using trace::Trace;
+using trace::ViewData;
+
+constexpr std::size_t max_view_rank = 5;
+
+std::vector<ir::Value> per_axis(Trace& trace, Coordinates given, std::size_t rank, std::string_view what) {
+  if (given.size() != rank) trace.fail("the view has rank {}, but the number of {} is {}.", rank, what, given.size());
+  std::vector<ir::Value> values;
+  for (const Operand<index_t>& value : given) values.push_back(trace.resolve(value.value));
+  return values;
+}
+
+/// A size that is negative at run time counts as 0.
+std::vector<ir::Value> sizes(Trace& trace, Coordinates given, std::size_t rank) {
+  std::vector<ir::Value> shape = per_axis(trace, given, rank, "sizes");
+  for (ir::Value& size : shape) {
+    const auto known = static_cast<std::int64_t>(trace.builder.kernel.constant(size).value_or(0));
+    if (known < 0) trace.fail("a view cannot have a size of {}.", known);
+    size = trace.apply(Op::max, size, trace.integer(Elem::index, 0));
+  }
+  return shape;
+}
+
+/// A view is in scope as long as its size is, so that is made anew along with whatever else is new.
+View add_in_this_region(Trace& trace, ViewData view) {
+  view.size = trace.emit(Op::convert, Elem::index, false, {view.size});
+  return trace.add_view(std::move(view));
+}
+
+}  // namespace
+
+View with_shape(const View& array, Coordinates shape, Location where) {
+  Trace& trace = Trace::at(where);
+  ViewData view = trace.resolve(array);
+  view.shape = sizes(trace, shape, shape.size());
+  view.strides.assign(shape.size(), ir::none);
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    const ir::Value inner = view.strides[axis];
+    view.strides[axis - 1] = inner == ir::none ? view.shape[axis] : trace.apply(Op::mul, inner, view.shape[axis]);
+  }
+  view.fits_memory = false;
+  return add_in_this_region(trace, std::move(view));
+}
+
+View with_strides(const View& tensor, Coordinates strides, Location where) {
+  Trace& trace = Trace::at(where);
+  ViewData view = trace.resolve(tensor);
+  view.strides = per_axis(trace, strides, view.shape.size(), "strides");
+  view.fits_memory = false;
+  return add_in_this_region(trace, std::move(view));
+}
+
+View with_clamp_mode(const View& tensor, const TensorClampMode& mode, Location where) {
+  Trace& trace = Trace::at(where);
+  ViewData view = trace.resolve(tensor);
+  if (view.shape.empty() || view.shape.size() > max_view_rank) {
+    trace.throw_at(ErrorKind::limit, fmt::format("a view has rank 1 to {}, but \"{}\" has rank {}.", max_view_rank,
+                                                 trace.builder.kernel.memories[view.memory].name, view.shape.size()));
+  }
+  view.clamp = mode;
+  const Literal outside = mode.value();
+  // Some of the smallest floats have no 0, and those who gave no constant should not hear of it.
+  if (mode != TensorClampMode())
+    view.outside = trace.builder.kernel[literal({view.type.elem}, outside, where).id].immediate;
+  if (view.type.words > 0 && view.outside != 0) trace.fail("outside a view of structs, the constant can only be 0.");
+  return trace.add_view(std::move(view));
+}
+
+View window(const View& view, Coordinates origin, Coordinates shape, Location where) {
+  Trace& trace = Trace::at(where);
+  ViewData part = trace.resolve(view);
+  const std::size_t rank = part.shape.size();
+  part.windows.push_back({per_axis(trace, origin, rank, "coordinates"), part.shape});
+  part.shape = sizes(trace, shape, rank);
+  return add_in_this_region(trace, std::move(part));
+}
+
+View permute(const View& view, std::initializer_list<int> axes, Location where) {
+  Trace& trace = Trace::at(where);
+  ViewData permuted = trace.resolve(view);
+  const int rank = static_cast<int>(permuted.shape.size());
+  for (int axis = 0; axis < rank; ++axis) {
+    if (std::ssize(axes) == rank && std::ranges::count(axes, axis) == 1) continue;
+    std::string list;
+    for (const int given : axes) list += fmt::format("{}{}", list.empty() ? "" : ", ", given);
+    trace.fail("({}) is no permutation of the axes of a view of rank {}.", list, rank);
+  }
+  const auto reorder = [&](std::vector<ir::Value>& values) {
+    const std::vector<ir::Value> old = values;
+    std::ranges::transform(axes, values.begin(), [&](int axis) { return old[axis]; });
+  };
+  reorder(permuted.shape);
+  reorder(permuted.strides);
+  for (trace::Window& outer : permuted.windows) {
+    reorder(outer.origin);
+    reorder(outer.outer_shape);
+  }
+  return trace.add_view(std::move(permuted));
+}
+
+}  // namespace detail
+}  // namespace cubelet
