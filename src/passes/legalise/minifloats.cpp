@@ -17,7 +17,7 @@ int sign_distance(MinifloatFormat format) { return 31 - format.exponent_bits - f
 
 Word to_float_bits(const Word& bits, MinifloatFormat format) {
   if (format.padding() > 0) return bits >> format.padding() << format.padding();
-  if (format.is_scale()) return select(bits == 0 || bits == format.nan(), bits << 23 | 1U << 22, bits << 23);
+  if (format.is_scale()) return select((bits == 0) | (bits == format.nan()), bits << 23 | 1U << 22, bits << 23);
 
   const Word magnitude = bits & format.magnitude_mask();
   const Of<float> units(reinterpret<std::int32_t>(magnitude));
