@@ -1,6 +1,7 @@
 """Measures what was asked for, and prints one table with each ratio beside its target. tools/bench runs this."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from statistics import fmean, geometric_mean
 from contestants import Contestant, make_contestant
 
 KERNELS = ["saxpy", "gelu", "sum", "matmul", "mandelbrot", "nbody"]
-ITEMS = [*KERNELS, "launch", "compile", "growth", "headers"]
+ITEMS = [*KERNELS, "launch", "compile", "growth", "headers", "tiles"]
 CONTESTANTS = ["cubelet", "intel", "pocl", "intrinsics"]
 PEERS = ["intel", "pocl"]
 # The item of the intrinsics' program that a kernel is held to, and the share of its speed to reach.
@@ -121,6 +122,18 @@ def time_command(command: list[str]) -> float:
     return time.perf_counter() - start
 
 
+def time_tiles(build: Path) -> bool:
+    """Views and matrices have peers of their own, and a program that prints its own lines. Says whether it ran well."""
+    program = build / "bench/bench_tiles"
+    if not program.exists():
+        print("\ntiles: absent, since it needs OpenMP and OpenBLAS")
+        return True
+    print(flush=True)
+    # These would hold OpenBLAS to the code for an older processor.
+    environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    return subprocess.run([program], env=environment | {"CUBELET_CACHE": "0"}).returncode == 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench")
     parser.add_argument("--build", type=Path, required=True)
@@ -145,8 +158,9 @@ def main() -> int:
     for item, measure in others.items():
         if item in items:
             measure()
+    tiles_failed = "tiles" in items and "cubelet" in names and not time_tiles(arguments.build)
     report.notes()
-    failed = any(c.failures or (c.name == "cubelet" and c.absent) for c in report.contestants.values())
+    failed = tiles_failed or any(c.failures or (c.name == "cubelet" and c.absent) for c in report.contestants.values())
     return 1 if failed else 0
 
 

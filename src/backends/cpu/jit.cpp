@@ -10,6 +10,7 @@
 
 #include "backends/cpu/compile.hpp"
 #include "backends/cpu/machine.hpp"
+#include "backends/cpu/perf_map.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::cpu {
@@ -61,6 +62,7 @@ class Jit {
     if (found.error != nullptr) LLVMConsumeError(LLVMOrcJITDylibClear(library));
     check_llvm(found.error, ErrorKind::device, fmt::format("the code of {} does not load", object.symbol));
     spare_.pop_back();
+    if (wants_perf_map()) list_for_perf(library, object);
     return {library, std::bit_cast<Entry>(found.address)};
   }
 
@@ -86,6 +88,16 @@ class Jit {
         LLVMOrcExecutionSessionCreateBareJITDylib(session_, fmt::format("kernel {}", libraries_++).c_str());
     LLVMOrcJITDylibAddGenerator(library, c_library);
     return library;
+  }
+
+  void list_for_perf(LLVMOrcJITDylibRef library, const Object& object) {
+    for (const std::string_view file : files_of(object)) {
+      add_to_perf_map(file, [&](const std::string& symbol) {
+        const Found found = look_up(library, symbol);
+        LLVMConsumeError(found.error);
+        return found.address;
+      });
+    }
   }
 
   /// The session has no threads, so the answer comes before the question returns.

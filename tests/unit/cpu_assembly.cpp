@@ -1,0 +1,182 @@
+// What the CPU's code must hold, for every target: none of it is run here.
+#ifdef CUBELET_HAS_CPU
+#include <gtest/gtest.h>
+
+#include <cubelet/cubelet.hpp>
+#include <sstream>
+
+#include "backends/cpu/compile.hpp"
+#include "codegen/definition.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using Lines = std::vector<std::string>;
+using Traced = void (*)(const Array<const float>& x, const Array<float>& y, const Index& n);
+
+int count(const Lines& lines, std::initializer_list<std::string_view> words) {
+  int found = 0;
+  for (const std::string& line : lines) {
+    for (const std::string_view word : words) found += line.find(word) != std::string::npos ? 1 : 0;
+  }
+  return found;
+}
+
+std::string joined(const Lines& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  return text;
+}
+
+class Assembly : public testing::TestWithParam<const char*> {
+ protected:
+  /// The instructions and labels of the version for interior cubes; `edge` gets those of the other.
+  Lines compile(Traced kernel, Dim3 cube_dim = {256}) {
+    const KernelSettings settings{.cube_dim = cube_dim,
+                                  .device = {.plane_dim = target.plane_dim(), .max_shared_memory = 1 << 18}};
+    KernelBuilder builder(settings);
+    const Array<const float> x = builder.array<const float>("x");
+    const Array<float> y = builder.array<float>("y");
+    kernel(x, y, builder.scalar<index_t>("n"));
+    KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
+    definition.buffers[1].overlap_group = 1;
+
+    Lines interior, *part = &interior;
+    std::istringstream text(assembly(to_ir(definition), target));
+    for (std::string line; std::getline(text, line);) {
+      if (line.starts_with("cubelet_kernel.edge:")) part = &edge;
+      if (line.starts_with(".LBB") || (line.starts_with('\t') && line[1] != '.')) part->push_back(line);
+    }
+    return interior;
+  }
+
+  bool is(Isa isa) const { return target.isa == isa; }
+  int branches(const Lines& lines) const {
+    return is(Isa::neon) ? count(lines, {"\tb.", "\tcb", "\ttb"}) : count(lines, {"\tj"}) - count(lines, {"\tjmp"});
+  }
+  int vector_comparisons(const Lines& lines) const {
+    return is(Isa::neon) ? count(lines, {"\tcmgt", "\tcmge", "\tcmhi", "\tcmhs", "\tcmeq"})
+                         : count(lines, {"pcmp", "pmaxud", "pminud"});
+  }
+  int lane_moves(const Lines& lines) const {
+    return count(lines, {"gather", "scatter", "insertps", "pinsr", "extractps", "pextr", "}["});
+  }
+  int calls(const Lines& lines) const { return count(lines, {"\tcall", "\tbl\t"}) - count(lines, {".edge"}); }
+  std::string_view multiply_add() const { return is(Isa::neon) ? "fmla" : is(Isa::sse4) ? "mulps" : "fmadd"; }
+
+  /// The block, from a label to the last branch back to it, that has the most of `word` and holds no other loop.
+  static Lines hottest_loop(const Lines& lines, std::string_view word) {
+    Lines best;
+    for (auto label = lines.begin(); label != lines.end(); ++label) {
+      if (!label->starts_with(".LBB")) continue;
+      const std::string name = label->substr(0, label->find(':'));
+      for (auto line = label + 1; line != lines.end() && !line->starts_with(".LBB"); ++line) {
+        const Lines loop(label, line + 1);
+        if (line->ends_with(name) && count(loop, {word}) > count(best, {word})) best = loop;
+      }
+    }
+    return best;
+  }
+
+  const Target target = named_target(GetParam());
+  Lines edge;
+};
+
+TEST_P(Assembly, AGuardedContiguousLoopHasNoCheckMaskOrGather) {
+  const Lines code = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        Index i = absolute_pos();
+        if_ (i < n) y[i] = 3 * x[i + 1] + y[i];
+      },
+      {1024});
+  const Lines loop = hottest_loop(code, multiply_add());
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(branches(loop), 1) << joined(loop);
+  EXPECT_EQ(vector_comparisons(code) + lane_moves(code) + count(code, {"maskmov", "%k"}), 0) << joined(code);
+  EXPECT_GT(count(loop, {is(Isa::avx512) ? "%zmm"
+                         : is(Isa::avx2) ? "%ymm"
+                         : is(Isa::sse4) ? "%xmm"
+                                         : ".4s"}),
+            0)
+      << joined(loop);
+  EXPECT_GT(vector_comparisons(edge), 0) << joined(edge);
+  EXPECT_EQ(count(edge, {"gather", "scatter"}), 0) << joined(edge);
+}
+
+TEST_P(Assembly, AnInnerLoopOverARowHasNoBoundsCheck) {
+  const Lines code = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        Index row = absolute_pos_y(), column = absolute_pos_x();
+        F32 sum = 0;
+        for (Index k : range(n)) sum += x[row * n + k] * x[k * n + column];
+        y[row * n + column] = sum;
+      },
+      {64, 4});
+  const Lines loop = hottest_loop(code, multiply_add());
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(branches(loop), 1) << joined(loop);
+  EXPECT_EQ(vector_comparisons(loop) + count(loop, {"cmov", "csel", "gather", "insertps"}), 0) << joined(loop);
+}
+
+TEST_P(Assembly, ReversedAndInterleavedReadsAreShuffled) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    y[i] = x[n - i] + x[2 * i] * x[2 * i + 1];
+  });
+  EXPECT_EQ(count(code, {"gather", "pinsr", "}["}), 0) << joined(code);
+}
+
+TEST_P(Assembly, ReadsAtLoadedPositionsDoMoveLaneByLane) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index&) {
+    y[absolute_pos()] = x[Index(x[absolute_pos()])];
+  });
+  EXPECT_GT(lane_moves(code), 0) << joined(code);
+}
+
+TEST_P(Assembly, MathsAndDivisionStayInVectors) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    F32 v = x[i];
+    y[i] = erf(v) + exp(v) + log(v) + tanh(v) + pow(v, v) + F32(I32(v) / I32(n)) + F32(exp(F64(v))) + sin(v);
+  });
+  EXPECT_EQ(calls(code) + calls(edge) - count(code, {".part"}) - count(edge, {".part"}), 0) << joined(code);
+  EXPECT_EQ(count(code, {"\tidiv", "\tsdiv", "cvttss2si", "divss"}), 0) << joined(code);
+}
+
+TEST_P(Assembly, TheInteriorOfAViewPaysNothingForClamping) {
+  const Lines code = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        const auto image =
+            TensorViewBuilder<const float>(x, {n, n}).with_clamp_mode(TensorClampMode::clamp_to_edge()).finish();
+        Index row = absolute_pos_y(), column = absolute_pos_x();
+        TensorViewBuilder<float>(y, {n, n}).finish()(row, column) =
+            image(row - 1, column - 1) + 2 * image(row, column + 1);
+      },
+      {64, 4});
+  EXPECT_EQ(
+      vector_comparisons(code) + lane_moves(code) + count(code, {"pminsd", "pmaxsd", "smin", "smax", "maskmov", "%k"}),
+      0)
+      << joined(code);
+}
+
+TEST_P(Assembly, AProductKeepsItsTileOfSumsInRegisters) {
+  const Lines code = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        cube::Matrix<float> left(96, 64), right(64, 64), sum(96, 64);
+        left.load(x, n);
+        right.load(x, 64);
+        sum.mma(left, right);
+        sum.store(y, n);
+      },
+      {64});
+  const Lines loop = hottest_loop(code, multiply_add());
+  EXPECT_EQ(count(loop, {multiply_add()}), is(Isa::sse4) ? 8 : is(Isa::avx2) ? 12 : 24) << joined(loop);
+  EXPECT_EQ(count(loop, {"mm", "\tq"}) > 0 ? count(loop, {"(%rsp)", "[sp"}) : -1, 0) << joined(loop);
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
+                         [](const auto& target) { return std::string(target.param); });
+
+}  // namespace
+}  // namespace cubelet::cpu
+#endif

@@ -1,0 +1,120 @@
+// What the passes must achieve. That they keep a kernel's meaning is tested by the random programs.
+#include "passes/passes.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cubelet/cubelet.hpp>
+
+#include "codegen/definition.hpp"
+#include "ir/print.hpp"
+#include "passes/cut_into_gangs.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using Traced = void (*)(const Array<const int>& x, const Array<int>& y);
+
+Kernel optimised(Traced kernel) {
+  const KernelSettings settings{.cube_dim = {64}};
+  KernelBuilder builder(settings);
+  const Array<const int> x = builder.array<const int>("x");
+  kernel(x, builder.array<int>("y"));
+  KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
+  definition.buffers[1].overlap_group = 1;
+  return optimise(to_ir(definition));
+}
+
+int count(const Kernel& kernel, Op op, ir::RegionId region = Kernel::body) {
+  int found = 0;
+  walk(kernel, region, [&](ir::Value value) { found += kernel[value].op == op ? 1 : 0; });
+  return found;
+}
+
+/// Whether a launch of `cubes` cubes over arrays of these sizes may go without checks.
+bool passes_test(const Assumed& assumed, int cubes, int x_size, int y_size) {
+  const Kernel& test = assumed.test;
+  std::vector<ir::Bits> values(test.insts.size());
+  for (const ir::Value value : test.regions[Kernel::body]) {
+    const ir::Inst& inst = test[value];
+    const auto operand = [&](std::size_t i) { return i < inst.operands.size() ? values[inst.operands[i]] : 0; };
+    values[value] = inst.op == Op::constant ? inst.immediate
+                    : inst.op == Op::length ? (inst.immediate == 0 ? x_size : y_size)
+                    : inst.op == Op::cube_count
+                        ? (inst.immediate == 0 ? cubes : 1)
+                        : ir::info(inst.op).fold(inst.type.elem, test.type_of(inst.operands[0]).elem, operand(0),
+                                                 operand(1), operand(2));
+  }
+  return values[assumed.holds] != 0;
+}
+
+TEST(Passes, AGuardedAccessNeedsOnlyTheSizesCompared) {
+  const auto assumed = assume_checks(optimised([](const Array<const int>& x, const Array<int>& y) {
+                                       Index i = absolute_pos();
+                                       if_ (i < x.size()) y[i + 1] = x[i];
+                                     }),
+                                     Extent::launch);
+  ASSERT_TRUE(assumed.has_value());
+  EXPECT_EQ(count(assumed->kernel, Op::in_range), 0) << ir::print(assumed->kernel);
+  EXPECT_TRUE(passes_test(*assumed, 2, 100, 101));
+  EXPECT_FALSE(passes_test(*assumed, 2, 100, 100));
+  EXPECT_TRUE(passes_test(*assumed, 1, 100, 65));
+  EXPECT_FALSE(passes_test(*assumed, 1, 100, 64));
+}
+
+TEST(Passes, ASubscriptThatWasLoadedKeepsItsCheckAndCostsTheOthersNothing) {
+  const auto assumed = assume_checks(
+      optimised([](const Array<const int>& x, const Array<int>& y) { y[absolute_pos()] = x[x[absolute_pos()]]; }),
+      Extent::launch);
+  ASSERT_TRUE(assumed.has_value());
+  EXPECT_EQ(count(assumed->kernel, Op::in_range), 1) << ir::print(assumed->kernel);
+  EXPECT_TRUE(passes_test(*assumed, 1, 64, 64));
+}
+
+TEST(Passes, ALoopKeepsOnlyWhatDependsOnIt) {
+  const Kernel kernel = optimised([](const Array<const int>& x, const Array<int>& y) {
+    for (Index i : range(y.size())) y[i] = x[0] * x[1] + x[0];
+  });
+  for (const ir::Value value : kernel.regions[Kernel::body]) {
+    if (kernel[value].op != Op::for_) continue;
+    EXPECT_EQ(count_insts(kernel, kernel[value].regions[0]), 1U) << ir::print(kernel);
+  }
+  EXPECT_EQ(count(kernel, Op::for_), 1);
+  EXPECT_EQ(count(kernel, Op::load), 2);
+}
+
+TEST(Passes, ALocalArrayInAShortLoopBecomesValues) {
+  const Kernel kernel = optimised([](const Array<const int>& x, const Array<int>& y) {
+    Array<int> held = local<int>(8);
+    for (Index i : range(8)) held[i] = x[i];
+    for (Index i : range(8)) y[i] = held[7 - i];
+  });
+  EXPECT_EQ(memories_used(kernel, Kernel::body), (std::vector<std::uint32_t>{0, 1})) << ir::print(kernel);
+}
+
+I32 scaled(const Array<const int>& x, const I32& factor) { return x[absolute_pos()] * factor; }
+
+TEST(Passes, ACalledHelperStaysOneFunction) {
+  const Kernel kernel = optimised(
+      [](const Array<const int>& x, const Array<int>& y) { y[0] = call<scaled>(x, 2) + call<scaled>(x, y[1]); });
+  EXPECT_EQ(kernel.functions.size(), 1U);
+  EXPECT_EQ(count(kernel, Op::call), 2);
+}
+
+TEST(Passes, AGuardOnTheUnitShortensTheLoopOverGangs) {
+  const Kernel kernel = clean_up(cut_into_gangs(optimised([](const Array<const int>&, const Array<int>& y) {
+                                                  sync_cube();
+                                                  if_ (unit_pos() < 32) y[unit_pos()] = 1;
+                                                }),
+                                                8));
+  ASSERT_EQ(count(kernel, Op::for_), 1) << ir::print(kernel);
+  EXPECT_EQ(count(kernel, Op::if_), 0) << ir::print(kernel);
+  walk(kernel, [&](ir::Value value) {
+    if (kernel[value].op != Op::for_) return;
+    EXPECT_EQ(known_rounds(kernel, value), 4);
+  });
+}
+
+}  // namespace
+}  // namespace cubelet::passes
