@@ -22,8 +22,8 @@ function(cubelet_add_folders)
   endforeach()
 endfunction()
 
-cubelet_add_folders(support ir trace codegen passes runtime backends/reference)
 target_sources(cubelet_objects PRIVATE backends/compile_text.cpp backends/registry.cpp)
+cubelet_add_folders(support ir trace codegen passes emit/text runtime backends/reference)
 
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -39,6 +39,11 @@ if(CUBELET_CPU)
   cubelet_add_folders(emit/llvm backends/cpu)
   target_link_libraries(cubelet_objects PUBLIC cubelet_llvm)
   target_compile_definitions(cubelet_objects PUBLIC CUBELET_HAS_CPU)
+endif()
+
+if(CUBELET_CUDA)
+  cubelet_add_folders(backends/cuda)
+  set_property(SOURCE backends/registry.cpp APPEND PROPERTY COMPILE_DEFINITIONS CUBELET_HAS_CUDA)
 endif()
 
 add_library(cubelet SHARED)

@@ -3,9 +3,11 @@
 
 #include <cubelet/codegen/builder.hpp>
 #include <cubelet/codegen/compiler.hpp>
+#include <cubelet/codegen/cuda.hpp>
 #include <cubelet/codegen/definition.hpp>
 #include <cubelet/codegen/view_arg.hpp>
 #include <cubelet/lang.hpp>
+#include <cubelet/lang/ptx.hpp>
 #include <cubelet/runtime/cache.hpp>
 #include <cubelet/runtime/config.hpp>
 #include <cubelet/runtime/device.hpp>

@@ -1,5 +1,6 @@
 // Every back end, the most preferred first.
 #include "backends/cpu/driver.hpp"
+#include "backends/cuda/driver.hpp"
 #include "backends/reference/driver.hpp"
 
 namespace cubelet::backend {
@@ -8,6 +9,11 @@ namespace {
 [[maybe_unused]] Discovery switched_off() { return {{}, "it was switched off when Cubelet was built."}; }
 
 constexpr Driver registry[] = {
+#ifdef CUBELET_HAS_CUDA
+    {"cuda", true, cuda::discover, cuda::open},
+#else
+    {"cuda", true, switched_off, nullptr},
+#endif
 #ifdef CUBELET_HAS_CPU
     {"cpu", false, cpu::discover, cpu::open},
 #else

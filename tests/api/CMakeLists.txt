@@ -5,6 +5,7 @@ set(programs
     block_sum
     codegen
     control_flow
+    cuda_source
     errors
     gelu
     matrix

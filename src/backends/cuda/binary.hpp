@@ -1,0 +1,40 @@
+// A compiled variant of a kernel, and the bytes that it is stored as.
+#pragma once
+
+#include "backends/cuda/nvrtc.hpp"
+#include "passes/gpu/launch_test.hpp"
+#include "runtime/backend.hpp"
+
+namespace cubelet::cuda {
+
+enum class Variant : std::uint8_t {
+  assumed,    ///< Without the bounds checks that its launch test makes needless.
+  general,    ///< For any grid that the hardware takes.
+  in_pieces,  ///< For a grid that takes several launches.
+};
+
+struct Binary {
+  Variant variant = Variant::general;
+  std::string entry_point;
+  std::string image;  ///< A cubin, or PTX.
+  std::int64_t shared_bytes = 0;
+  std::int64_t record_words = 0;           ///< Of its `ReportLayout`.
+  std::optional<passes::LaunchTest> test;  ///< Of the assumed variant.
+
+  std::string store() const;
+  /// Throws an error of kind `device` unless `bytes` are what `store` gave.
+  static Binary restore(std::string_view bytes, std::size_t info_bytes);
+};
+
+/// Compiles for one GPU. Any thread may use it.
+struct Toolchain {
+  Nvrtc nvrtc;
+  int architecture;    ///< What the source is written for.
+  std::string target;  ///< What NVRTC is asked for.
+
+  /// Gives the general variant in place of the assumed one if no check can be dropped.
+  Binary compile(const ir::Kernel& traced, Variant variant) const;
+  std::vector<backend::Listing> listings(const ir::Kernel& traced) const;
+};
+
+}  // namespace cubelet::cuda

@@ -1,0 +1,157 @@
+#include "backends/cuda/queue.hpp"
+
+#include <algorithm>
+
+#include "backends/cuda/nvtx.hpp"
+#include "backends/cuda/reports.hpp"
+
+namespace cubelet::cuda {
+namespace {
+
+using backend::Address;
+using Scope = Context::Scope;
+
+Pointer on_device(Address address) { return reinterpret_cast<Pointer>(address); }
+
+class Event final : public backend::Event {
+ public:
+  /// The context is current.
+  Event(const Context& context, StreamHandle stream, unsigned flags) : context_(context), event_(context) {
+    context.check(context.api.create_event(&event_.handle, flags), "making an event");
+    context.check(context.api.record_event(event_.handle, stream), "recording an event");
+  }
+
+  EventHandle handle() const { return event_.handle; }
+
+  bool is_done() override {
+    const Scope scope(context_);
+    return context_.is_done(context_.api.query_event(handle()));
+  }
+  void wait() override {
+    const Scope scope(context_);
+    context_.check(context_.api.wait_for_event(handle()), "running queued work");
+  }
+  double seconds_since(backend::Event& start) override {
+    const Scope scope(context_);
+    float milliseconds = 0;
+    context_.check(context_.api.elapsed_time(&milliseconds, static_cast<Event&>(start).handle(), handle()), "timing");
+    return milliseconds / 1e3;
+  }
+
+ private:
+  const Context& context_;
+  OwnedEvent event_;
+};
+
+class Queue final : public backend::Queue {
+ public:
+  Queue(const Gpu& gpu, Staging& staging, backend::ReportSink& sink)
+      : gpu_(gpu), context_(gpu.context), api_(gpu.context.api), staging_(staging), sink_(sink), stream_(gpu.context) {
+    const Scope scope(context_);
+    context_.check(api_.create_stream(&stream_.handle, code::stream_non_blocking), "making a stream");
+  }
+
+  void launch(const backend::Launch& launch) override {
+    const Scope scope(context_);
+    const NvtxRange range(launch.name);
+    const Function& function = static_cast<const Module*>(launch.module)->function_for(launch);
+    const bool reports = function.reports.record_words > 0;
+    if (reports && !reports_) reports_.emplace(context_, stream_.handle, sink_);
+    gather_parameters(launch, reports ? reports_->buffers() : std::span<Pointer>(), parameters_);
+    if (reports) reports_->before_launch();
+    if (function.variant == Variant::in_pieces) {
+      start_in_pieces(function, launch.cube_count);
+    } else {
+      start(function, launch.cube_count);
+    }
+    if (reports) reports_->after_launch(launch, function.reports);
+  }
+
+  void replay(backend::Graph& graph) override { launch_graph(graph, stream_.handle); }
+
+  void write(Address to, const void* from, std::size_t bytes) override {
+    const Scope scope(context_);
+    staging_.write(on_device(to), from, bytes, stream_.handle);
+  }
+  void read(void* to, Address from, std::size_t bytes) override {
+    const Scope scope(context_);
+    staging_.read(to, on_device(from), bytes, stream_.handle);
+  }
+  void copy(Address to, Address from, std::size_t bytes) override {
+    const Scope scope(context_);
+    context_.check(api_.copy_on_device(on_device(to), on_device(from), bytes, stream_.handle), "copying");
+  }
+  void zero(Address to, std::size_t bytes) override {
+    const Scope scope(context_);
+    context_.check(api_.fill(on_device(to), 0, bytes, stream_.handle), "clearing a buffer");
+  }
+
+  std::unique_ptr<backend::Event> record_event() override {
+    const Scope scope(context_);
+    return std::make_unique<Event>(context_, stream_.handle, 0);
+  }
+  void wait_for(backend::Event& event) override {
+    const Scope scope(context_);
+    context_.check(api_.stream_wait_event(stream_.handle, static_cast<Event&>(event).handle(), 0), "ordering streams");
+  }
+  void wait_for(backend::Queue& other) override {
+    const Scope scope(context_);
+    Event reached(context_, static_cast<Queue&>(other).stream_.handle, code::event_without_timing);
+    wait_for(reached);
+  }
+
+  void synchronize() override {
+    const Scope scope(context_);
+    const int status = api_.wait_for_stream(stream_.handle);
+    // When the process exits, the driver may have shut down first, with its work.
+    if (status != code::deinitialized) context_.check(status, "running queued work");
+  }
+  bool is_idle() override {
+    const Scope scope(context_);
+    const int status = api_.query_stream(stream_.handle);
+    return status == code::deinitialized || context_.is_done(status);
+  }
+
+ private:
+  void start(const Function& function, Dim3 cubes) {
+    const KernelNode node = function.node(cubes, parameters_.data());
+    context_.check(api_.launch(node.function, node.grid[0], node.grid[1], node.grid[2], node.block[0], node.block[1],
+                               node.block[2], node.shared_bytes, stream_.handle, node.parameters, nullptr),
+                   "launching a kernel");
+  }
+
+  void start_in_pieces(const Function& function, Dim3 grid) {
+    const Dim3 most = gpu_.max_grid;
+    struct {
+      Dim3 first, grid;
+    } piece{{}, grid};
+    Dim3& at = piece.first;
+    parameters_.push_back(&piece);
+    for (at.z = 0; at.z < grid.z; at.z += most.z) {
+      for (at.y = 0; at.y < grid.y; at.y += most.y) {
+        for (at.x = 0; at.x < grid.x; at.x += most.x) {
+          start(function,
+                {std::min(most.x, grid.x - at.x), std::min(most.y, grid.y - at.y), std::min(most.z, grid.z - at.z)});
+        }
+      }
+    }
+    parameters_.pop_back();
+  }
+
+  const Gpu& gpu_;
+  const Context& context_;
+  const DriverApi& api_;
+  Staging& staging_;
+  backend::ReportSink& sink_;
+  Owned<StreamHandle, &DriverApi::destroy_stream> stream_;
+  std::optional<ReportChannel> reports_;
+  std::vector<void*> parameters_;  ///< Kept, so that a warm launch allocates nothing.
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Queue> make_queue(const Gpu& gpu, Staging& staging, backend::ReportSink& sink) {
+  return std::make_unique<Queue>(gpu, staging, sink);
+}
+
+}  // namespace cubelet::cuda

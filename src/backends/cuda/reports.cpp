@@ -1,0 +1,56 @@
+#include "backends/cuda/reports.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace cubelet::cuda {
+namespace {
+
+using passes::ReportLayout;
+
+constexpr std::size_t count_bytes = 2 * sizeof(std::uint64_t);
+
+}  // namespace
+
+ReportChannel::ReportChannel(const Context& context, StreamHandle stream, backend::ReportSink& sink)
+    : context_(context), stream_(stream), sink_(sink), counts_(context), pinned_(context) {
+  const char* const doing = "making room for a kernel's messages";
+  const std::size_t bytes = ReportLayout::total_words * sizeof(std::uint64_t) + count_bytes;
+  context.check(context.api.allocate(&counts_.handle, count_bytes), doing);
+  context.check(context.api.allocate_pinned(&pinned_.handle, bytes, code::host_memory_mapped), doing);
+  context.check(context.api.pinned_on_device(&buffers_[1], pinned_.handle, 0), doing);
+  buffers_[0] = counts_.handle;
+}
+
+void ReportChannel::before_launch() {
+  context_.check(context_.api.fill(counts_.handle, 0, count_bytes, stream_), "launching a kernel");
+}
+
+void ReportChannel::after_launch(const backend::Launch& launch, ReportLayout layout) {
+  Collector& collector =
+      collectors_
+          .try_emplace({launch.kernel_id, layout.record_words}, Collector{this, launch.kernel_id, launch.name, layout})
+          .first->second;
+  const HostFunction collect = [](void* given) { static_cast<const Collector*>(given)->collect(); };
+  context_.check(context_.api.copy_to_host(host_counts(), counts_.handle, count_bytes, stream_), "launching a kernel");
+  context_.check(context_.api.launch_on_host(stream_, collect, &collector), "launching a kernel");
+}
+
+void ReportChannel::Collector::collect() const {
+  const auto hand_over = [&](std::uint64_t position) {
+    const std::uint64_t* record = channel->records() + position * layout.record_words;
+    channel->sink_.report(kernel_id, static_cast<std::uint32_t>(record[0]), record + 1);
+  };
+  const std::uint64_t lines = channel->host_counts()[ReportLayout::lines];
+  const std::uint64_t kept = std::min<std::uint64_t>(lines, layout.most_lines());
+  for (std::uint64_t line = 1; line <= kept; ++line) hand_over(line);
+  // The sink words the first failure, and only counts the others.
+  for (std::uint64_t left = channel->host_counts()[ReportLayout::failures]; left > 0; --left) hand_over(0);
+  if (kept == lines) return;
+  channel->sink_.fail(Error(ErrorKind::limit, fmt::format("kernel \"{}\" printed {} lines in one launch, and {} kept "
+                                                          "the first {}.\nPrint from fewer units.",
+                                                          name, lines, channel->context_.name, kept)));
+}
+
+}  // namespace cubelet::cuda

@@ -1,0 +1,91 @@
+#include "emit/text/cuda/generate.hpp"
+
+#include "emit/text/emitter.hpp"
+#include "ir/inline_ptx.hpp"
+#include "ir/rewriter.hpp"
+#include "passes/gpu/gpu.hpp"
+#include "passes/legalise/legalise.hpp"
+#include "passes/passes.hpp"
+#include "support/fail.hpp"
+
+namespace cubelet::text {
+namespace {
+
+using ir::Op;
+
+/// Since CUDA 12.1. Before, it was 4096, and NVRTC says so.
+constexpr std::size_t most_parameter_bytes = 32764;
+
+passes::Capabilities capabilities_of(int architecture) {
+  passes::Capabilities table;
+  // CUDA documents more than 4 ULP for these.
+  table.remove({Op::tgamma, Op::lgamma}, {Elem::f32, Elem::f64}).remove({Op::erfc}, {Elem::f64});
+  table.remove({Op::atomic_min, Op::atomic_max}, {Elem::f32, Elem::f64});
+  table.remove({Op::cube_reduce, Op::cube_inclusive, Op::cube_exclusive});
+
+  table.remove_arithmetic({Elem::f16, Elem::bf16}).remove_conversions({Elem::f16, Elem::bf16});
+  table.add({Op::add, Op::sub, Op::mul, Op::fma}, {Elem::f16}).add_conversions(Elem::f16, Elem::f32);
+  if (architecture >= 80) {
+    table.add({Op::add, Op::sub, Op::mul, Op::fma, Op::min, Op::max}, {Elem::f16, Elem::bf16});
+    table.add_conversions(Elem::bf16, Elem::f32);
+  }
+  return table;
+}
+
+/// Empties the fallback of each piece of PTX that the architecture has, so that no pass inlines or expands it.
+class FallbackRemover final : public ir::Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void rewrite_body(ir::RegionId old) override {
+    if (old == ir::Kernel::body) return visit_region(old);
+    const ir::Function& function = source.functions[kernel.functions.size()];
+    if (!ir::InlinePtx::of(function)) return visit_region(old);
+    for (const ir::Value value : source.regions[old]) {
+      if (source[value].op == Op::param) visit(value);
+    }
+    bind(function.result, constant(source.type_of(function.result), 0));
+  }
+};
+
+}  // namespace
+
+ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture) {
+  if (traced.functions.empty()) return passes::optimise(traced);
+  ir::Kernel kernel = traced;
+  for (ir::Function& function : kernel.functions) {
+    const std::optional<ir::InlinePtx> ptx = ir::InlinePtx::of(function);
+    if (ptx && ptx->since > architecture) function.name = "fallback";
+  }
+  return passes::optimise(FallbackRemover(kernel).run());
+}
+
+ComputeKernel generate_cuda(const ir::Kernel& optimised, CudaOptions options) {
+  const ir::InfoLayout info(optimised);
+  ir::Kernel kernel = passes::lower_reports(optimised, passes::layout_reports(optimised));
+  const std::size_t parameter_bytes =
+      8 * kernel.memories_in(ir::Space::global).size() + info.size() + (options.in_pieces ? 48 : 0);
+  if (parameter_bytes > most_parameter_bytes) {
+    fail(ErrorKind::limit, {},
+         "the arguments of kernel \"{}\" take {} bytes, but CUDA allows {}.\nPass large structs in a buffer.",
+         kernel.settings.name, parameter_bytes, most_parameter_bytes);
+  }
+
+  kernel = passes::legalise(passes::make_barriers_uniform(kernel), capabilities_of(options.architecture));
+  kernel = passes::normalise_loops(passes::clean_up(kernel));
+  const passes::SharedLayout shared = passes::layout_shared_memory(kernel);
+  const passes::MaskedKernel masked = passes::track_active_units(kernel, [&](const ir::Inst& reduction) {
+    const Elem elem = reduction.type.elem;
+    return options.architecture >= 80 && (elem == Elem::i32 || elem == Elem::u32) &&
+           static_cast<Op>(reduction.immediate) != Op::mul;
+  });
+
+  Names names;
+  const CudaDialect dialect(masked.kernel, info, shared, options, names);
+  Source source = emit(masked.kernel, masked.masks, dialect, names);
+  return {std::move(source.text), std::move(source.entry_point), kernel.settings.cube_dim,
+          static_cast<std::size_t>(shared.bytes)};
+}
+
+}  // namespace cubelet::text

@@ -1,0 +1,16 @@
+// The passes between a traced kernel and its CUDA source.
+#pragma once
+
+#include <cubelet/codegen/cuda.hpp>
+
+#include "emit/text/cuda/dialect.hpp"
+
+namespace cubelet::text {
+
+/// From what `to_ir` gives to the optimised kernel that every variant starts from.
+ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture);
+
+/// If the kernel reports, the two buffers of `lower_reports` follow its own.
+ComputeKernel generate_cuda(const ir::Kernel& optimised, CudaOptions options);
+
+}  // namespace cubelet::text

@@ -1,0 +1,198 @@
+// What NVRTC makes of the generated source, read in its SASS. The environment names nvcc and nvdisasm.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cubelet/cubelet.hpp>
+#include <fstream>
+#include <sstream>
+
+#include "../../bench/cuda/kernels.hpp"
+#include "backends/cuda/binary.hpp"
+#include "codegen/definition.hpp"
+
+namespace cubelet {
+namespace {
+
+using Trace = std::function<void(KernelBuilder&)>;
+
+/// As a launch on separate buffers would.
+KernelDefinition define(const KernelSettings& settings, const Trace& trace) {
+  KernelBuilder builder(settings);
+  trace(builder);
+  KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
+  int group = 0;
+  for (BufferInfo& buffer : definition.buffers) buffer.overlap_group = group++;
+  return definition;
+}
+
+struct Sass {
+  std::vector<std::string> instructions;
+
+  std::ptrdiff_t count(std::string_view part) const {
+    return std::ranges::count_if(instructions, [&](const std::string& text) { return text.find(part) != text.npos; });
+  }
+};
+
+/// Runs `first`, which leaves code.cubin.
+Sass disassemble(const std::string& first) {
+  EXPECT_EQ(std::system((first + " && \"$NVDISASM\" -c code.cubin > code.sass").c_str()), 0);
+  Sass sass;
+  std::ifstream file("code.sass");
+  for (std::string line; std::getline(file, line);) {
+    if (line.find("/*") != line.npos && line.find(';') != line.npos && line.find("NOP") == line.npos)
+      sass.instructions.push_back(line);
+  }
+  return sass;
+}
+
+Sass sass_of(const KernelDefinition& definition, int architecture = 90) {
+  const cuda::Nvrtc nvrtc(13);
+  const cuda::Toolchain toolchain{nvrtc, architecture, nvrtc.target_for(architecture)};
+  std::ofstream("code.cubin", std::ios::binary) << toolchain.compile(to_ir(definition), cuda::Variant::assumed).image;
+  return disassemble("true");
+}
+
+void expect_like_nvcc(const std::string& name, Dim3 cube_dim, int wide_loads, const Trace& trace) {
+  const Sass ours = sass_of(define({.name = name, .cube_dim = cube_dim}, trace));
+  const Sass theirs = disassemble(fmt::format("\"$NVCC\" -arch=sm_90a -cubin -o code.cubin \"$PEERS/{}.cu\"", name));
+  fmt::print("{}: {} instructions, and nvcc's has {}\n", name, ours.instructions.size(), theirs.instructions.size());
+  EXPECT_LE(ours.instructions.size() * 10, theirs.instructions.size() * 11);
+  EXPECT_EQ(ours.count(" STL") + ours.count(" LDL"), 0);
+  EXPECT_GT(ours.count(".CONSTANT"), 0);
+  EXPECT_GE(ours.count("LDG.E.128"), wide_loads);
+  EXPECT_EQ(ours.count("LDG.E.128"), wide_loads > 0 ? ours.count("LDG") : 0);
+}
+
+TEST(Sass, SaxpyIsAsShortAsNvccs) {
+  expect_like_nvcc("saxpy", {256}, 2, [](KernelBuilder& b) {
+    bench::saxpy(b.scalar<float>("a"), b.array<const Vec<float>>("x", 4), b.array<Vec<float>>("y", 4));
+  });
+}
+
+TEST(Sass, GeluIsAsShortAsNvccs) {
+  expect_like_nvcc("gelu", {256}, 1, [](KernelBuilder& b) {
+    bench::gelu(b.array<const Vec<float>>("x", 4), b.array<Vec<float>>("y", 4));
+  });
+}
+
+TEST(Sass, AReductionIsAsShortAsNvccs) {
+  expect_like_nvcc("reduction", {256}, 1, [](KernelBuilder& b) {
+    bench::reduction(b.array<const Vec<float>>("x", 4), b.array<float>("total"));
+  });
+}
+
+TEST(Sass, ATransposeIsAsShortAsNvccs) {
+  expect_like_nvcc("transpose", {bench::tile, bench::tile_rows}, 0, [](KernelBuilder& b) {
+    bench::transpose(b.tensor<const float>("in", 2, 1), b.tensor<float>("out", 2, 1));
+  });
+}
+
+template <class Half>
+void square_and_add(KernelBuilder& builder) {
+  const Array<Vec<Half>> x = builder.array<Vec<Half>>("x", 8);
+  const Var<Vec<Half>> v = x[absolute_pos()];
+  x[absolute_pos()] = fma(v, v, v);
+}
+
+TEST(Sass, EightHalvesAreOneLoadAndFourInstructions) {
+  for (const Trace& trace : {Trace(square_and_add<f16>), Trace(square_and_add<bf16>)}) {
+    const Sass sass = sass_of(define({.cube_dim = {64}}, trace), 80);
+    EXPECT_EQ(sass.count("LDG"), 1);
+    EXPECT_EQ(sass.count("LDG.E.128") + sass.count("STG.E.128"), 2);
+    EXPECT_EQ(sass.count("HFMA2") - sass.count("-RZ, RZ"), 4);  // The second kind only loads a constant.
+  }
+}
+
+TEST(Sass, AnIntegerSumUnderABranchIsOneReduxWhereThereIsOne) {
+  const KernelDefinition definition = define({.cube_dim = {64}}, [](KernelBuilder& builder) {
+    const Array<int> x = builder.array<int>("x");
+    if_ (x[unit_pos()] > 0) x[unit_pos()] = plane::sum(x[unit_pos()]);
+  });
+  EXPECT_GT(sass_of(definition, 80).count("REDUX"), 0);
+  EXPECT_EQ(sass_of(definition, 80).count("SHFL"), 0);
+  EXPECT_GE(sass_of(definition, 75).count("SHFL"), 5);
+}
+
+F32 portable_tanh(F32 x) { return tanh(x); }
+
+TEST(Sass, InlinePtxReplacesItsFallbackFromItsArchitectureOn) {
+  const KernelDefinition definition = define({}, [](KernelBuilder& builder) {
+    const Array<float> x = builder.array<float>("x");
+    x[0] = ptx<portable_tanh>({"tanh.approx.f32 %0, %1;", 80}, x[0]);
+  });
+  EXPECT_EQ(sass_of(definition, 80).count("MUFU.TANH"), 1);
+  EXPECT_EQ(sass_of(definition, 80).count("MUFU"), 1);
+  EXPECT_EQ(sass_of(definition, 75).count("MUFU.TANH"), 0);
+}
+
+TEST(Source, AnyNameCompiles) {
+  const cuda::Nvrtc nvrtc(13);
+  for (const char* name : {"exp", "sinf", "float4", "class", "3 */ \"\n#", "", "info"}) {
+    const ComputeKernel kernel = CudaCompiler().compile(define({.name = name}, [](KernelBuilder& builder) {
+      F32 sum = 0;
+      for (const char* word :
+           {"int", "erff", "threadIdx", "NULL", "info", "u32", "__x", "v1", "x", "x", "\xc3\xa9\\"}) {
+        const Array<float> x = builder.array<float>(word);
+        x[unit_pos()] = sum += erf(x[0]) + builder.scalar<float>(word);
+      }
+    }));
+    EXPECT_NE(nvrtc.compile(kernel.source, "names", "compute_75").find(".entry " + kernel.entry_point + '('),
+              std::string::npos);
+  }
+}
+
+TEST(Source, DebugSymbolsCarryTheUsersLinesIntoThePtx) {
+  const int line = __LINE__ + 2;
+  const ComputeKernel kernel = CudaCompiler().compile(
+      define({.debug_symbols = true}, [](KernelBuilder& builder) { builder.array<int>("x")[0] = 7; }));
+  const std::string ptx = cuda::Nvrtc(13).compile(kernel.source, "lines", "compute_75", true);
+  EXPECT_NE(ptx.find("code_test.cpp\""), std::string::npos);
+  EXPECT_NE(kernel.source.find(fmt::format("#line {} ", line)), std::string::npos) << kernel.source;
+}
+
+TEST(Source, WhatIsWrittenIsNotRestrictedAcrossABarrier) {
+  const auto source = [](bool has_barrier) {
+    return CudaCompiler()
+        .compile(define({.cube_dim = {64}},
+                        [&](KernelBuilder& builder) {
+                          const Array<int> x = builder.array<int>("x");
+                          x[unit_pos()] = 1;
+                          if (has_barrier) sync_cube();
+                          x[64 + unit_pos()] = x[0];
+                        }))
+        .source;
+  };
+  EXPECT_NE(source(false).find("__restrict__"), std::string::npos);
+  EXPECT_EQ(source(true).find("__restrict__"), std::string::npos);
+}
+
+TEST(Compiler, RefusesWhatTheArchitectureLacks) {
+  EXPECT_THROW(CudaCompiler("sm_70"), Error);
+  EXPECT_THROW(CudaCompiler().compile(define({.cube_dim = {1, 1, 65}}, [](KernelBuilder&) {})), Error);
+  const KernelDefinition large = define({.cube_dim = {2}}, [](KernelBuilder& builder) {
+    const Array<int> x = builder.array<int>("x"), tile = shared<int>(25'000);
+    tile[x[0]] = 1;
+    sync_cube();
+    x[1] = tile[x[2]];
+  });
+  EXPECT_THROW(CudaCompiler("sm_75").compile(large), Error);
+  EXPECT_EQ(CudaCompiler("sm_80").compile(large).shared_memory_size, 100'000U);
+  EXPECT_EQ((std::ostringstream() << CudaCompiler("sm_90a")).str(), "CUDA for sm_90a");
+}
+
+TEST(Binary, ADamagedOneNeverReachesTheDriver) {
+  cuda::Binary binary;
+  binary.entry_point = "name";
+  binary.image = "image";
+  const std::string stored = binary.store();
+  EXPECT_EQ(cuda::Binary::restore(stored, 0).image, "image");
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    std::string changed = stored;
+    changed[i] ^= 1;
+    EXPECT_THROW(cuda::Binary::restore(changed, 0), Error);
+    EXPECT_THROW(cuda::Binary::restore(stored.substr(0, i), 0), Error);
+  }
+}
+
+}  // namespace
+}  // namespace cubelet

@@ -1,0 +1,129 @@
+// A fake NVRTC. Its "cubin" names a library that holds the kernel compiled for the host.
+//
+// If CUBELET_SHIM_NVRTC is the path of the real one, that must accept each source too.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "../host_compiler.hpp"
+#include "backends/cuda/api.hpp"
+
+struct cubelet::cuda::OpaqueProgram {
+  std::string source, log = {}, image = {};
+  bool is_cubin = false;
+};
+
+namespace {
+
+using cubelet::cuda::NvrtcApi;
+using cubelet::cuda::ProgramHandle;
+
+constexpr int invalid_program = 4, invalid_option = 5, failed = 6;
+constexpr int architectures[] = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+
+/// `asm("a.b %0, %2, %1;" : "=r"(r) : "r"(x), "r"(y));` becomes `r = ptx::a_b(y, x);`.
+std::string call_twins(std::string source) {
+  for (const char* opening : {" asm(\"", " asm volatile(\""}) {
+    for (std::size_t start = 0; (start = source.find(opening, start)) != std::string::npos;) {
+      const std::size_t text = start + std::strlen(opening), text_end = source.find("\" : ", text);
+      const std::size_t end = source.find("));", text_end) + 2;
+      std::vector<std::string> operands;
+      for (std::size_t i = text_end; (i = source.find("\"(", i + 1)) < end;) {
+        operands.push_back(source.substr(i + 2, source.find(')', i) - i - 2));
+      }
+      std::string name = source.substr(text, source.find(' ', text) - text), inputs;
+      std::ranges::replace(name, '.', '_');
+      for (std::size_t i = source.find('%', text); (i = source.find('%', i + 1)) < text_end;) {
+        inputs += (inputs.empty() ? "" : ", ") + operands[std::atoi(&source[i + 1])];
+      }
+      source.replace(start, end - start, ' ' + operands[0] + " = ptx::" + name + '(' + inputs + ')');
+    }
+  }
+  return source;
+}
+
+std::string entry_point_of(const std::string& source) {
+  const std::size_t start = source.find(") ", source.find("__launch_bounds__(")) + 2;
+  return source.substr(start, source.find('(', start) - start);
+}
+
+bool real_one_accepts(const char* path, ProgramHandle program, int count, const char* const* options) {
+  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return program->log = dlerror(), false;
+  NvrtcApi api;
+#define SHIM_LOAD(name, symbol, ...) api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #symbol));
+  CUBELET_NVRTC_FUNCTIONS(SHIM_LOAD)
+  int major = 0, minor = 0;
+  api.version(&major, &minor);
+  const std::string file = path, folder = file.substr(0, file.rfind('/'));
+  dlopen((folder + "/libnvrtc-builtins.so." + std::to_string(major) + '.' + std::to_string(minor)).c_str(), RTLD_NOW);
+
+  ProgramHandle real = nullptr;
+  std::size_t size = 0;
+  api.create(&real, program->source.c_str(), "kernel.cu", 0, nullptr, nullptr);
+  const bool accepted = api.compile(real, count, options) == 0 &&
+                        (program->is_cubin ? api.cubin_size : api.ptx_size)(real, &size) == 0 && size > 0;
+  api.log_size(real, &size);
+  program->log.resize(size);
+  api.log(real, program->log.data());
+  api.destroy(&real);
+  return accepted;
+}
+
+int size_of(const std::string& text, std::size_t* size) { return *size = text.size() + 1, 0; }
+int copy(const std::string& text, char* to) { return std::strcpy(to, text.c_str()), 0; }
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// No real one has this version, so a cache never mixes their kernels.
+int nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 99, 0; }
+int nvrtcGetNumSupportedArchs(int* count) { return *count = std::size(architectures), 0; }
+int nvrtcGetSupportedArchs(int* list) { return std::ranges::copy(architectures, list), 0; }
+
+int nvrtcCreateProgram(ProgramHandle* program, const char* source, const char*, int, const char* const*,
+                       const char* const*) {
+  return *program = new cubelet::cuda::OpaqueProgram{source}, 0;
+}
+int nvrtcDestroyProgram(ProgramHandle* program) { return delete *program, *program = nullptr, 0; }
+
+int nvrtcCompileProgram(ProgramHandle program, int count, const char* const* options) {
+  std::string target;
+  for (const std::string& option : std::vector<std::string>(options, options + count)) {
+    if (option.starts_with("--gpu-architecture=")) target = option.substr(option.find('=') + 1);
+  }
+  const int architecture = std::atoi(target.c_str() + target.find('_') + 1);
+  if (std::ranges::count(architectures, architecture) == 0) return invalid_option;
+  program->is_cubin = target.starts_with("sm_");
+  const char* real = std::getenv("CUBELET_SHIM_NVRTC");
+  if (real != nullptr && !real_one_accepts(real, program, count, options)) return failed;
+
+  // Only these uses depend on the architecture, so other kernels are compiled once for all.
+  const std::string& source = program->source;
+  const bool is_specific = source.find(" asm") != std::string::npos || source.find("__reduce_") != std::string::npos;
+  const shim::Compiled compiled = shim::compile_for_host(
+      "#define __CUDA_ARCH__ " + std::to_string(is_specific ? std::min(architecture, 90) * 10 : 750) +
+      "\n#include \"cuda/builtins.hpp\"\n" + call_twins(source) + "SHIM_EXPORT(" + entry_point_of(source) + ")\n");
+  program->log = compiled.log;
+  program->image = target + ' ' + compiled.path;
+  return compiled.path.empty() ? failed : 0;
+}
+
+int nvrtcGetProgramLogSize(ProgramHandle program, std::size_t* size) { return size_of(program->log, size); }
+int nvrtcGetProgramLog(ProgramHandle program, char* to) { return copy(program->log, to); }
+int nvrtcGetCUBINSize(ProgramHandle program, std::size_t* size) {
+  return program->is_cubin ? size_of(program->image, size) : (*size = 0, 0);
+}
+int nvrtcGetCUBIN(ProgramHandle program, char* to) {
+  return program->is_cubin ? copy(program->image, to) : invalid_program;
+}
+int nvrtcGetPTXSize(ProgramHandle program, std::size_t* size) { return size_of(program->image, size); }
+int nvrtcGetPTX(ProgramHandle program, char* to) { return copy(program->image, to); }
+}
+#pragma GCC visibility pop

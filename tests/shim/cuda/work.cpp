@@ -1,0 +1,232 @@
+// The fake driver: modules, streams, events, launches and graphs.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+
+#include "state.hpp"
+
+namespace cubelet::cuda {
+
+using Clock = std::chrono::steady_clock;
+using Task = std::function<void()>;
+
+struct OpaqueModule {
+  OpaqueFunction function;
+};
+
+struct OpaqueEvent {
+  ContextHandle context;
+  bool is_timed;
+  StreamHandle stream = nullptr;
+  std::uint64_t position = 0;
+  std::shared_ptr<Clock::time_point> time = {};
+
+  bool is_done() const { return stream == nullptr || stream->started >= position; }
+};
+
+struct OpaqueNode {
+  Task task;
+  std::size_t index;
+};
+struct OpaqueGraph {
+  std::deque<OpaqueNode> nodes;
+};
+struct OpaqueExecutable {
+  ContextHandle context;
+  std::vector<Task> tasks;
+};
+
+void OpaqueStream::push(Task task) {
+  work.push_back(std::move(task));
+  if (work.size() > 1024) run_until(started + 1);
+}
+
+void OpaqueStream::run_until(std::uint64_t count) {
+  while (started < count) {
+    const Task task = std::move(work.front());
+    work.pop_front();
+    ++started;
+    if (context->lost == code::success) task();
+  }
+}
+
+namespace {
+
+/// Checks a launch, and copies its arguments into `task`.
+int prepare(const KernelNode& node, Task& task) {
+  const OpaqueFunction& function = *node.function;
+  const shim::Grid grid = {
+      {node.grid[0], node.grid[1], node.grid[2]}, {node.block[0], node.block[1], node.block[2]}, node.shared_bytes, 32};
+  if (function.context != current()) return refuse(code::invalid_handle, "a function of another context");
+  if (std::ranges::count(node.grid, 0U) + std::ranges::count(node.block, 0U) > 0 || node.grid[0] > 0x7fffffff ||
+      node.grid[1] > 65535 || node.grid[2] > 65535 || node.block[2] > 64 ||
+      std::uint64_t{node.block[0]} * node.block[1] * node.block[2] > 1024) {
+    return refuse(code::invalid_value, "a grid or a block out of range");
+  }
+  if (node.shared_bytes > static_cast<unsigned>(function.max_shared))
+    return refuse(code::invalid_value, "more shared memory than the function was given");
+  if (node.extra != nullptr) return refuse(code::invalid_value, "arguments given twice");
+
+  std::vector<std::vector<std::uint64_t>> values;
+  for (const unsigned long* size = function.kernel->argument_sizes; *size != 0; ++size) {
+    const void* from = node.parameters[values.size()];
+    std::memcpy(values.emplace_back((*size + 7) / 8).data(), from, *size);
+  }
+  task = [function, grid, values]() mutable {
+    std::vector<void*> arguments;
+    for (std::vector<std::uint64_t>& value : values) arguments.push_back(value.data());
+    const shim::Outcome outcome = shim::run_grid(*function.kernel, grid, arguments.data());
+    if (outcome.fault == shim::Fault::none) return;
+    std::fprintf(stderr, "the shim stops kernel %s: %s\n", function.kernel->name, outcome.what.c_str());
+    function.context->lost = outcome.fault == shim::Fault::misaligned ? code::misaligned_address : code::launch_failed;
+  };
+  return code::success;
+}
+
+/// Asking lets the work go on, so that polling ends.
+int query(StreamHandle stream, std::uint64_t position) {
+  if (stream == nullptr || stream->started >= position) return code::success;
+  stream->run_until(position);
+  return code::not_ready;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int cuModuleLoadData(ModuleHandle* module, const void* image) {
+  return in_context(nullptr, [&] {
+    const std::string text = static_cast<const char*>(image), target = text.substr(0, text.find(' '));
+    const int built = std::atoi(target.c_str() + target.find('_') + 1), gpu = current()->architecture;
+    const bool runs = target.ends_with('a') ? built == gpu
+                                            : built <= gpu && (target.starts_with("compute") || built / 10 == gpu / 10);
+    if (!runs) return code::no_binary_for_gpu;
+    void* library = dlopen(text.c_str() + target.size() + 1, RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) return refuse(code::invalid_image, dlerror());
+    *module = new OpaqueModule{{current(), static_cast<const shim::Kernel*>(dlsym(library, "shim_kernel"))}};
+    return code::success;
+  });
+}
+int cuModuleUnload(ModuleHandle module) {
+  return in_context(module->function.context, [&] { return delete module, code::success; });
+}
+int cuModuleGetFunction(FunctionHandle* function, ModuleHandle module, const char* name) {
+  return in_context(module->function.context, [&] {
+    return std::strcmp(name, module->function.kernel->name) == 0 ? (*function = &module->function, code::success)
+                                                                 : code::not_found;
+  });
+}
+int cuFuncSetAttribute(FunctionHandle function, int which, int value) {
+  return in_context(function->context, [&] {
+    if (which != code::max_dynamic_shared || value > current()->max_shared()) return code::invalid_value;
+    return function->max_shared = value, code::success;
+  });
+}
+
+int cuLaunchKernel(FunctionHandle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                   unsigned z, unsigned shared_bytes, StreamHandle stream, void** parameters, void** extra) {
+  return in_context(stream->context, [&] {
+    Task task;
+    const int status = prepare({function, {grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes, parameters, extra}, task);
+    if (status == code::success) stream->push(std::move(task));
+    return status;
+  });
+}
+int cuLaunchHostFunc(StreamHandle stream, HostFunction function, void* data) {
+  return in_context(stream->context, [&] { return stream->push([=] { function(data); }), code::success; });
+}
+
+int cuStreamCreate(StreamHandle* stream, unsigned flags) {
+  return in_context(nullptr, [&] {
+    if (flags > code::stream_non_blocking) return code::invalid_value;
+    state().streams.push_back({current()});
+    return *stream = &state().streams.back(), code::success;
+  });
+}
+int cuStreamSynchronize(StreamHandle stream) {
+  return in_context(stream->context, [&] { return stream->run_until(stream->queued()), code::success; });
+}
+int cuStreamDestroy_v2(StreamHandle stream) { return cuStreamSynchronize(stream); }
+int cuStreamQuery(StreamHandle stream) {
+  return in_context(stream->context, [&] { return query(stream, stream->queued()); });
+}
+int cuStreamWaitEvent(StreamHandle stream, EventHandle event, unsigned flags) {
+  return in_context(stream->context, [&] {
+    if (flags != 0) return code::invalid_value;
+    if (!event->is_done())
+      stream->push([other = event->stream, position = event->position] { other->run_until(position); });
+    return code::success;
+  });
+}
+
+int cuEventCreate(EventHandle* event, unsigned flags) {
+  return in_context(nullptr, [&] {
+    return *event = new OpaqueEvent{current(), (flags & code::event_without_timing) == 0}, code::success;
+  });
+}
+int cuEventDestroy_v2(EventHandle event) { return delete event, code::success; }
+int cuEventRecord(EventHandle event, StreamHandle stream) {
+  return in_context(stream->context, [&] {
+    if (event->context != stream->context) return refuse(code::invalid_handle, "an event of another context");
+    event->time = std::make_shared<Clock::time_point>();
+    stream->push([time = event->time] { *time = Clock::now(); });
+    event->stream = stream;
+    event->position = stream->queued();
+    return code::success;
+  });
+}
+int cuEventQuery(EventHandle event) {
+  return in_context(event->context, [&] { return query(event->stream, event->position); });
+}
+int cuEventSynchronize(EventHandle event) {
+  return in_context(event->context, [&] { return query(event->stream, event->position), code::success; });
+}
+int cuEventElapsedTime(float* milliseconds, EventHandle start, EventHandle end) {
+  return in_context(start->context, [&] {
+    if (!start->is_timed || !end->is_timed || !start->time || !end->time) return code::invalid_handle;
+    if (!start->is_done() || !end->is_done()) return code::not_ready;
+    return *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count(), code::success;
+  });
+}
+
+int cuGraphCreate(GraphHandle* graph, unsigned flags) {
+  return flags == 0 ? (*graph = new OpaqueGraph(), code::success) : code::invalid_value;
+}
+int cuGraphDestroy(GraphHandle graph) { return delete graph, code::success; }
+int cuGraphAddKernelNode_v2(NodeHandle* added, GraphHandle graph, const NodeHandle* before, std::size_t count,
+                            const KernelNode* node) {
+  return in_context(nullptr, [&] {
+    const bool is_chained = graph->nodes.empty() || std::count(before, before + count, &graph->nodes.back()) > 0;
+    if (!is_chained) return refuse(code::invalid_value, "a node that may run beside the one before");
+    Task task;
+    const int status = prepare(*node, task);
+    if (status != code::success) return status;
+    graph->nodes.push_back({task, graph->nodes.size()});
+    return *added = &graph->nodes.back(), code::success;
+  });
+}
+int cuGraphInstantiateWithFlags(ExecutableHandle* executable, GraphHandle graph, unsigned long long) {
+  return in_context(nullptr, [&] {
+    *executable = new OpaqueExecutable{current(), {}};
+    for (const OpaqueNode& node : graph->nodes) (*executable)->tasks.push_back(node.task);
+    return code::success;
+  });
+}
+int cuGraphExecKernelNodeSetParams_v2(ExecutableHandle executable, NodeHandle changed, const KernelNode* node) {
+  return in_context(executable->context, [&] { return prepare(*node, executable->tasks[changed->index]); });
+}
+int cuGraphLaunch(ExecutableHandle executable, StreamHandle stream) {
+  return in_context(stream->context, [&] {
+    for (const Task& task : executable->tasks) stream->push(task);
+    return code::success;
+  });
+}
+int cuGraphExecDestroy(ExecutableHandle executable) { return delete executable, code::success; }
+}
+#pragma GCC visibility pop
+
+}  // namespace cubelet::cuda
