@@ -1,8 +1,7 @@
 // From IR text to any target's code, without a device.
-#if __has_include(<cubelet/codegen/cuda.hpp>)
-#include <cubelet/codegen/cuda.hpp>
-#endif
 #include <fmt/ranges.h>
+
+#include <cubelet/codegen/cuda.hpp>
 
 #include "ir/parse.hpp"
 #include "ir/print.hpp"
@@ -19,7 +18,7 @@ namespace cubelet::detail {
 namespace {
 
 /// As much of one as a `Compiler` reads.
-[[maybe_unused]] KernelDefinition definition_of(const ir::Kernel& kernel) {
+KernelDefinition definition_of(const ir::Kernel& kernel) {
   KernelDefinition definition{{}, {}, {}, Scope(std::make_shared<const ir::Kernel>(kernel)), kernel.settings};
   for (const std::uint32_t buffer : kernel.memories_in(ir::Space::global)) {
     const ir::Memory& memory = kernel.memories[buffer];
@@ -47,11 +46,9 @@ std::string compile_text(std::string_view text, std::string_view file, std::stri
     known.emplace_back(processor);
   }
 #endif
-#if __has_include(<cubelet/codegen/cuda.hpp>)
   if (name == "cuda") return CudaCompiler().compile(definition_of(kernel)).source;
   if (name.starts_with("sm_")) return CudaCompiler(name).compile(definition_of(kernel)).source;
   known.insert(known.end(), {"cuda", "sm_90a"});
-#endif
   fail(ErrorKind::argument, {}, "there is no target \"{}\". Did you mean \"{}\"?\nTargets are {}.", target,
        nearest_name(name, known), fmt::join(known, ", "));
 }

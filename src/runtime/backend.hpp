@@ -6,6 +6,7 @@
 
 #include <cubelet/core/error.hpp>
 #include <cubelet/runtime/device_options.hpp>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -38,6 +39,12 @@ struct Capabilities {
 class Module {
  public:
   virtual ~Module() = default;
+
+  using Compile = std::function<std::string()>;
+  using Load = std::function<void(const std::string& binary)>;
+  /// For a variant of the kernel that a launch turns out to need: loads it from the disk cache, or else compiles,
+  /// loads and stores it. The runtime sets this before the first launch.
+  std::function<void(std::string_view variant, const Compile& compile, const Load& load)> obtain_variant;
 };
 
 /// One launch. It has been checked against the capabilities. What it points to lasts only for the call.

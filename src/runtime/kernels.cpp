@@ -48,19 +48,28 @@ const PreparedKernel& Kernels::find(std::uint32_t id) {
 }
 
 std::unique_ptr<backend::Module> Kernels::fetch_or_compile(const ir::Kernel& kernel, ir::Hash hash) {
-  const std::string key = cache::make_key({"kernel", hash.text(), device_.capabilities.target});
-  if (const std::optional<std::string> stored = device_.store.find(key)) {
-    try {
-      std::unique_ptr<backend::Module> module = device_.backend->load(*stored, kernel);
-      ++cache_hits;
-      return module;
-    } catch (const Error&) {  // If the fault is not the stored bytes', it comes again below.
+  const auto obtain = [this, hash, name = kernel.settings.name](std::string_view variant,
+                                                                const backend::Module::Compile& compile,
+                                                                const backend::Module::Load& load) {
+    const std::string key = cache::make_key({"kernel", hash.text().append(variant), device_.capabilities.target});
+    if (const std::optional<std::string> stored = device_.store.find(key)) {
+      try {
+        load(*stored);
+        ++cache_hits;
+        return;
+      } catch (const Error&) {  // If the fault is not the stored bytes', it comes again below.
+      }
     }
-  }
-  std::string binary = device_.backend->compile(kernel);
-  ++compilations;
-  std::unique_ptr<backend::Module> module = device_.backend->load(binary, kernel);
-  device_.store.put({key, "kernel", kernel.settings.name, device_.title(), cache::this_library(), std::move(binary)});
+    std::string binary = compile();
+    ++compilations;
+    load(binary);
+    device_.store.put({key, "kernel", name, device_.title(), cache::this_library(), std::move(binary)});
+  };
+  std::unique_ptr<backend::Module> module;
+  obtain(
+      "", [&] { return device_.backend->compile(kernel); },
+      [&](const std::string& binary) { module = device_.backend->load(binary, kernel); });
+  module->obtain_variant = obtain;
   return module;
 }
 

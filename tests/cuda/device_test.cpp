@@ -1,6 +1,7 @@
 // What is special to the cuda device. `Cuda.*` runs on any GPU, and `Shim.*` needs the fake driver's settings.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cubelet/cubelet.hpp>
 #include <numeric>
 
@@ -32,8 +33,11 @@ void shifted(Array<const int> x, Array<int> y, Index shift) { y[absolute_pos()] 
 TEST(Cuda, ALaunchKeepsItsChecksJustWhenItNeedsThem) {
   const Buffer<int> x = gpu().upload(counting(8)), y = gpu().zeros<int>(4);
   const Grid four{.cubes = {2}, .units = {2}};
+  const auto variants = [] { return gpu().stats().compilations + gpu().stats().cache_hits; };
+  const std::int64_t before = variants();
   for (const int shift : {4, 5, 0, -1}) {
-    gpu().launch<shifted>(four, x.sliced(0, 0, 8), y, shift);
+    gpu().launch<shifted>(four, x, y, shift);
+    EXPECT_EQ(variants() - before, shift == 4 ? 1 : 2);
     std::vector<int> want(4);
     for (int i = 0; i < 4; ++i) want[i] = i + shift >= 0 && i + shift < 8 ? i + shift + 1 : 1;
     EXPECT_EQ(y.download(), want) << shift;
@@ -148,12 +152,12 @@ void overflow_shared(Array<int> x) {
   Array<int> tile = shared<int>(4);
   tile[x[0]] = 1;
   sync_cube();
-  x[1] = tile[x[1]];
+  x[2] = tile[x[1]];
 }
 
 TEST(Shim, ALostContextSaysToRestart) {
   EXPECT_ERROR_WITH("CUBELET_SHIM_GPUS", "90", "context is lost.*restart", {
-    const Buffer<int> x = gpu().upload(std::vector{5, 0});
+    const Buffer<int> x = gpu().upload(std::vector{5, 0, 0});
     gpu().launch<overflow_shared>(Grid{.units = {2}}, LaunchOptions{.mode = Mode::unchecked}, x);
     gpu().sync();
   });

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <memory>
+
 #include "support/fail.hpp"
 
 namespace cubelet::cuda {
@@ -56,12 +58,12 @@ bool loses_context(int status) {
 
 const LoadedDriver& driver() {
   // Never destroyed: queues are waited for while the process exits.
-  static const union Holder {
-    LoadedDriver api;
-    Holder() : api() { api.why_absent = load(api); }
-    ~Holder() {}
-  } holder;
-  return holder.api;
+  static const LoadedDriver* const loaded = [] {
+    auto api = std::make_unique<LoadedDriver>();
+    api->why_absent = load(*api);
+    return api.release();
+  }();
+  return *loaded;
 }
 
 std::string describe_status(const DriverApi& api, int status) {

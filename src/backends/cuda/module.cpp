@@ -47,11 +47,10 @@ Module::Module(const Gpu& gpu, const std::string& stored, const ir::Kernel& trac
   add(binary);
 }
 
-const Function& Module::add(const Binary& binary) const {
+void Module::add(const Binary& binary) const {
   const auto slot = static_cast<std::size_t>(binary.variant);
   const Function& function = functions_[slot].emplace(gpu_, binary, traced_.settings);
   loaded_[slot].store(&function, std::memory_order_release);
-  return function;
 }
 
 const Function& Module::function_for(const backend::Launch& launch) const {
@@ -63,7 +62,11 @@ const Function& Module::function_for(const backend::Launch& launch) const {
   if (const Function* function = loaded.load(std::memory_order_acquire)) return *function;
   const std::lock_guard lock(compiling_);
   if (const Function* function = loaded.load(std::memory_order_acquire)) return *function;
-  return add(gpu_.toolchain.compile(traced_, variant));
+  obtain_variant(
+      variant == Variant::general ? "general" : "in pieces",
+      [&] { return gpu_.toolchain.compile(traced_, variant).store(); },
+      [&](const std::string& stored) { add(Binary::restore(stored, 0)); });
+  return *loaded.load(std::memory_order_acquire);
 }
 
 bool Module::may_report() const {

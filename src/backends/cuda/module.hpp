@@ -42,7 +42,7 @@ class Module final : public backend::Module {
   bool may_report() const;
 
  private:
-  const Function& add(const Binary& binary) const;
+  void add(const Binary& binary) const;
 
   const Gpu& gpu_;
   ir::Kernel traced_;

@@ -47,7 +47,7 @@ std::string call_twins(std::string source) {
 }
 
 std::string entry_point_of(const std::string& source) {
-  const std::size_t start = source.find(") ", source.find("__launch_bounds__(")) + 2;
+  const std::size_t start = source.find_first_not_of(") \n", source.find(')', source.find("__launch_bounds__(")));
   return source.substr(start, source.find('(', start) - start);
 }
 
