@@ -192,7 +192,9 @@ class Bundles(ProcessTest):
         self.cache.parent.mkdir()
         self.cache.write_bytes(self.bundle.read_bytes())
         entries = json.loads(self.call(PROGRAM, "cache", "list", "--json").stdout)["entries"]
-        self.assertEqual([(entry["kind"], entry["usable"]) for entry in entries], [("tuning", False), ("kernel", False)])
+        self.assertEqual(
+            [(entry["kind"], entry["usable"]) for entry in entries], [("tuning", False), ("kernel", False)]
+        )
         sql(self.bundle, f"UPDATE entries SET library = '{library}'")
         self.assertIn("2 entries", self.call(PROGRAM, "cache", "import", self.bundle).stdout)
 
