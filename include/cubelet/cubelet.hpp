@@ -11,4 +11,5 @@
 #include <cubelet/runtime/cache.hpp>
 #include <cubelet/runtime/config.hpp>
 #include <cubelet/runtime/device.hpp>
+#include <cubelet/runtime/tensor_map.hpp>
 #include <cubelet/runtime/tunable.hpp>

@@ -4,6 +4,7 @@
 #include <cubelet/core/error.hpp>
 #include <cubelet/lang/atomic.hpp>
 #include <cubelet/lang/call.hpp>
+#include <cubelet/lang/cluster.hpp>
 #include <cubelet/lang/comptime.hpp>
 #include <cubelet/lang/control.hpp>
 #include <cubelet/lang/debug.hpp>
@@ -13,6 +14,7 @@
 #include <cubelet/lang/memory.hpp>
 #include <cubelet/lang/packed.hpp>
 #include <cubelet/lang/position.hpp>
+#include <cubelet/lang/tensor_map.hpp>
 #include <cubelet/lang/tensor_view.hpp>
 #include <cubelet/lang/together.hpp>
 #include <cubelet/lang/var.hpp>

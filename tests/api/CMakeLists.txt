@@ -11,6 +11,7 @@ set(programs
     matrix
     tensor_view
     runtime
+    tensor_map
 )
 
 foreach(program IN LISTS programs)

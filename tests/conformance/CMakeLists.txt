@@ -12,7 +12,7 @@ function(conformance_run name)
 endfunction()
 
 # The tests whose kernels depend on the width of a plane.
-set(of_planes Planes.*:Barriers.*:KnownCases.Units*:*Vectors.Components*)
+set(of_planes Pipelines.*:Clusters.*:Planes.*:Barriers.*:KnownCases.Units*:*Vectors.Components*)
 
 conformance_run(reference ENVIRONMENT CUBELET_DEVICE=reference LABELS core)
 foreach(width 1 4 64)

@@ -8,6 +8,7 @@
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
+#include "passes/transfers/transfers.hpp"
 #include "passes/tune_for_lanes.hpp"
 #include "passes/uniformity.hpp"
 
@@ -42,7 +43,7 @@ passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
 
 /// How many units run together, if a value is to take about `registers` registers.
 int choose_lanes(const Kernel& kernel, const Target& target, int registers) {
-  if (passes::needs_planes(kernel)) return kernel.settings.device.plane_dim;
+  if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
   int widest = 4;
   walk(kernel, [&](ir::Value value) {
     const ir::Inst& inst = kernel[value];
@@ -72,6 +73,13 @@ bool waits_on_latency(const Kernel& kernel) {
   return has_chain && !diverges;
 }
 
+Kernel cut_into_turns(const Kernel& kernel, passes::Capabilities capabilities) {
+  const auto combines = [](const ir::Inst& inst) { return passes::is_barrier(inst) && inst.op != Op::sync_cube; };
+  capabilities.remove({Op::cube_reduce, Op::cube_inclusive, Op::cube_exclusive});
+  const Kernel lifted = contains(kernel, combines) ? passes::make_barriers_uniform(kernel) : kernel;
+  return passes::take_turns(passes::clean_up(passes::legalise(lifted, capabilities)));
+}
+
 enum class Role : std::uint8_t { main, edge };
 
 Cut cut(const Kernel& kernel, const Target& target, Role role) {
@@ -82,7 +90,9 @@ Cut cut(const Kernel& kernel, const Target& target, Role role) {
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) lanes = more;
   }
   const passes::Capabilities capabilities = capabilities_of(target);
-  Kernel gangs = passes::clean_up(passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes));
+  Kernel gangs = passes::clean_up(passes::waits_apart(kernel)
+                                      ? cut_into_turns(kernel, capabilities)
+                                      : passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes));
   gangs = passes::count_rounds_once(gangs, lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes};
@@ -111,7 +121,9 @@ std::optional<std::int64_t> cost_of(const Kernel& kernel, ir::RegionId region) {
 }  // namespace
 
 Program plan_program(const Kernel& kernel, const Target& target) {
-  const Kernel optimised = passes::optimise(passes::lower_matrices(kernel, tiling_of(kernel, target)));
+  Kernel optimised = passes::optimise(passes::lower_matrices(kernel, tiling_of(kernel, target)));
+  optimised = passes::wait_together(passes::lower_transfers(optimised, {}));
+  if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main)};
   std::optional<passes::Assumed> assumed = passes::assume_checks(optimised, passes::Extent::cube);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 0;
   if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, Role::main)};

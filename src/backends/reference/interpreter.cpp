@@ -1,9 +1,11 @@
-// A cube's planes take turns, each running up to its next barrier.
+// A cluster's planes take turns, each running up to its next barrier or wait.
 #include "backends/reference/interpreter.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "backends/reference/plane.hpp"
+#include "ir/transfer.hpp"
 
 namespace cubelet::reference {
 namespace {
@@ -38,31 +40,90 @@ void combine_planes(const ir::Inst& inst, Value value, int component, std::span<
   }
 }
 
-class Cube {
+class Cluster {
  public:
-  explicit Cube(Launch& launch) : launch_(launch) {}
+  explicit Cluster(Launch& launch) : launch_(launch) {}
 
   void run(Dim3 position) {
-    launch_.start_cube(position);
-    for (std::int64_t unit = 0; unit < launch_.kernel.settings.cube_dim.product(); unit += launch_.plane_dim) {
-      Plane& plane = idle_plane();
-      plane.start(unit);
-      resume(plane);
+    launch_.start_cluster(position);
+    for (int cube = 0; cube < launch_.cubes; ++cube) {
+      for (std::int64_t unit = 0; unit < launch_.kernel.settings.cube_dim.product(); unit += launch_.plane_dim) {
+        Plane& plane = idle_plane();
+        plane.start(unit);
+        resume(plane, cube);
+      }
     }
-    // Once no plane can run, all go on, even if a faulty kernel has left them at different barriers.
     while (!waiting_.empty()) {
-      released_.swap(waiting_);
-      waiting_.clear();
-      for (std::size_t first = 0; first < released_.size(); ++first) meet(first);
-      for (const Waiting& stopped : released_) resume(*stopped.plane);
+      if (!release_passed() && !release_a_cube() && !release_cluster() && !launch_.transfers.complete_a_load()) {
+        report_deadlock();
+      }
     }
+    launch_.transfers.finish();
   }
 
  private:
   struct Waiting {
     Plane* plane;
+    int cube;
     Value barrier;  ///< `none` once it has its result.
   };
+
+  const ir::Inst& inst_of(const Waiting& stopped) const { return launch_.kernel[stopped.barrier]; }
+  bool is_at_wait(const Waiting& stopped) const { return inst_of(stopped).op == Op::barrier_wait; }
+
+  /// Lets the planes that `test` picks go on, and gives whether there were any.
+  template <class Test>
+  bool release(Test test) {
+    released_.clear();
+    std::erase_if(waiting_, [&](const Waiting& stopped) {
+      const bool goes = test(stopped);
+      if (goes) released_.push_back(stopped);
+      return goes;
+    });
+    // Planes combine in the order of their units, whichever came first.
+    std::ranges::sort(released_, {},
+                      [](const Waiting& stopped) { return std::pair(stopped.cube, stopped.plane->first_unit()); });
+    for (std::size_t first = 0; first < released_.size(); ++first) meet(first);
+    for (const Waiting& stopped : released_) resume(*stopped.plane, stopped.cube);
+    return !released_.empty();
+  }
+
+  bool release_passed() {
+    return release([&](const Waiting& stopped) {
+      if (!is_at_wait(stopped)) return false;
+      launch_.enter_cube(stopped.cube);
+      return stopped.plane->has_passed(inst_of(stopped));
+    });
+  }
+
+  /// All of a cube's planes go on, even if a faulty kernel has left them at different barriers.
+  bool release_a_cube() {
+    for (int cube = 0; cube < launch_.cubes; ++cube) {
+      const bool is_held = std::ranges::any_of(waiting_, [&](const Waiting& stopped) {
+        return stopped.cube == cube && (is_at_wait(stopped) || ir::is_sync_cluster(inst_of(stopped)));
+      });
+      if (!is_held && release([&](const Waiting& stopped) { return stopped.cube == cube; })) return true;
+    }
+    return false;
+  }
+
+  bool release_cluster() {
+    return std::ranges::all_of(waiting_,
+                               [&](const Waiting& stopped) { return ir::is_sync_cluster(inst_of(stopped)); }) &&
+           release([](const Waiting& /*any*/) { return true; });
+  }
+
+  void report_deadlock() {
+    for (const Waiting& stopped : waiting_) {
+      if (is_at_wait(stopped)) launch_.report(ir::field(inst_of(stopped), 1), {});
+    }
+    for (const Waiting& stopped : waiting_) {
+      const ir::Inst& inst = inst_of(stopped);
+      if (ir::is_sync_cluster(inst)) launch_.report(static_cast<std::uint32_t>(inst.immediate - 1), {});
+      idle_.push_back(stopped.plane);
+    }
+    waiting_.clear();
+  }
 
   /// A plane that has returned makes room for the next, so a kernel without barriers needs only one.
   Plane& idle_plane() {
@@ -72,16 +133,17 @@ class Cube {
     return plane;
   }
 
-  void resume(Plane& plane) {
+  void resume(Plane& plane, int cube) {
+    launch_.enter_cube(cube);
     const Value barrier = plane.resume();
     if (barrier == none) return idle_.push_back(&plane);
-    waiting_.push_back({&plane, barrier});
+    waiting_.push_back({&plane, cube, barrier});
   }
 
   /// Carries out the barrier of one released plane, with those after it that stand at the same one.
   void meet(std::size_t first) {
     const Value barrier = released_[first].barrier;
-    if (barrier == none || launch_.kernel[barrier].op == Op::sync_cube) return;
+    if (barrier == none || launch_.kernel.type_of(barrier).is_void()) return;
     met_.clear();
     for (Waiting& stopped : std::span(released_).subspan(first)) {
       if (stopped.barrier != barrier) continue;
@@ -105,10 +167,11 @@ void interpret(const ir::Kernel& kernel, std::span<void* const> buffers, const v
                const Report& report) {
   if (cube_count.x <= 0 || cube_count.y <= 0 || cube_count.z <= 0) return;
   Launch launch(kernel, buffers, info, cube_count, report);
-  Cube cube(launch);
-  for (std::int64_t z = 0; z < cube_count.z; ++z) {
-    for (std::int64_t y = 0; y < cube_count.y; ++y) {
-      for (std::int64_t x = 0; x < cube_count.x; ++x) cube.run({x, y, z});
+  Cluster cluster(launch);
+  const Dim3 step = kernel.settings.cluster_dim;
+  for (std::int64_t z = 0; z < cube_count.z; z += step.z) {
+    for (std::int64_t y = 0; y < cube_count.y; y += step.y) {
+      for (std::int64_t x = 0; x < cube_count.x; x += step.x) cluster.run({x, y, z});
     }
   }
 }

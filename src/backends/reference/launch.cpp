@@ -18,7 +18,7 @@ std::int64_t on_axis(Dim3 position, Dim3 extent, int axis) {
 
 }  // namespace
 
-Launch::Launch(const ir::Kernel& traced, std::span<void* const> global, const void* info_block, Dim3 cubes,
+Launch::Launch(const ir::Kernel& traced, std::span<void* const> global, const void* info_block, Dim3 grid,
                const Report& reporter)
     : kernel(traced),
       report(reporter),
@@ -26,7 +26,7 @@ Launch::Launch(const ir::Kernel& traced, std::span<void* const> global, const vo
       registers(assign_registers(traced)),
       info_(static_cast<const std::byte*>(info_block)),
       layout_(traced),
-      cube_count_(cubes),
+      cube_count_(grid),
       buffers_(global) {
   std::size_t bound = 0, shared_bytes = 0;
   for (const ir::Memory& memory : kernel.memories) {
@@ -36,7 +36,7 @@ Launch::Launch(const ir::Kernel& traced, std::span<void* const> global, const vo
         break;
       case ir::Space::shared:
         offsets_.push_back(shared_bytes);
-        shared_bytes += memory.bytes();
+        shared_bytes += memory.bytes() * cubes;
         break;
       case ir::Space::local:
         offsets_.push_back(local_bytes);
@@ -52,9 +52,21 @@ Launch::Launch(const ir::Kernel& traced, std::span<void* const> global, const vo
   shared_.resize(shared_bytes);
 }
 
-void Launch::start_cube(Dim3 position) {
-  cube_pos_ = position;
+void Launch::start_cluster(Dim3 position) {
+  first_cube_ = position;
   std::ranges::fill(shared_, unwritten);
+}
+
+void Launch::enter_cube(int number) {
+  const Dim3 dim = kernel.settings.cluster_dim, first = first_cube_;
+  cube = number;
+  cube_pos_ = {first.x + number % dim.x, first.y + number / dim.x % dim.y, first.z + number / (dim.x * dim.y)};
+}
+
+std::byte* Launch::shared_in(int number, std::size_t memory) {
+  const ir::Memory& array = kernel.memories[memory];
+  return shared_.data() +
+         (array.window_on != ir::none ? offsets_[array.window_on] : offsets_[memory] + number * array.bytes());
 }
 
 std::int64_t Launch::position(const ir::Inst& inst, std::int64_t unit) const {
@@ -81,7 +93,7 @@ std::byte* Launch::base_of(std::size_t memory, std::byte* local) {
     case ir::Space::global:
       return static_cast<std::byte*>(buffers_[offsets_[memory]]);
     case ir::Space::shared:
-      return shared_.data() + offsets_[memory];
+      return shared_in(cube, memory);
     case ir::Space::local:
       return local + offsets_[memory];
     default:

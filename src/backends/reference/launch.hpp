@@ -5,6 +5,7 @@
 
 #include "backends/reference/interpreter.hpp"
 #include "backends/reference/registers.hpp"
+#include "backends/reference/transfers.hpp"
 #include "ir/info_layout.hpp"
 
 namespace cubelet::reference {
@@ -13,11 +14,15 @@ namespace cubelet::reference {
 inline constexpr std::byte unwritten{0xff};
 
 struct Launch {
-  Launch(const ir::Kernel& traced, std::span<void* const> global, const void* info_block, Dim3 cubes,
+  Launch(const ir::Kernel& traced, std::span<void* const> global, const void* info_block, Dim3 grid,
          const Report& reporter);
 
-  /// Moves on to a cube, whose shared memory is fresh.
-  void start_cube(Dim3 position);
+  /// Moves on to the cluster whose first cube is at this position. Its shared memory is fresh.
+  void start_cluster(Dim3 position);
+  /// Makes one of the cluster's cubes the current one.
+  void enter_cube(int number);
+  /// The first byte of a shared memory in one of the cluster's cubes.
+  std::byte* shared_in(int number, std::size_t memory);
   /// What a `unit_pos`, `cube_pos`, `cube_count` or `absolute_pos` gives in this unit of the current cube.
   std::int64_t position(const ir::Inst& inst, std::int64_t unit) const;
   /// What an instruction that reads the info block gives.
@@ -29,12 +34,15 @@ struct Launch {
   const Report& report;
   const int plane_dim;
   const Registers registers;
-  std::size_t local_bytes = 0;  ///< Per unit.
+  std::size_t local_bytes = 0;                                                ///< Per unit.
+  const int cubes = static_cast<int>(kernel.settings.cluster_dim.product());  ///< In a cluster.
+  int cube = 0;                                                               ///< The current one.
+  Transfers transfers{*this};
 
  private:
   const std::byte* info_;
   ir::InfoLayout layout_;
-  Dim3 cube_count_, cube_pos_;
+  Dim3 cube_count_, first_cube_, cube_pos_;
   std::span<void* const> buffers_;
   std::vector<std::byte> shared_, constants_;
   std::vector<std::size_t> offsets_;  ///< By memory: into the bytes of its space, or into `buffers_`.

@@ -32,6 +32,7 @@ void Plane::execute(Value value) {
   if (ir::is_access(inst.op)) return access(value);
   if (ir::InfoLayout::reads_info(inst.op)) return fill(value, launch_.read_info(inst));
   if (ir::info(inst.op).rule == ir::Rule::shuffle) return shuffle(value);
+  if (ir::info(inst.op).rule == ir::Rule::transfer) return transfer(inst);
   switch (inst.op) {
     case Op::constant:
       return fill(value, inst.immediate);
@@ -54,7 +55,11 @@ void Plane::execute(Value value) {
       return;
     case Op::extract:
       return copy_component(value, 0, inst.operands[0], static_cast<int>(inst.immediate));
+    case Op::commit_stores:
+    case Op::wait_stores:
+      return transfer(inst);
     case Op::fence:
+    case Op::fence_async:
     case Op::sync_plane:
       return;
     case Op::plane_reduce:
@@ -151,6 +156,24 @@ void Plane::shuffle(Value value) {
       lanes(value, i)[lane] = is_active ? lanes(inst.operands[0], i)[source] : ir::all_ones(inst.type.elem);
     }
   });
+}
+
+void Plane::transfer(const ir::Inst& inst) {
+  for_each_lane(active_, [&](int lane) {
+    std::vector<std::int64_t> operands;
+    operands.reserve(inst.operands.size());
+    for (const Value operand : inst.operands) operands.push_back(ir::to_integer(kernel_.index(), lanes(operand)[lane]));
+    launch_.transfers.issue(inst, first_unit_ + lane, std::move(operands));
+  });
+}
+
+bool Plane::has_passed(const ir::Inst& wait) {
+  bool all = true;
+  for_each_lane(active_, [&](int lane) {
+    const auto operand = [&](int i) { return ir::to_integer(kernel_.index(), lanes(wait.operands[i])[lane]); };
+    all = all && launch_.transfers.has_passed(wait, operand(0), operand(1));
+  });
+  return all;
 }
 
 /// Reports the operands of a `report` or an `in_range`, as the types that its message has.

@@ -47,7 +47,8 @@ Value Plane::resume() {
       continue;
     }
     const Value value = region[frame.next++];
-    if (ir::info(kernel_[value].op).effect == ir::Effect::barrier) return value;
+    if (ir::info(kernel_[value].op).effect == ir::Effect::barrier || kernel_[value].op == Op::barrier_wait)
+      return value;
     step(value);
   }
   return none;

@@ -13,10 +13,14 @@ class Plane {
 
   /// Starts again at the top of the kernel, as the units from `first_unit` of the launch's current cube.
   void start(std::int64_t first_unit);
-  /// Runs until every unit has returned, and then gives `none`; or until a barrier, and then gives that.
+  /// Runs until every unit has returned, and then gives `none`; or until a barrier or a wait, and gives that.
   /// The result of a `cube_` operation is the caller's to write.
   ir::Value resume();
 
+  /// Whether the `barrier_wait` at which the plane has stopped is over for all its active units.
+  bool has_passed(const ir::Inst& wait);
+
+  std::int64_t first_unit() const { return first_unit_; }
   /// The units on the current path.
   Mask active() const { return active_; }
   /// One component of a value, for each unit.
@@ -51,6 +55,7 @@ class Plane {
   void access(ir::Value value);
   void combine(ir::Value value);
   void shuffle(ir::Value value);
+  void transfer(const ir::Inst& inst);
   void report(const ir::Inst& inst, Mask units);
   Mask where_true(ir::Value condition);
 
