@@ -1,7 +1,9 @@
 #include "backends/reference/transfers.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "backends/reference/launch.hpp"
 #include "ir/transfer.hpp"
