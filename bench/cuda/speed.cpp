@@ -66,7 +66,7 @@ class Comparison {
         peer("reduction", few, {&x_, &y_, &n}));
     compare(
         "transpose", 0.97, 20, [&] { device_.launch<bench::transpose>(tiles, in, out); },
-        peer("transpose", tiles, {&x_, &y_, &side_, &side_}));
+        peer("transpose", tiles, {&x_, &y_, &side_, &side_, &side_, &side_}));
     // saxpy moves three arrays, and a copy two.
     compare(
         "saxpy's bandwidth against a copy's", 0.9, 20, saxpy,

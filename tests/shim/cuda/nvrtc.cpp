@@ -65,7 +65,10 @@ bool real_one_accepts(const char* path, ProgramHandle program, int count, const 
   ProgramHandle real = nullptr;
   std::size_t size = 0;
   api.create(&real, program->source.c_str(), "kernel.cu", 0, nullptr, nullptr);
-  const bool accepted = api.compile(real, count, options) == 0 &&
+  // Its cache would look for private entry points in the driver, which is the fake one.
+  std::vector<const char*> uncached(options, options + count);
+  uncached.push_back("--no-cache");
+  const bool accepted = api.compile(real, count + 1, uncached.data()) == 0 &&
                         (program->is_cubin ? api.cubin_size : api.ptx_size)(real, &size) == 0 && size > 0;
   api.log_size(real, &size);
   program->log.resize(size);
