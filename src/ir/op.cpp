@@ -62,15 +62,15 @@ Op combiner_of(Op atomic) {
 }
 
 Bits identity(Op combine, Elem elem) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   const Bits largest = is_signed(elem) ? all_ones(elem) >> 1 : all_ones(elem);
   switch (combine) {
     case Op::mul:
       return is_float(elem) ? from_double(elem, 1) : 1;
     case Op::min:
-      return is_float(elem) ? from_double(elem, infinity) : largest;
+      return is_float(elem) ? from_double(elem, nan) : largest;
     case Op::max:
-      return is_float(elem) ? from_double(elem, -infinity) : ~largest & all_ones(elem);
+      return is_float(elem) ? from_double(elem, nan) : ~largest & all_ones(elem);
     case Op::bit_and:
       return all_ones(elem);
     default:

@@ -226,7 +226,7 @@ class Cutter final : public ir::Rewriter {
     if (collective != none) {
       const ir::Inst& inst = source[collective];
       total = add_array(collective, 1);
-      store(total, zero, constant(inst.type, ir::identity(static_cast<Op>(inst.immediate), inst.type.elem)));
+      store(total, zero, emit_identity(*this, inst));
     }
 
     gangs_.emit(*this, collective == none ? find_limit(insts) : none, [&](const GangLoop::Gang& gang) {

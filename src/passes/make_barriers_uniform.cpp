@@ -105,7 +105,7 @@ class BarrierLifter final : public ir::Rewriter {
   Value rewrite_barrier(Value old) {
     ir::Inst inst = translated(old);
     if (active_ != none && inst.op != Op::sync_cube) {
-      const Value nothing = constant(inst.type, ir::identity(static_cast<Op>(inst.immediate), inst.type.elem));
+      const Value nothing = emit_identity(*this, inst);
       inst.operands[0] = apply(Op::select, splat(is_active(), inst.type.width), inst.operands[0], nothing);
     }
     return append(std::move(inst));

@@ -1,6 +1,7 @@
 #include "passes/structure.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "passes/ranges.hpp"
 
@@ -46,6 +47,15 @@ std::vector<bool> find_cube_wide(const ir::Kernel& kernel) {
     if (ir::is_loop(kernel[value].op) && wide[value]) mark_jumps(mark_jumps, kernel[value].regions[0]);
   });
   return wide;
+}
+
+Value emit_identity(ir::Builder& out, const ir::Inst& collective) {
+  const auto combine = static_cast<Op>(collective.immediate);
+  const ir::Type type = collective.type;
+  if (out.kernel.settings.fast_math && ir::is_float(type.elem) && (combine == Op::min || combine == Op::max)) {
+    return out.real(type, combine == Op::min ? HUGE_VAL : -HUGE_VAL);
+  }
+  return out.constant(type, ir::identity(combine, type.elem));
 }
 
 std::optional<std::int64_t> known_rounds(const ir::Kernel& kernel, Value loop) {

@@ -50,6 +50,9 @@ inline bool is_barrier(const ir::Inst& inst) { return ir::info(inst.op).effect =
 /// holds a jump out of a loop that holds one.
 std::vector<bool> find_cube_wide(const ir::Kernel& kernel);
 
+/// Emits what a unit that takes no part gives to a `cube_` operation. Under fast maths that is never a NaN.
+ir::Value emit_identity(ir::Builder& out, const ir::Inst& collective);
+
 /// The rounds of a `for` whose bounds are constants. A number too large for the result is clamped.
 std::optional<std::int64_t> known_rounds(const ir::Kernel& kernel, ir::Value loop);
 

@@ -197,6 +197,23 @@ TEST(Planes, APlaneIsConsecutiveUnitsInACubeOfAnyShape) {
                     2));
 }
 
+TEST(Planes, MinAndMaxGiveNanOnlyIfEveryUnitHasOne) {
+  if (!device().properties().promises_ieee) GTEST_SKIP() << "the device does not promise IEEE";
+  const auto kernel = [](Array<const float> x, Array<float> rows) {
+    if_ (unit_pos() % 3 == 2) return_();
+    const F32 always = x[0], mostly = x[I32(unit_pos() == 70)];
+    const std::vector<F32> row = {plane::min(always), plane::max(always), cube::min(always),
+                                  cube::max(always),  cube::min(mostly),  cube::max(mostly)};
+    if_ (unit_pos() == units - 2) write_row(rows, 0, row);
+  };
+  const Buffer<float> out = filled<float>(6);
+  device().launch(kernel, one_cube, device().upload(std::vector<float>{not_a_number, 5}), out);
+  EXPECT_TRUE(holds(out, {not_a_number, not_a_number, not_a_number, not_a_number, 5, 5}));
+
+  device().launch(kernel, one_cube, LaunchOptions{.fast_math = true}, device().upload(std::vector<float>{-3, 5}), out);
+  EXPECT_TRUE(holds(out, {-3, -3, -3, -3, -3, 5}));
+}
+
 TEST(Planes, AFloatSumIsAButterflyAndTheSameInEveryUnit) {
   const std::vector<float> x = table<float>(128, [](int i) { return (i % 3 == 0 ? 1e6 : 1.0) / (i + 3); });
   const Buffer<float> out = filled<float>(128);
