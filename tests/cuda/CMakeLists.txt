@@ -29,7 +29,7 @@ set(peers ${PROJECT_SOURCE_DIR}/bench/cuda)
 get_filename_component(nvrtc_folder "${CUBELET_NVRTC}" DIRECTORY)
 
 cuda_test(declarations NEEDS CUDA_HEADERS
-          COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/src -I${CUBELET_CUDA_HEADERS}
+          COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include -I${CUBELET_CUDA_HEADERS}
                   ${CMAKE_CURRENT_SOURCE_DIR}/declarations.cc)
 
 cubelet_test_program(cuda_code_test INTERNAL SOURCES code_test.cpp)
@@ -46,7 +46,7 @@ cuda_test(device COMMAND ${on_shim} $<TARGET_FILE:cuda_device_test> ENVIRONMENT 
 cuda_test(speed_runs COMMAND ${on_shim} $<TARGET_FILE:cuda_speed> ${peers} 32)
 set_tests_properties(cuda.speed_runs PROPERTIES PASS_REGULAR_EXPRESSION "compiling, against")
 
-foreach(program arguments autotune block_sum control_flow errors gelu runtime)
+foreach(program arguments autotune block_sum control_flow errors gelu runtime tensor_map)
   cuda_test(api.${program} COMMAND ${on_shim} $<TARGET_FILE:api_${program}>)
 endforeach()
 cuda_test(random COMMAND ${on_shim} $<TARGET_FILE:fuzz> --seed 6000 --count 40 ENVIRONMENT CUBELET_CACHE=0)

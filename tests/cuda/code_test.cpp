@@ -195,5 +195,44 @@ TEST(Binary, ADamagedOneNeverReachesTheDriver) {
   }
 }
 
+using Maps = TensorMap<float, Tiled>;
+
+Maps add_map(KernelBuilder& builder) {
+  const detail::TileFormat format{.swizzle = Swizzle::bytes128, .rank = 2, .box = {8, 32}, .steps = {1, 1}};
+  return LaunchArg<Maps>::expand(format, builder);
+}
+
+void move_tiles(KernelBuilder& builder) {
+  const Maps from = add_map(builder), to = add_map(builder);
+  const Array<float> tile = shared<float>(from.tile_size());
+  const Barrier loaded(1);
+  if_ (unit_pos() == 0) {
+    loaded.arrive_and_expect(1024);
+    from.multicast(tile, {cube_pos() * 8, 0}, loaded, 1 << (cluster_dim() - 1));
+  }
+  loaded.wait(0);
+  if_ (unit_pos() == 0) {
+    to.store(tile, {cube_pos() * 8, 0});
+    to.store_add(tile, {0, 32});
+  }
+}
+
+TEST(Sass, TilesMoveByTheTensorMemoryAcceleratorOnHopper) {
+  const Sass sass = sass_of(define({.cube_dim = {64}}, move_tiles));
+  for (const char* name : {"UTMALDG.2D", "UTMASTG.2D", "UTMAREDG.2D.ADD"}) EXPECT_EQ(sass.count(name), 1) << name;
+  EXPECT_GT(sass.count("SYNCS.PHASECHK"), 0);
+  EXPECT_EQ(sass.count(" LDG") + sass.count(" STG") + sass.count(" STL"), 0);  // No descriptor is copied either.
+
+  const Sass clustered = sass_of(define({.cube_dim = {64}, .cluster_dim = {2}}, move_tiles));
+  EXPECT_EQ(clustered.count("UTMALDG.2D.MULTICAST"), 1);
+  EXPECT_GT(clustered.count("UCGABAR_WAIT"), 0);
+}
+
+TEST(Sass, TilesLoadByAsynchronousCopiesOnAmpere) {
+  const KernelDefinition definition = define({.cube_dim = {64}}, move_tiles);
+  EXPECT_GT(sass_of(definition, 80).count("LDGSTS.E.BYPASS.128"), 0);
+  EXPECT_EQ(sass_of(definition, 75).count("LDGSTS"), 0);
+}
+
 }  // namespace
 }  // namespace cubelet

@@ -5,6 +5,8 @@
 #include <type_traits>
 
 #include "backends/cuda/api.hpp"
+#include "backends/cuda/map_api.hpp"
+#include "cubelet/core/tile_format.hpp"
 
 namespace {
 
@@ -31,16 +33,29 @@ SAME(CUevent, EventHandle)
 SAME(CUgraph, GraphHandle)
 SAME(CUgraphNode, NodeHandle)
 SAME(CUgraphExec, ExecutableHandle)
+SAME(CUtensorMap, Descriptor)
 SAME(nvrtcProgram, ProgramHandle)
 SAME(CUDA_KERNEL_NODE_PARAMS_v2, KernelNode)
 
 #define CHECK_FUNCTION(name, symbol, ...) \
   static_assert(std::is_same_v<Ours<decltype(symbol)>::type, int(__VA_ARGS__)>, #symbol);
 CUBELET_CUDA_FUNCTIONS(CHECK_FUNCTION)
+CUBELET_CUDA_MAP_FUNCTIONS(CHECK_FUNCTION)
 CUBELET_NVRTC_FUNCTIONS(CHECK_FUNCTION)
 
 #define CHECK_CONSTANT(name, theirs, value) static_assert(code::name == static_cast<int>(theirs), #theirs);
 CUBELET_CUDA_CONSTANTS(CHECK_CONSTANT)
+CUBELET_CUDA_MAP_CONSTANTS(CHECK_CONSTANT)
+
+#define CHECK_OPTION(ours, theirs) static_assert(static_cast<int>(cubelet::ours) == CU_TENSOR_MAP_##theirs);
+CHECK_OPTION(Swizzle::bytes32, SWIZZLE_32B)
+CHECK_OPTION(Swizzle::bytes64, SWIZZLE_64B)
+CHECK_OPTION(Swizzle::bytes128, SWIZZLE_128B)
+CHECK_OPTION(L2Promotion::bytes64, L2_PROMOTION_L2_64B)
+CHECK_OPTION(L2Promotion::bytes128, L2_PROMOTION_L2_128B)
+CHECK_OPTION(L2Promotion::bytes256, L2_PROMOTION_L2_256B)
+CHECK_OPTION(Fill::nan, FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA)
+static_assert(sizeof(Descriptor) == sizeof(CUtensorMap) && alignof(Descriptor) >= alignof(CUtensorMap));
 
 // cuda.h turns the name of a function that has several versions into the newest. The oldest of these would take other
 // types under the same name, so each must be spelt with its version. The first cuEventElapsedTime is in every driver.

@@ -7,7 +7,7 @@ endif()
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 
 # The folder's headers are compiled into every kernel, so an edit makes its cached ones stale.
-set(headers abi.hpp kernel_side.hpp cuda/builtins.hpp cuda/ptx.hpp)
+set(headers abi.hpp kernel_side.hpp cuda/builtins.hpp cuda/halves.hpp cuda/ptx.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 set(version "")
 foreach(header IN LISTS headers)
@@ -28,6 +28,6 @@ function(shim_library target folder file)
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
 endfunction()
 
-shim_library(shim_cuda cuda libcuda.so.1 units.cpp cuda/devices.cpp cuda/work.cpp)
+shim_library(shim_cuda cuda libcuda.so.1 units.cpp cuda/devices.cpp cuda/work.cpp cuda/descriptor.cpp cuda/engine.cpp)
 shim_library(shim_nvrtc cuda libnvrtc.so.13 host_compiler.cpp cuda/nvrtc.cpp)
 add_dependencies(shim_cuda shim_nvrtc)

@@ -18,6 +18,8 @@ struct Host {
   const unsigned long long* (*meet)(const void* site, unsigned long long mask, unsigned long long value);
   /// Ends the launch.
   void (*fault)(Fault fault, const char* what);
+  /// Carries out an instruction that concerns other units or the hardware's copy engine.
+  unsigned long long (*instruction)(const char* opcode, const unsigned long long* operands, unsigned count);
 };
 
 /// A kernel's library exports one, as `shim_kernel`.
@@ -26,6 +28,7 @@ struct Kernel {
   void (*run)(const Host* host, void** arguments);
   const unsigned long* argument_sizes;  ///< Ends with 0.
   unsigned char* shared_memory;
+  Xyz cluster_dim;
 };
 
 inline constexpr unsigned most_shared_bytes = 256 * 1024;

@@ -16,6 +16,20 @@ To bits_as(From from) {
   return to;
 }
 
+/// An argument need not be aligned.
+template <class T>
+T argument_at(const void* address) {
+  T value;
+  __builtin_memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class... Operands>
+unsigned long long instruction(const char* opcode, Operands... operands) {
+  const unsigned long long words[] = {static_cast<unsigned long long>(operands)..., 0};
+  return host->instruction(opcode, words, sizeof...(operands));
+}
+
 template <auto Function>
 struct Entry;
 template <class... Parameters, void (*Function)(Parameters...)>
@@ -27,15 +41,15 @@ struct Entry<Function> {
       Call(Parameters... values) { Function(values...); }
     };
     host = given;
-    Call{*static_cast<Parameters*>(*arguments++)...};
+    Call{argument_at<Parameters>(*arguments++)...};
   }
 };
 
 }  // namespace shim
 
-#define SHIM_EXPORT(name)                           \
-  extern "C" __attribute__((visibility("default"))) \
-  const shim::Kernel shim_kernel = {#name, shim::Entry<name>::run, shim::Entry<name>::sizes, shared_memory};
+#define SHIM_EXPORT(name, ...)                                                         \
+  extern "C" __attribute__((visibility("default"))) const shim::Kernel shim_kernel = { \
+      #name, shim::Entry<name>::run, shim::Entry<name>::sizes, shared_memory, {__VA_ARGS__}};
 
 // What the host compiler's checks call. Generated code must be free of all that C++ leaves undefined.
 #define SHIM_CHECK(name, kind, what) \

@@ -78,6 +78,7 @@ void gather_parameters(const backend::Launch& launch, std::span<Pointer> reports
   // The driver only reads through these.
   for (const backend::Address& buffer : launch.buffers) parameters.push_back(const_cast<backend::Address*>(&buffer));
   for (Pointer& buffer : reports) parameters.push_back(&buffer);
+  static_cast<const Module*>(launch.module)->descriptors().add_to(parameters, launch);
   if (!launch.info.empty()) parameters.push_back(const_cast<std::uint64_t*>(launch.info.data()));
 }
 

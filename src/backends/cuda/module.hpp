@@ -6,6 +6,7 @@
 
 #include "backends/cuda/binary.hpp"
 #include "backends/cuda/context.hpp"
+#include "backends/cuda/descriptors.hpp"
 #include "passes/gpu/gpu.hpp"
 
 namespace cubelet::cuda {
@@ -40,12 +41,14 @@ class Module final : public backend::Module {
   const Function& function_for(const backend::Launch& launch) const;
   /// Whether any variant may print or fail a check.
   bool may_report() const;
+  const Descriptors& descriptors() const { return descriptors_; }
 
  private:
   void add(const Binary& binary) const;
 
   const Gpu& gpu_;
   ir::Kernel traced_;
+  Descriptors descriptors_{gpu_.context, traced_, gpu_.toolchain.architecture};
   std::optional<passes::LaunchTest> test_;
   mutable std::mutex compiling_;
   mutable std::optional<Function> functions_[3];

@@ -9,6 +9,7 @@
 #define __shared__
 #define __grid_constant__
 #define __launch_bounds__(units)
+#define __cluster_dims__(x, y, z)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define threadIdx shim::host->unit
 #define blockIdx shim::host->cube
@@ -52,6 +53,11 @@ T truncate(From x, T lowest, T highest) {
 
 inline void __syncthreads() { shim::host->barrier(SHIM_SITE); }
 inline void __syncwarp(unsigned mask) { shim::host->meet(SHIM_SITE, mask, 0); }
+inline void __nanosleep(unsigned time) { shim::instruction("nanosleep", time); }
+inline shim::Word __cvta_generic_to_global(const void* address) { return shim::Word(address); }
+inline shim::Word __cvta_generic_to_shared(const void* address) {
+  return shim::Word(address) - shim::Word(shared_memory);
+}
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 

@@ -68,6 +68,9 @@ int prepare(const KernelNode& node, Task& task) {
   }
   if (node.shared_bytes > static_cast<unsigned>(function.max_shared))
     return refuse(code::invalid_value, "more shared memory than the function was given");
+  const shim::Xyz cluster = function.kernel->cluster_dim;
+  if (node.grid[0] % cluster.x + node.grid[1] % cluster.y + node.grid[2] % cluster.z != 0)
+    return refuse(code::invalid_value, "a grid that is not whole clusters");
   if (node.extra != nullptr) return refuse(code::invalid_value, "arguments given twice");
 
   std::vector<std::vector<std::uint64_t>> values;

@@ -48,6 +48,7 @@ CudaDialect::CudaDialect(const ir::Kernel& kernel, const ir::InfoLayout& info, c
       info_(info),
       shared_(shared),
       options_(options),
+      transfers_(kernel, options.architecture, memory_names_, names),
       used_memories_(memories_used(kernel, ir::Kernel::body)),
       is_atomic_(kernel.memories.size()) {
   for (const ir::Memory& memory : kernel.memories) {
@@ -226,17 +227,20 @@ std::string CudaDialect::globals() const {
     }
     text += "\n};\n\n";
   }
-  if (shared_.bytes > 0) text += "extern __shared__ __align__(16) u8 shared_memory[];\n\n";
+  if (shared_.bytes > 0)
+    text += fmt::format("extern __shared__ __align__({}) u8 shared_memory[];\n\n", transfers_.shared_alignment());
   return text;
 }
 
 std::string CudaDialect::kernel_head(const std::string& name) const {
   std::vector<std::string> parameters;
   for (const std::uint32_t memory : kernel_.memories_in(Space::global)) parameters.push_back(memory_parameter(memory));
+  for (std::string& descriptor : transfers_.parameters()) parameters.push_back(std::move(descriptor));
   if (info_.size() > 0) parameters.emplace_back("const __grid_constant__ Info info");
   if (options_.in_pieces) parameters.emplace_back("const __grid_constant__ GridPiece piece");
-  return fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}({}{})", kernel_.settings.cube_dim.product(),
-                     name, parameters.empty() ? "" : "\n    ", fmt::join(parameters, ",\n    "));
+  return fmt::format("extern \"C\" __global__ void {}__launch_bounds__({}) {}({}{})", transfers_.cluster_attribute(),
+                     kernel_.settings.cube_dim.product(), name, parameters.empty() ? "" : "\n    ",
+                     fmt::join(parameters, ",\n    "));
 }
 
 std::vector<std::string> CudaDialect::kernel_prologue() const {
@@ -246,7 +250,8 @@ std::vector<std::string> CudaDialect::kernel_prologue() const {
     const std::string elem = type(array.type.scalar()), &name = memory_names_[memory];
     if (array.space == Space::shared) {
       lines.push_back(fmt::format("{0}* const {1} = ({0}*)({2} + {3});", elem, name,
-                                  shared_.bytes > 0 ? "shared_memory" : "(u8*)0", shared_.offsets[memory]));
+                                  shared_.bytes > 0 ? "shared_memory" : "(u8*)0",
+                                  shared_.offsets[array.window_on == ir::none ? memory : array.window_on]));
     } else if (array.space == Space::local) {
       lines.push_back(fmt::format("__align__({}) {} {}[{}];", std::max(alignment_of(array.type), 8), elem, name,
                                   std::max<std::int64_t>(array.count, 1) * array.type.width));

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "emit/text/cuda/transfers.hpp"
 #include "emit/text/dialect.hpp"
 #include "ir/info_layout.hpp"
 #include "passes/layout_shared_memory.hpp"
@@ -18,7 +19,7 @@ struct CudaOptions {
   bool in_pieces = false;
 };
 
-/// The parameters are a pointer per global memory, then the info block unless it is empty.
+/// The parameters are a pointer per global memory, the `described_maps`, then the info block unless it is empty.
 class CudaDialect final : public Dialect {
  public:
   CudaDialect(const ir::Kernel& kernel, const ir::InfoLayout& info, const passes::SharedLayout& shared,
@@ -71,6 +72,7 @@ class CudaDialect final : public Dialect {
   const passes::SharedLayout& shared_;
   CudaOptions options_;
   std::vector<std::string> memory_names_;
+  CudaTransfers transfers_;
   std::vector<std::uint32_t> used_memories_;
   std::map<std::size_t, Field> fields_;  ///< What is read of the info block, by offset.
   std::vector<bool> is_atomic_;          ///< By memory.

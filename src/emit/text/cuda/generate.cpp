@@ -63,7 +63,9 @@ ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture) {
 
 ComputeKernel generate_cuda(const ir::Kernel& optimised, CudaOptions options) {
   const ir::InfoLayout info(optimised);
-  ir::Kernel kernel = passes::lower_reports(optimised, passes::layout_reports(optimised));
+  check_clusters(optimised, options.architecture, options.in_pieces);
+  ir::Kernel kernel = passes::lower_transfers(optimised, transfer_support(options.architecture));
+  kernel = passes::lower_reports(kernel, passes::layout_reports(optimised));
   const std::size_t parameter_bytes =
       8 * kernel.memories_in(ir::Space::global).size() + info.size() + (options.in_pieces ? 48 : 0);
   if (parameter_bytes > most_parameter_bytes) {

@@ -154,6 +154,7 @@ std::optional<std::string> CudaDialect::definition_of(std::string_view identifie
   if (const Entry* found = std::ranges::find(fixed, identifier, &Entry::name); found != std::end(fixed)) {
     return std::string(found->text);
   }
+  if (std::optional<std::string> found = transfers_.definition_of(identifier)) return found;
   const std::size_t last = identifier.rfind('_');
   const std::optional<ir::Type> named = parse_type(identifier.substr(last + 1));
   if (!named || (last == std::string_view::npos && named->width == 1)) return std::nullopt;

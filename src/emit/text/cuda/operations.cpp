@@ -38,6 +38,7 @@ std::string spell_bitcast(Elem from, Elem to, const std::string& type) {
 
 std::string CudaDialect::spell(const ir::Inst& inst, int width) const {
   if (ir::InfoLayout::reads_info(inst.op)) return "info." + fields_.at(info_.offset_of(inst)).name;
+  if (CudaTransfers::spells(inst)) return transfers_.spell(inst);
   if (ir::is_access(inst.op)) return spell_access(inst, width);
   if (ir::info(inst.op).effect == ir::Effect::plane) return spell_plane(inst);
   const Elem from = inst.operands.empty() ? inst.type.elem : kernel_.type_of(inst.operands[0]).elem;
@@ -88,7 +89,8 @@ std::string CudaDialect::spell_access(const ir::Inst& inst, int width) const {
   const std::string_view constness = kernel_.memories[inst.immediate].writable ? "" : "const ";
   const std::string base =
       kernel_.memories[inst.immediate].type.elem == elem ? "$m" : fmt::format("(({}{}*)$m)", constness, type(elem));
-  const std::string element = base + "[$0]";
+  const std::string element =
+      kernel_.memories[inst.immediate].window_on == ir::none ? base + "[$0]" : transfers_.through_window(inst, base);
   const auto through = [&](std::string_view qualifier, ir::Type as) {
     return fmt::format("*({}{}{}*)&{}", constness, qualifier, type(as), element);
   };

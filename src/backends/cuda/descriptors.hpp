@@ -1,0 +1,32 @@
+// The descriptors that a launch passes for its tensor maps.
+#pragma once
+
+#include "backends/cuda/context.hpp"
+#include "backends/cuda/map_api.hpp"
+#include "runtime/backend.hpp"
+
+namespace cubelet::cuda {
+
+class Descriptors {
+ public:
+  Descriptors(const Context& context, const ir::Kernel& traced, int architecture);
+
+  /// Appends a pointer to each descriptor, which holds until this thread's next call.
+  void add_to(std::vector<void*>& parameters, const backend::Launch& launch) const;
+
+ private:
+  struct Map {
+    detail::TileFormat format;
+    Elem elem;
+    std::size_t buffer;
+    std::size_t shape_offset, stride_offset;  ///< In the info block.
+  };
+
+  void encode(const Map& map, const backend::Launch& launch, Descriptor& descriptor) const;
+
+  const Context& context_;
+  std::size_t index_bytes_;
+  std::vector<Map> maps_;
+};
+
+}  // namespace cubelet::cuda
