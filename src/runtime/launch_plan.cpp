@@ -28,6 +28,27 @@ std::string kind_of(Elem elem, int width, int rank) {
   return rank < 0 ? "an array of " + element : fmt::format("a tensor of {} with rank {}", element, rank);
 }
 
+// A launcher may have been given a plain tensor, which `tensor_map` has never seen.
+void check_tensor_maps(const KernelDefinition& definition, const KernelLauncher& launcher, Location where) {
+  const std::span<const Binding> bindings = LauncherAccess::bindings(launcher);
+  InfoWords words;
+  const std::size_t shapes = InfoPacker::pack(LauncherAccess::info(launcher), AddressType::u64, words);
+  const std::size_t axes = (words.size() - shapes) / 2;
+  std::size_t first = shapes;
+  for (std::size_t i = 0; i < bindings.size(); first += std::max<int>(bindings[i++].rank, 0)) {
+    if (std::ranges::count(definition.tensor_maps, static_cast<int>(i), &TensorMapInfo::buffer) == 0) continue;
+    auto bits = reinterpret_cast<std::uintptr_t>(bindings[i].block->address + bindings[i].offset);
+    for (std::size_t axis = first; axis + 1 < first + bindings[i].rank; ++axis) {
+      if (words[axis] > 1) bits |= words[axes + axis] * ir::size_of(bindings[i].elem);
+    }
+    if (bits % 16 == 0 && bindings[i].bytes > 0) continue;
+    fail(ErrorKind::argument, where,
+         "buffer {} of kernel \"{}\" is a tensor map's, but is empty or not aligned to 16 bytes.\n"
+         "Register what tensor_map gives, with its LaunchArg.",
+         i + 1, definition.settings.name);
+  }
+}
+
 }  // namespace
 
 LaunchPlan::LaunchPlan(StreamState& stream, const LaunchSite& site, const KernelLauncher& launcher, KernelName name,
@@ -173,6 +194,8 @@ void LaunchPlan::check_arguments(const KernelDefinition& definition) const {
       refuse(fmt::format("must have stride 1 along axis {}, and the registered one has not", wanted.unit_axis));
     }
   }
+
+  if (!definition.tensor_maps.empty()) check_tensor_maps(definition, launcher_, site_.where);
 
   int given[elem_count] = {}, wanted[elem_count] = {};
   for (const ScalarEntry& scalar : InfoPacker::scalars(LauncherAccess::info(launcher_))) {

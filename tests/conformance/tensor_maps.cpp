@@ -305,7 +305,14 @@ TEST(TensorMaps, AnExpansionListsItsMaps) {
       Arg::expand(Arg::register_arg(tensor_map(counting<float>({4, 4}), Tiled{{5, 4}, {2, 1}}), launcher), builder);
   set_debug_name(Tiled{}, "nothing");
   EXPECT_EQ(map.tile_shape(0), 3);
-  EXPECT_EQ(builder.finish().tensor_maps, (std::vector<TensorMapInfo>{{Elem::f32, 2, 1}}));
+  const KernelDefinition definition = KernelIntegrator(builder.finish()).integrate({});
+  EXPECT_EQ(definition.tensor_maps, (std::vector<TensorMapInfo>{{Elem::f32, 2, 1}}));
+
+  KernelLauncher plain;
+  plain.register_array(filled({1}));
+  plain.register_tensor(counting<float>({4, 5}));
+  EXPECT_TRUE(
+      fails(ErrorKind::argument, {"buffer 2", "16 bytes"}, [&] { device().launch(definition, one_unit, plain); }));
 }
 
 }  // namespace
