@@ -1,6 +1,7 @@
 // Refusing a kernel whose arrays do not fit, with the line of each.
 #include <algorithm>
 
+#include "passes/layout_shared_memory.hpp"
 #include "runtime/device_state.hpp"
 #include "support/fail.hpp"
 
@@ -29,6 +30,9 @@ void check_space(const ir::Kernel& kernel, std::span<const std::uint32_t> used, 
     arrays.push_back(&kernel.memories[memory]);
     total += arrays.back()->bytes();
   }
+  if (total <= limit) return;
+  // Arrays that are never alive together share their bytes.
+  if (space == ir::Space::shared) total = std::min(total, passes::layout_shared_memory(kernel).bytes);
   if (total <= limit) return;
 
   const std::string_view name = space == ir::Space::shared ? "shared" : "local";

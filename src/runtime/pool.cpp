@@ -133,6 +133,7 @@ void Pool::destroy(Block* block) noexcept {
 }
 
 void Pool::trim() {
+  const std::lock_guard trimming(trimming_);
   for (Block*& list : idle_) {
     std::unique_lock guard(lock_);
     Block* block = std::exchange(list, nullptr);

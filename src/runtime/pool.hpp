@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cubelet/core/small_vector.hpp>
 #include <cubelet/runtime/device.hpp>
+#include <mutex>
 #include <thread>
 
 #include "runtime/backend.hpp"
@@ -78,6 +79,7 @@ class Pool {
   void destroy(Block* block) noexcept;
 
   DeviceState& device_;
+  std::mutex trimming_;  ///< So that when `trim` returns, what another thread was giving back is free too.
   SpinLock lock_;
   std::int64_t limit_, in_use_ = 0, peak_ = 0, reserved_ = 0, driver_allocations_ = 0;
   std::uint64_t serial_ = 0;

@@ -53,8 +53,12 @@ int axis_from_start(const Shape& shape, std::int64_t axis, Location where) {
 
 std::int64_t set_contiguous(Layout& layout, const Shape& shape, int element_bytes, Location where) {
   layout.element_bytes = element_bytes;
-  layout.shape = shape;
-  layout.strides = shape;
+  // Axis by axis: copying all of a shape that the caller has only just written stalls the processor.
+  if (layout.shape.rank() > 0) layout.shape = layout.strides = {};
+  for (const std::int64_t size : shape) {
+    layout.shape.push_back(size);
+    layout.strides.push_back(0);
+  }
   std::int64_t stride = 1, bytes = element_bytes;
   bool is_empty = false;
   for (int axis = shape.rank(); axis-- > 0;) {

@@ -157,6 +157,21 @@ TEST(Launches, TooMuchMemoryIsListedLineByLine) {
                "4194304 bytes of local memory");
 }
 
+TEST(Launches, SharedArraysThatAreNeverAliveTogetherCountOnce) {
+  const auto phases = [](Array<int> x) {
+    for (int phase = 0; phase < 3; ++phase) {
+      Array<int> tile = shared<int>(device_properties().max_shared_memory / 8);
+      tile[x[0]] = x[0] + 1;
+      sync_cube();
+      x[0] = tile[x[0]];
+      sync_cube();
+    }
+  };
+  const Buffer<int> x = Device::best().zeros<int>(1);
+  Device::best().launch(phases, one_unit, x);
+  EXPECT_EQ(x.download(), Ints{3});
+}
+
 TEST(Launches, EveryCubeOfAGridRunsOnce) {
   const Device device = Device::best();
   const auto mark = [](Array<int> x) {

@@ -90,10 +90,11 @@ class Program(ProcessTest):
         self.assertTrue(all(0 < figure < 1e15 for figure in figures.values()))
 
     def test_a_dumped_kernel_compiles_to_the_dumped_assembly(self) -> None:
-        self.kernels(1, 2, CUBELET_DUMP="dump")
+        self.kernels(1, 2, CUBELET_DUMP="dump", CUBELET_PLANE_DIM="32")
         (source,) = (self.folder / "dump").glob("add_known-*.ir")
         self.assertIn("store", self.call(PROGRAM, "compile", source, "--target", "ir").stdout)
         self.assertIn('"ir"', self.call(PROGRAM, "compile", source, "--target", "ri", status=1).stderr)
+        self.assertIn("__global__", self.call(PROGRAM, "compile", source, "--target", "sm_90a").stdout)
         if DEVICE == "cpu":
             self.call(PROGRAM, "compile", source, "--target", "cpu", "-o", "again.s")
             self.assertEqual((self.folder / "again.s").read_text(), source.with_suffix(".s").read_text())

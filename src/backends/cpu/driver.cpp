@@ -46,6 +46,10 @@ class CompiledModule final : public host::Module {
     cube_cost = object.cube_cost;
   }
 
+#ifdef __clang__
+  // That check reads the bytes before a function, which JIT code need not have.
+  [[clang::no_sanitize("function")]]
+#endif
   void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
            backend::ReportSink& sink) const override {
     Reporter reporter{sink, launch.kernel_id};

@@ -59,14 +59,14 @@ void add_to_key(std::string& key, const RawBuffer& buffer, ElementType type) {
   const RawBuffer::Layout& layout = buffer.layout;
   key += fmt::format("{}{}x{}[", key.empty() ? "" : " ", ir::name_of(type.elem), std::max(type.words, layout.width));
   for (int axis = 0; axis < layout.shape.rank(); ++axis) {
-    key += (axis > 0 ? ", " : "") + class_of(layout.shape[axis]);
-    if (!layout.contiguous) key += " step " + class_of(layout.strides[axis]);
+    key += fmt::format("{}{}", axis > 0 ? ", " : "", class_of(layout.shape[axis]));
+    if (!layout.contiguous) key += fmt::format(" step {}", class_of(layout.strides[axis]));
   }
   key += ']';
 }
 
 void add_to_key(std::string& key, std::int64_t number, bool is_size) {
-  key += (key.empty() ? "" : " ") + (is_size ? class_of(number) : std::to_string(number));
+  key += fmt::format("{}{}", key.empty() ? "" : " ", is_size ? class_of(number) : std::to_string(number));
 }
 
 }  // namespace detail
