@@ -87,7 +87,7 @@ bool accepts(Domain domain, Elem elem);
 Op combiner_of(Op atomic);
 
 /// The value that changes nothing under `combine`, which is add, mul, min, max, bit_and, bit_or or bit_xor.
-/// For floats it is +0 under add, and an infinity under min and max.
+/// For floats it is +0 under add, and NaN under min and max.
 Bits identity(Op combine, Elem elem);
 
 }  // namespace cubelet::ir

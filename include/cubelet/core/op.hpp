@@ -4,8 +4,8 @@
 
 namespace cubelet::detail {
 
-/// The IR's operations.
-enum class Op : std::uint8_t {
+/// The IR's operations. g++ and clang extend a byte of 128 or more differently when they pass it, so this has two.
+enum class Op : std::uint16_t {  // NOLINT(performance-enum-size)
 #define CUBELET_OP(name, ...) name,
 #define CUBELET_MAP CUBELET_OP
 #define CUBELET_MATH CUBELET_OP

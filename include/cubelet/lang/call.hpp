@@ -93,7 +93,7 @@ auto caller_of(Result (* /*helper*/)(Parameters...)) {
 }  // namespace detail
 
 /// `Helper(arguments...)` as a real call: the helper is traced and compiled once for each combination of arrays,
-/// vector widths and `Comptime` values. One that holds a barrier or a `return_` is still traced once, then inlined.
+/// vector widths and `Comptime` values. One with a barrier, a `return_` or a local array is traced once, then inlined.
 template <auto Helper, class... Arguments>
 auto call(const Arguments&... arguments) {
   return detail::caller_of<Helper>(+Helper)(arguments...);
