@@ -72,3 +72,10 @@ void launches(Device device, Buffer<int> ints, Buffer<float> reals, int captured
   device.launch<gives>(cover(1));                         // error: A kernel returns nothing.
   device.launch([captured] { I32{captured}; }, cover(1));  // error: A lambda that is a kernel captures nothing.
 }
+
+void minifloats(Var<e4m3> a, Var<tf32> b, Var<e2m1> c, Var<Vec<e5m2>> d) {
+  a + a;         // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
+  b == 1;        // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
+  exp(c);        // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
+  cube::sum(d);  // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
+}
