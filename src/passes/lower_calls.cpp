@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
+#include "passes/intrinsic.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
 
@@ -41,6 +42,7 @@ class CallLowering final : public ir::Rewriter {
 
   Callee study(const ir::Function& function) const {
     Callee callee;
+    if (is_intrinsic(function)) return callee;
     const auto need = [&](Value value) {
       if (position_in(callee.sources, value) == callee.sources.size()) callee.sources.push_back(value);
     };

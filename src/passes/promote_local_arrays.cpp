@@ -23,6 +23,9 @@ class LocalPromoter final : public ir::Rewriter {
     for (const ir::Memory& memory : from.memories) {
       promoted_.push_back(memory.space == ir::Space::local && memory.count <= max_elements);
     }
+    for (const ir::Function& function : from.functions) {  // Only an intrinsic still has local arrays.
+      for (const std::uint32_t memory : memories_used(from, function.body)) promoted_[memory] = false;
+    }
     walk(from, Kernel::body, [&](Value value) {
       const ir::Inst& inst = from[value];
       if (!ir::is_access(inst.op) || !promoted_[inst.immediate]) return;
@@ -36,7 +39,7 @@ class LocalPromoter final : public ir::Rewriter {
 
  private:
   void rewrite_body(ir::RegionId old) override {
-    for (auto& [element, held] : variables_) {  // `lower_calls` has left no local array in a function.
+    for (auto& [element, held] : variables_) {
       if (old == Kernel::body && promoted_[element.first]) held = variable(constant(types_[element.first], 0));
     }
     visit_region(old);

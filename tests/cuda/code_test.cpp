@@ -126,6 +126,62 @@ TEST(Sass, InlinePtxReplacesItsFallbackFromItsArchitectureOn) {
   EXPECT_EQ(sass_of(definition, 75).count("MUFU.TANH"), 0);
 }
 
+template <class T, class Sum>
+void multiply_tiles(KernelBuilder& builder) {
+  const Array<const T> a = builder.array<const T>("a"), b = builder.array<const T>("b");
+  cube::Matrix<Sum> sum(128, 64);
+  for (const Index& k : range(builder.scalar<index_t>("steps"))) {
+    cube::Matrix<T> left(128, 32), right(32, 64);
+    left.load(a.slice(k * 128 * 32, a.size()), 32);
+    right.load(b.slice(k * 32 * 64, b.size()), 64);
+    sum.mma(left, right);
+  }
+  sum.store(builder.array<Sum>("c"), 64);
+}
+
+TEST(Sass, AProductRunsOnTensorCoresWithItsSumInRegisters) {
+  struct Case {
+    Trace trace;
+    int architecture;
+    std::string_view instruction;
+  };
+  const Case cases[] = {
+      {multiply_tiles<f16, float>, 75, "HMMA.1688.F32"},
+      {multiply_tiles<std::int8_t, int>, 75, "IMMA.8816.S8.S8"},
+      {multiply_tiles<f16, float>, 80, "HMMA.16816.F32"},
+      {multiply_tiles<bf16, float>, 80, "HMMA.16816.F32.BF16"},
+      {multiply_tiles<tf32, float>, 80, "HMMA.1688.F32.TF32"},
+      {multiply_tiles<std::int8_t, int>, 80, "IMMA.16832.S8.S8"},
+      {multiply_tiles<e4m3, float>, 89, "QMMA.16832.F32.E4M3.E4M3"},
+      {multiply_tiles<f16, float>, 90, "HGMMA.64x64x16.F32"},
+      {multiply_tiles<tf32, float>, 90, "HGMMA.64x64x8.F32.TF32"},
+      {multiply_tiles<std::int8_t, int>, 90, "IGMMA.64x64x32.S8.S8"},
+      {multiply_tiles<e5m2, float>, 90, "QGMMA.64x64x32.F32.E5M2.E5M2"},
+      {multiply_tiles<f16, float>, 120, "HMMA.16816.F32"},
+  };
+  for (const auto& [trace, architecture, instruction] : cases) {
+    SCOPED_TRACE(fmt::format("{} on sm_{}", instruction, architecture));
+    const Sass sass = sass_of(define({.cube_dim = {256}}, trace), architecture);
+    EXPECT_GT(sass.count(instruction), 0);
+    EXPECT_EQ(sass.count("LDSM") > 0, architecture != 90);
+    EXPECT_EQ(
+        sass.count(" STL") + sass.count(" LDL") + sass.count(" LDS ") + sass.count(" LDS.U8") + sass.count("FFMA"), 0);
+  }
+}
+
+TEST(Source, OnlySm90aGetsWgmmaAndFloatsGetNoTensorCores) {
+  KernelSettings settings{.cube_dim = {256}};
+  settings.device.max_shared_memory = 64 * 1024;
+  const auto has = [&](const char* architecture, const Trace& trace, const char* instruction) {
+    return CudaCompiler(architecture).compile(define(settings, trace)).source.find(instruction) != std::string::npos;
+  };
+  EXPECT_TRUE(has("sm_90a", multiply_tiles<f16, float>, "wgmma."));
+  EXPECT_FALSE(has("sm_90", multiply_tiles<f16, float>, "wgmma."));
+  EXPECT_FALSE(has("sm_100a", multiply_tiles<f16, float>, "wgmma."));
+  EXPECT_FALSE(has("sm_80", multiply_tiles<e4m3, float>, "mma."));
+  EXPECT_FALSE(has("sm_90a", multiply_tiles<float, float>, "mma."));
+}
+
 TEST(Source, AnyNameCompiles) {
   const cuda::Nvrtc nvrtc(13);
   for (const char* name : {"exp", "sinf", "float4", "class", "3 */ \"\n#", "", "info"}) {

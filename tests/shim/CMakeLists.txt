@@ -7,7 +7,7 @@ endif()
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 
 # The folder's headers are compiled into every kernel, so an edit makes its cached ones stale.
-set(headers abi.hpp kernel_side.hpp cuda/builtins.hpp cuda/halves.hpp cuda/ptx.hpp)
+set(headers abi.hpp kernel_side.hpp cuda/builtins.hpp cuda/halves.hpp cuda/ptx.hpp cuda/tensor_cores.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 set(version "")
 foreach(header IN LISTS headers)

@@ -3,6 +3,7 @@
 
 #include <cubelet/lang/control.hpp>
 #include <cubelet/lang/functions.hpp>
+#include <cubelet/lang/packed.hpp>
 #include <cubelet/lang/tensor_view.hpp>
 
 namespace cubelet {
@@ -17,6 +18,8 @@ enum class MatrixScope : std::uint8_t { plane, cube };
 CUBELET_API Value declare_matrix(Elem elem, MatrixScope scope, int rows, int columns, Location where);
 CUBELET_API Value matrix_element(Value matrix, Value row, Value column, Location where);
 CUBELET_API void multiply_matrices(Value sum, Value left, Value right, Location where);
+CUBELET_API void multiply_scaled_matrices(Value sum, Value left, Value left_scales, Value right, Value right_scales,
+                                          Location where);
 
 /// Records what is done for each element of a matrix.
 class CUBELET_API EachElement : Construct {
@@ -86,6 +89,15 @@ class Matrix {
       each.set(read(array[{position(each, pitch, order), pitch.where}].place(), pitch.where));
     });
   }
+  /// The same from fp4 numbers that lie two to a byte. `pitch` counts numbers.
+  template <class Pair>
+    requires(std::is_same_v<T, e2m1> && std::is_same_v<std::remove_const_t<Pair>, e2m1x2>)
+  void load(const Array<Pair>& pairs, Operand<index_t> pitch, MatrixOrder order = MatrixOrder::row_major) {
+    for_each(pitch.where, [&](const EachElement& each) {
+      const Index at = position(each, pitch, order);
+      each.set(read(unpack(pairs[{at >> 1, pitch.where}], at, pitch.where).place(), pitch.where));
+    });
+  }
   void store(const Array<T>& array, Operand<index_t> pitch, MatrixOrder order = MatrixOrder::row_major) const {
     for_each(pitch.where, [&](const EachElement& each) {
       array[{position(each, pitch, order), pitch.where}] = make_var<T>(each.get(matrix_), pitch.where);
@@ -96,6 +108,16 @@ class Matrix {
   template <class Left, class Right>
   void mma(const Of<Left>& left, const Of<Right>& right, Location where = here()) {
     multiply_matrices(matrix_, left.value(), right.value(), where);
+  }
+  /// The same after multiplying `left[i, k]` by `left_scales[i, k / 32]`, and `right[k, j]` by `right_scales[k / 32,
+  /// j]`.
+  template <class Left, class Right>
+  void mma(const Of<Left>& left, const Of<ue8m0>& left_scales, const Of<Right>& right, const Of<ue8m0>& right_scales,
+           Location where = here()) {
+    static_assert(
+        std::is_same_v<T, float> && is_minifloat<Left> && is_minifloat<Right> && sizeof(Left) + sizeof(Right) == 2,
+        "A block-scaled product takes factors of fp8, fp6 or fp4, and adds to float.");
+    multiply_scaled_matrices(matrix_, left.value(), left_scales.value(), right.value(), right_scales.value(), where);
   }
 
   /// Sets each element to `function(element, others' elements...)`. Another matrix has the same shape, or a single row

@@ -12,6 +12,7 @@
 #include "../host_compiler.hpp"
 #include "backends/cuda/api.hpp"
 #include "engine_calls.hpp"
+#include "tensor_core_calls.hpp"
 
 struct cubelet::cuda::OpaqueProgram {
   std::string source, log = {}, image = {};
@@ -113,7 +114,8 @@ int nvrtcCompileProgram(ProgramHandle program, int count, const char* const* opt
   const bool is_specific = source.find(" asm") != std::string::npos || source.find("__reduce_") != std::string::npos;
   const shim::Compiled compiled = shim::compile_for_host(
       "#define __CUDA_ARCH__ " + std::to_string(is_specific ? std::min(architecture, 90) * 10 : 750) +
-      "\n#include \"cuda/builtins.hpp\"\n" + call_twins(shim::call_engine(source)) + "SHIM_EXPORT(" +
+      "\n#include \"cuda/builtins.hpp\"\n" +
+      call_twins(shim::call_engine(shim::call_tensor_core_twins(source, target))) + "SHIM_EXPORT(" +
       entry_point_of(source) + ", " + shim::cluster_of(source) + ")\n");
   program->log = compiled.log;
   program->image = target + ' ' + compiled.path;

@@ -48,7 +48,8 @@ ComputeKernel CudaCompiler::compile(const KernelDefinition& definition) const {
          dim.x, dim.y, dim.z);
   }
   const int number = find_architecture(architecture_).number;
-  ComputeKernel kernel = text::generate_cuda(text::optimise_for_cuda(to_ir(definition), number), {number});
+  ComputeKernel kernel =
+      text::generate_cuda(text::optimise_for_cuda(to_ir(definition), number, architecture_.ends_with('a')), {number});
   if (kernel.shared_memory_size > max_shared_memory_size()) {
     fail(ErrorKind::limit, {}, "kernel \"{}\" asks for {} bytes of shared memory, but {} has {}.\nUse smaller tiles.",
          settings.name, kernel.shared_memory_size, architecture_, max_shared_memory_size());

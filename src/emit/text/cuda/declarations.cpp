@@ -5,7 +5,9 @@
 #include <cstring>
 
 #include "emit/text/cuda/dialect.hpp"
+#include "emit/text/cuda/tensor_cores/instructions.hpp"
 #include "ir/inline_ptx.hpp"
+#include "passes/intrinsic.hpp"
 
 namespace cubelet::text {
 namespace {
@@ -155,6 +157,7 @@ std::string CudaDialect::line_marker(const ir::SourceLine& line) const {
 
 std::optional<std::string> CudaDialect::own_body(const ir::Function& function,
                                                  std::span<const std::string> parameters) const {
+  if (passes::is_intrinsic(function)) return intrinsic_body(function, parameters, memory_names_);
   const std::optional<ir::InlinePtx> ptx = ir::InlinePtx::of(function);
   if (!ptx) return std::nullopt;
   std::vector<std::string> inputs;

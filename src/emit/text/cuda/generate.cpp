@@ -1,5 +1,6 @@
 #include "emit/text/cuda/generate.hpp"
 
+#include "emit/text/cuda/tensor_cores/lower.hpp"
 #include "emit/text/emitter.hpp"
 #include "ir/inline_ptx.hpp"
 #include "ir/rewriter.hpp"
@@ -51,14 +52,15 @@ class FallbackRemover final : public ir::Rewriter {
 
 }  // namespace
 
-ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture) {
-  if (traced.functions.empty()) return passes::optimise(traced);
+ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture, bool is_specific) {
+  const TensorCores cores{architecture, architecture == 90 && is_specific};
+  if (traced.functions.empty()) return passes::optimise(use_tensor_cores(traced, cores));
   ir::Kernel kernel = traced;
   for (ir::Function& function : kernel.functions) {
     const std::optional<ir::InlinePtx> ptx = ir::InlinePtx::of(function);
     if (ptx && ptx->since > architecture) function.name = "fallback";
   }
-  return passes::optimise(FallbackRemover(kernel).run());
+  return passes::optimise(use_tensor_cores(FallbackRemover(kernel).run(), cores));
 }
 
 ComputeKernel generate_cuda(const ir::Kernel& optimised, CudaOptions options) {

@@ -8,7 +8,8 @@
 namespace cubelet::text {
 
 /// From what `to_ir` gives to the optimised kernel that every variant starts from.
-ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture);
+/// `is_specific` allows what only this architecture has, as the "a" of sm_90a does.
+ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture, bool is_specific = true);
 
 /// If the kernel reports, the two buffers of `lower_reports` follow its own.
 ComputeKernel generate_cuda(const ir::Kernel& optimised, CudaOptions options);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "emit/text/cuda/dialect.hpp"
+#include "emit/text/cuda/tensor_cores/instructions.hpp"
 
 namespace cubelet::text {
 namespace {
@@ -155,6 +156,7 @@ std::optional<std::string> CudaDialect::definition_of(std::string_view identifie
     return std::string(found->text);
   }
   if (std::optional<std::string> found = transfers_.definition_of(identifier)) return found;
+  if (std::optional<std::string> found = define_tensor_core_function(identifier)) return found;
   const std::size_t last = identifier.rfind('_');
   const std::optional<ir::Type> named = parse_type(identifier.substr(last + 1));
   if (!named || (last == std::string_view::npos && named->width == 1)) return std::nullopt;

@@ -1,0 +1,112 @@
+// The CUDA functions that hold the tensor cores' PTX. The name of each says which variant it is.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "emit/text/cuda/tensor_cores/instructions.hpp"
+
+namespace cubelet::text {
+namespace {
+
+struct Entry {
+  std::string_view name, text;
+};
+
+constexpr Entry fixed[] = {
+    {"ldmatrix_x2",
+     R"(static __device__ u32x2 ldmatrix_x2(const void* row) { u32x2 r; asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];" : "=r"(r.at[0]), "=r"(r.at[1]) : "r"(u32(__cvta_generic_to_shared(row))) : "memory"); return r; })"},
+    {"ldmatrix_x4",
+     R"(static __device__ u32x4 ldmatrix_x4(const void* row) { u32x4 r; asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(r.at[0]), "=r"(r.at[1]), "=r"(r.at[2]), "=r"(r.at[3]) : "r"(u32(__cvta_generic_to_shared(row))) : "memory"); return r; })"},
+    {"fence_for_wgmma",
+     R"(static __device__ void fence_for_wgmma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); })"},
+    {"wgmma_fence",
+     R"(static __device__ void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); })"},
+    {"wgmma_commit",
+     R"(static __device__ void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); })"},
+    {"wgmma_wait",
+     R"(static __device__ void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); })"},
+    // A descriptor without swizzling: the start, the distance of the next block along the depth, and that of the next
+    // eight rows, each in units of 16 bytes.
+    {"describe_blocks",
+     "static __device__ u64 describe_blocks(const void* start, u32 stride) { return (__cvta_generic_to_shared(start) & "
+     "0x3ffff) >> 4 | u64(128 >> 4) << 16 | u64(stride >> 4) << 32; }"},
+    // The compiler does not know that wgmma is asynchronous. This keeps it from moving a use of a sum past a fence.
+    {"pin_sum", R"(static __device__ void pin_sum(float& sum) { asm volatile("" : "+f"(sum) :: "memory"); }
+static __device__ void pin_sum(int& sum) { asm volatile("" : "+r"(sum) :: "memory"); })"},
+    {"pin_sums",
+     "template <int count, class T> static __device__ __forceinline__ void pin_sums(T* sums) {\n#pragma unroll\n  for "
+     "(int i = 0; i < count; ++i) pin_sum(sums[i]);\n}"},
+};
+
+/// What a name such as "m16n8k16_f32_f16_f16" says.
+struct Variant {
+  int rows = 0, columns = 0, depth = 0;
+  std::string shape, types;  ///< "m16n8k16" and "f32.f16.f16".
+
+  bool is_integer() const { return types.starts_with("s32"); }
+  int factor_bytes() const { return types.ends_with("f16") ? 2 : types.ends_with("tf32") ? 4 : 1; }
+};
+
+std::optional<Variant> parse_variant(std::string_view text) {
+  Variant variant;
+  const char *next = text.data(), *const end = next + text.size();
+  for (const auto& [letter, number] : {std::pair('m', &variant.rows), {'n', &variant.columns}, {'k', &variant.depth}}) {
+    if (next == end || *next != letter) return std::nullopt;
+    next = std::from_chars(next + 1, end, *number).ptr;
+  }
+  if (std::count(next, end, '_') != 3) return std::nullopt;
+  variant.shape.assign(text.data(), next);
+  variant.types.assign(next + 1, end);
+  std::ranges::replace(variant.types, '_', '.');
+  return variant;
+}
+
+/// `pattern` for each number from `first` on, with commas between.
+std::string listed(std::string_view pattern, int count, int first = 0) {
+  std::string text;
+  for (int i = 0; i < count; ++i) text += (i == 0 ? "" : ", ") + fmt::format(fmt::runtime(pattern), first + i);
+  return text;
+}
+
+std::string define_mma(std::string_view name, const Variant& variant) {
+  constexpr int bytes_per_word_of_a_warp = 128;
+  const int depth_bytes = variant.depth * variant.factor_bytes(), sums = variant.rows / 4;
+  const int a = variant.rows * depth_bytes / bytes_per_word_of_a_warp, b = 8 * depth_bytes / bytes_per_word_of_a_warp;
+  const auto type = [](int words) { return words == 1 ? "u32" : fmt::format("u32x{}", words); };
+  const auto inputs = [](const std::string& factor, int words) {
+    return listed("\"r\"(" + factor + (words == 1 ? ")" : ".at[{}])"), words);
+  };
+  return fmt::format(
+      R"(static __device__ {0} {1}({2} a, {3} b, {0} c) {{ asm volatile("mma.sync.aligned.{4}.row.col.{5}.{6} {{{7}}}, {{{8}}}, {{{9}}}, {{{7}}};" : {10} : {11}, {12}); return c; }})",
+      fmt::format("{}x{}", variant.is_integer() ? "i32" : "f32", sums), name, type(a), type(b), variant.shape,
+      variant.types, variant.types.substr(0, 3), listed("%{}", sums), listed("%{}", a, sums),
+      listed("%{}", b, sums + a), listed(variant.is_integer() ? "\"+r\"(c.at[{}])" : "\"+f\"(c.at[{}])", sums),
+      inputs("a", a), inputs("b", b));
+}
+
+std::string define_wgmma(std::string_view name, const Variant& variant) {
+  const int sums = variant.columns / 2;
+  // The sum is kept. Floats are not negated, and those of 16 bits not transposed.
+  const std::string_view options = variant.is_integer()          ? "1"
+                                   : variant.factor_bytes() == 2 ? "1, 1, 1, 0, 0"
+                                                                 : "1, 1, 1";
+  return fmt::format(
+      R"(static __device__ __forceinline__ void {}({}* d, u64 a, u64 b) {{ asm volatile("wgmma.mma_async.sync.aligned.{}.{} {{{}}}, %{}, %{}, {};" : {} : "l"(a), "l"(b) : "memory"); }})",
+      name, variant.is_integer() ? "int" : "float", variant.shape, variant.types, listed("%{}", sums), sums, sums + 1,
+      options, listed(variant.is_integer() ? "\"+r\"(d[{}])" : "\"+f\"(d[{}])", sums));
+}
+
+}  // namespace
+
+std::optional<std::string> define_tensor_core_function(std::string_view name) {
+  if (const Entry* found = std::ranges::find(fixed, name, &Entry::name); found != std::end(fixed)) {
+    return std::string(found->text);
+  }
+  if (!name.starts_with("mma_") && !name.starts_with("wgmma_")) return std::nullopt;
+  const std::optional<Variant> variant = parse_variant(name.substr(name.find('_') + 1));
+  if (!variant) return std::nullopt;
+  return name.starts_with("mma_") ? define_mma(name, *variant) : define_wgmma(name, *variant);
+}
+
+}  // namespace cubelet::text
