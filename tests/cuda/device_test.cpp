@@ -122,7 +122,7 @@ TEST(Cuda, WrongPtxIsAnErrorAndTheDeviceGoesOn) {
   EXPECT_ERROR(kernel, "its last operand is %3", run("sad.u32 %0, %1, %2, %4;"));
   EXPECT_ERROR(kernel, "%%laneid", run("mov.u32 %0, %laneid;"));
   EXPECT_ERROR(kernel, "never writes", run("trap;"));
-  EXPECT_ERROR(kernel, "Check the kernel's inline PTX", run("nonsense.u32 %0, %1;"));
+  EXPECT_ERROR(kernel, "If the kernel has inline PTX", run("nonsense.u32 %0, %1;"));
   EXPECT_EQ(x.download()[0], 5U);
 }
 

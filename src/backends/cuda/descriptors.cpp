@@ -42,7 +42,9 @@ int type_code(Elem elem) {
 }  // namespace
 
 Descriptors::Descriptors(const Context& context, const ir::Kernel& traced, int architecture)
-    : context_(context), index_bytes_(ir::size_of(traced.index())) {
+    : context_(context),
+      index_bytes_(ir::size_of(traced.index())),
+      mends_small_tensors_(architecture >= 100 && driver().cuda_version <= 13010) {
   const ir::InfoLayout info(traced);
   const std::vector<std::uint32_t> buffers = traced.memories_in(ir::Space::global);
   for (const std::uint32_t memory : text::described_maps(traced, architecture)) {
@@ -97,6 +99,11 @@ void Descriptors::encode(const Map& map, const backend::Launch& launch, Descript
                             strides + 1, arguments..., static_cast<int>(format.swizzle),
                             static_cast<int>(format.l2_promotion), static_cast<int>(format.fill)),
                    "describing a tensor map");
+    // On Blackwell, drivers up to CUDA 13.1 set a bit that can make the engine fault on a tensor of under 128 KiB.
+    // NVIDIA's advice is to clear it.
+    std::uint64_t span = ir::size_of(map.elem);
+    for (int i = 0; i < format.rank; ++i) span += (sizes[i] - 1) * strides[i];
+    if (mends_small_tensors_ && span < 128 << 10) descriptor.opaque[1] &= ~(std::uint64_t{1} << 21);
   };
   const unsigned channels = box[0], pixels = box[format.rank - 1];
   if (format.kind == TileKind::tiled) return call(api.encode_tiled, box, steps, code::no_interleave);

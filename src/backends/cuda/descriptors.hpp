@@ -26,6 +26,7 @@ class Descriptors {
 
   const Context& context_;
   std::size_t index_bytes_;
+  bool mends_small_tensors_;
   std::vector<Map> maps_;
 };
 

@@ -89,11 +89,11 @@ std::string Nvrtc::compile(const std::string& source, const std::string& name, c
   const std::string architecture = "--gpu-architecture=" + target;
   const char* const options[] = {architecture.c_str(), "--std=c++17", "--disable-warnings", "--generate-line-info"};
   if (api_.compile(program, line_info ? 4 : 3, options) != 0) {
-    const bool has_users_ptx = source.find("asm volatile(") != std::string::npos;
-    fail(has_users_ptx ? ErrorKind::kernel : ErrorKind::device, {},
+    const bool has_ptx = source.find("asm volatile(") != std::string::npos;
+    fail(has_ptx ? ErrorKind::kernel : ErrorKind::device, {},
          "NVRTC {} could not compile kernel \"{}\" for {}:\n{}\n{}Set CUBELET_DUMP to a folder to see the source.",
          version_, name, target, fetch(api_.log_size, api_.log).c_str(),
-         has_users_ptx ? "Check the kernel's inline PTX, and the architecture that it asks for. " : "");
+         has_ptx ? "If the kernel has inline PTX, check it and the architecture it needs. " : "");
   }
   return target.starts_with("sm_") ? fetch(api_.cubin_size, api_.cubin) : fetch(api_.ptx_size, api_.ptx);
 }

@@ -142,6 +142,21 @@ class TransferLowering final : public Rewriter {
         [&] { if_then(apply_integer(Op::ne, bytes, 0), [&] { append(copy); }); }, [&] { copy_by_loops(copy); });
   }
 
+  /// The engine's stores write whole chunks of 16 bytes, even the one in which a row ends.
+  void keep_tile_copy(const Inst& copy) {
+    if (!is_tile_store(copy.op)) {
+      append(copy);
+      return;
+    }
+    const Memory& tensor = source.memories[field(copy, 0)];
+    const int last = tensor.map->rank - 1;
+    const Value row = append(Op::shape, source.index(), {}, std::uint64_t{field(copy, 0)} * 8 + last);
+    const Value ends_on_chunk = apply_integer(Op::eq, apply_integer(Op::rem, row, 16 / size_of(tensor.type)), 0);
+    const Value start = copy.operands[first_coordinate(copy.op) + last];
+    const Value ends_within_row = apply(Op::le, start, apply_integer(Op::sub, row, tensor.map->box[last]));
+    if_else(apply(Op::bit_or, ends_on_chunk, ends_within_row), [&] { append(copy); }, [&] { copy_by_loops(copy); });
+  }
+
   Value rewrite(Value old) override {
     const Op op = source[old].op;
     if (op >= Op::fence_async && op <= Op::wait_stores) return support_.engine ? copy(old) : none;
@@ -153,7 +168,7 @@ class TransferLowering final : public Rewriter {
       lower_bulk(inst);
     } else if (source.memories[field(inst, 0)].map->kind == detail::TileKind::im2col_wide ? support_.wide_im2col
                                                                                           : support_.engine) {
-      append(inst);
+      keep_tile_copy(inst);
     } else {
       copy_by_loops(inst);
     }

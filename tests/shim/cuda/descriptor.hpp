@@ -9,9 +9,10 @@ namespace shim {
 
 /// Every array has the innermost axis first.
 struct Map {
+  std::uint16_t box[5];  ///< For im2col: channels and pixels.
+  /// In the byte of which Cubelet may clear bit 5, for the sake of a real driver.
   enum Kind : std::uint8_t { tiled = 1, im2col, wide } kind;
   std::uint8_t type, rank, swizzle, fills_nan, steps[5];
-  std::uint16_t box[5];  ///< For im2col: channels and pixels.
   std::int16_t lower[4], upper[4];
   unsigned char* address;
   std::uint64_t sizes[5], strides[5];

@@ -168,6 +168,8 @@ void start_tile(std::string_view opcode, const Operands& operands, Stores& store
 
   if (!loads) {
     require(std::ranges::min(at) >= 0, "a store has a negative coordinate");
+    require(map.sizes[0] * map.element_bytes() % 16 == 0 || std::uint64_t{map.box[0]} + at[0] <= map.sizes[0],
+            "a store overwrites what follows a row, up to a multiple of 16 bytes");
     const std::string_view how = has("cp.reduce") ? opcode.substr(opcode.find("cta.") + 4, 3) : "";
     require(how.empty() || reducers[map.type] != nullptr, "a reduction of a type that has none");
     return stores.open.push_back([=, elements = elements_of(map, at, {})] {

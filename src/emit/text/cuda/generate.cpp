@@ -1,5 +1,7 @@
 #include "emit/text/cuda/generate.hpp"
 
+#include <algorithm>
+
 #include "emit/text/cuda/tensor_cores/lower.hpp"
 #include "emit/text/emitter.hpp"
 #include "ir/inline_ptx.hpp"
@@ -53,6 +55,13 @@ class FallbackRemover final : public ir::Rewriter {
 }  // namespace
 
 ir::Kernel optimise_for_cuda(const ir::Kernel& traced, int architecture, bool is_specific) {
+  const auto is_wide = [](const ir::Memory& memory) {
+    return memory.map && memory.map->kind == detail::TileKind::im2col_wide;
+  };
+  if (!is_specific && transfer_support(architecture).wide_im2col && std::ranges::any_of(traced.memories, is_wide)) {
+    fail(ErrorKind::unsupported, {}, "kernel \"{0}\" has an Im2colWide map, which sm_{1} lacks. Compile for sm_{1}a.",
+         traced.settings.name, architecture);
+  }
   const TensorCores cores{architecture, architecture == 90 && is_specific};
   if (traced.functions.empty()) return passes::optimise(use_tensor_cores(traced, cores));
   ir::Kernel kernel = traced;
