@@ -277,11 +277,25 @@ TEST(Sass, TilesMoveByTheTensorMemoryAcceleratorOnHopper) {
   const Sass sass = sass_of(define({.cube_dim = {64}}, move_tiles));
   for (const char* name : {"UTMALDG.2D", "UTMASTG.2D", "UTMAREDG.2D.ADD"}) EXPECT_EQ(sass.count(name), 1) << name;
   EXPECT_GT(sass.count("SYNCS.PHASECHK"), 0);
-  EXPECT_EQ(sass.count(" LDG") + sass.count(" STG") + sass.count(" STL"), 0);  // No descriptor is copied either.
+  EXPECT_EQ(sass.count(" LDG") + sass.count(" STL"), 0);  // No descriptor is copied either.
+  EXPECT_LE(sass.count(" STG"), 2);  // A chunk and an element, in the loop for a row that ends within 16 bytes.
 
   const Sass clustered = sass_of(define({.cube_dim = {64}, .cluster_dim = {2}}, move_tiles));
   EXPECT_EQ(clustered.count("UTMALDG.2D.MULTICAST"), 1);
   EXPECT_GT(clustered.count("UCGABAR_WAIT"), 0);
+}
+
+TEST(Compiler, AWideMapOnBlackwellNeedsTheSpecificTarget) {
+  const KernelDefinition definition = define({}, [](KernelBuilder& builder) {
+    const detail::TileFormat format{.kind = detail::TileKind::im2col_wide,
+                                    .swizzle = Swizzle::bytes128,
+                                    .rank = 3,
+                                    .box = {8, 1, 32},
+                                    .steps = {1, 1, 1}};
+    LaunchArg<TensorMap<const float, Im2colWide>>::expand(format, builder);
+  });
+  EXPECT_THROW(CudaCompiler("sm_100").compile(definition), Error);
+  EXPECT_NE(CudaCompiler("sm_100a").compile(definition).source.find("TensorMap"), std::string::npos);
 }
 
 TEST(Sass, TilesLoadByAsynchronousCopiesOnAmpere) {

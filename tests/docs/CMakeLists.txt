@@ -2,7 +2,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 foreach(page README docs/language docs/codegen docs/cuda docs/tensor-maps
-        docs/runtime docs/tuning docs/cache docs/configuration docs/minifloats)
+        docs/runtime docs/tuning docs/cache docs/configuration docs/minifloats docs/views docs/matrices)
   get_filename_component(name ${page} NAME)
   add_custom_command(OUTPUT ${name}.cpp DEPENDS snippets.py ${PROJECT_SOURCE_DIR}/${page}.md VERBATIM
                      COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py
@@ -10,7 +10,7 @@ foreach(page README docs/language docs/codegen docs/cuda docs/tensor-maps
 endforeach()
 
 add_executable(docs_snippets README.cpp language.cpp codegen.cpp cuda.cpp tensor-maps.cpp
-               runtime.cpp tuning.cpp cache.cpp configuration.cpp minifloats.cpp)
+               runtime.cpp tuning.cpp cache.cpp configuration.cpp minifloats.cpp views.cpp matrices.cpp)
 target_link_libraries(docs_snippets PRIVATE cubelet::cubelet)
 target_compile_options(docs_snippets PRIVATE ${cubelet_warnings})
 cubelet_test(docs.readme COMMAND docs_snippets)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <cubelet/core/error.hpp>
 
 #include "backends/reference/interpreter.hpp"
@@ -119,7 +120,9 @@ TEST(Legalise, CubeOperationsThroughSharedMemoryGiveTheSameBits) {
       for (const Op combine : {Op::add, Op::mul, Op::min, Op::max}) {
         const Kernel kernel = collective(op, combine, cube_dim), legal = passes::legalise(kernel, barest_target(true));
         ASSERT_FALSE(uses(legal, op));
-        EXPECT_EQ(run(legal, data), run(kernel, data)) << ir::print(legal);
+        // An exclusive minimum or maximum starts with NaN.
+        const std::vector<float> got = run(legal, data), want = run(kernel, data);
+        EXPECT_EQ(std::memcmp(got.data(), want.data(), data.size() * sizeof(float)), 0) << ir::print(legal);
       }
     }
   }

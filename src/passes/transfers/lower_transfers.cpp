@@ -154,7 +154,14 @@ class TransferLowering final : public Rewriter {
     const Value ends_on_chunk = apply_integer(Op::eq, apply_integer(Op::rem, row, 16 / size_of(tensor.type)), 0);
     const Value start = copy.operands[first_coordinate(copy.op) + last];
     const Value ends_within_row = apply(Op::le, start, apply_integer(Op::sub, row, tensor.map->box[last]));
-    if_else(apply(Op::bit_or, ends_on_chunk, ends_within_row), [&] { append(copy); }, [&] { copy_by_loops(copy); });
+    if_else(
+        apply(Op::bit_or, ends_on_chunk, ends_within_row), [&] { append(copy); },
+        [&] {
+          copy_by_loops(copy);
+          walk(kernel, region, [&](Value value) {  // This is rare, and should stay short.
+            if (kernel[value].op == Op::for_) kernel[value].immediate = 1;
+          });
+        });
   }
 
   Value rewrite(Value old) override {
