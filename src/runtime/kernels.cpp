@@ -51,7 +51,8 @@ std::unique_ptr<backend::Module> Kernels::fetch_or_compile(const ir::Kernel& ker
   const auto obtain = [this, hash, name = kernel.settings.name](std::string_view variant,
                                                                 const backend::Module::Compile& compile,
                                                                 const backend::Module::Load& load) {
-    const std::string key = cache::make_key({"kernel", hash.text().append(variant), device_.capabilities.target});
+    const std::string key =
+        cache::make_key({"kernel", cache::this_library(), hash.text().append(variant), device_.capabilities.target});
     if (const std::optional<std::string> stored = device_.store.find(key)) {
       try {
         load(*stored);

@@ -49,6 +49,7 @@ set_tests_properties(cuda.speed_runs PROPERTIES PASS_REGULAR_EXPRESSION "compili
 foreach(program arguments autotune block_sum control_flow errors gelu matrix runtime tensor_map tensor_view)
   cuda_test(api.${program} COMMAND ${on_shim} $<TARGET_FILE:api_${program}>)
 endforeach()
+cuda_test(runtime COMMAND ${on_shim} $<TARGET_FILE:runtime_tests>)
 cuda_test(random COMMAND ${on_shim} $<TARGET_FILE:fuzz> --seed 6000 --count 40 ENVIRONMENT CUBELET_CACHE=0)
 
 # With NVRTC, each kernel is also compiled to a cubin. The shim compiles a text once, so later runs cost little more.

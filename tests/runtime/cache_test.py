@@ -164,9 +164,18 @@ class Bundles(ProcessTest):
             run = self.kernels(CUBELET_BUNDLES="app.bundle", CUBELET_DEVICE="reference", CUBELET_PLANE_DIM=planes)
             self.assertEqual(run, COLD)
 
-    def test_one_from_another_build_is_refused(self) -> None:
-        sql(self.bundle, "UPDATE entries SET library = '0.0.1+abcd'")
-        self.assert_refused("0.0.1+abcd")
+    def test_another_build_keeps_the_tuning_results_and_compiles_the_kernels_again(self) -> None:
+        made_by = sql(self.bundle, "SELECT library FROM entries")[0]
+        build_id = bytes.fromhex(made_by.split("+")[1])
+        linked = subprocess.run(["ldd", WORKLOAD], capture_output=True, text=True, check=True).stdout
+        library = Path(next(line.split()[2] for line in linked.splitlines() if "libcubelet" in line))
+        other = self.folder / "other.so"
+        other.write_bytes(library.read_bytes().replace(build_id, build_id[::-1]))
+
+        run = self.call(WORKLOAD, "kernels", "0", "3", CUBELET_BUNDLES="app.bundle", LD_PRELOAD=str(other))
+        self.assertIn(made_by, run.stderr)
+        self.assertIn("compilations 4 tunings 0", run.stdout)  # The candidate that lost is not needed.
+        self.assertIn("6 entries", self.call(PROGRAM, "cache", "import", self.bundle, LD_PRELOAD=str(other)).stdout)
 
     def test_one_of_another_format_is_refused(self) -> None:
         sql(self.bundle, "PRAGMA user_version = 2")
@@ -185,17 +194,13 @@ class Bundles(ProcessTest):
         self.assertEqual(self.kernels(), COLD)
 
     def test_a_file_of_format_1_opens(self) -> None:
-        library = sql(self.bundle, "SELECT library FROM entries")[0]
         self.bundle.unlink()
         with closing(sqlite3.connect(self.bundle, isolation_level=None)) as database:
             database.executescript(Path(__file__).with_name("format-1.sql").read_text())
         self.cache.parent.mkdir()
         self.cache.write_bytes(self.bundle.read_bytes())
         entries = json.loads(self.call(PROGRAM, "cache", "list", "--json").stdout)["entries"]
-        self.assertEqual(
-            [(entry["kind"], entry["usable"]) for entry in entries], [("tuning", False), ("kernel", False)]
-        )
-        sql(self.bundle, f"UPDATE entries SET library = '{library}'")
+        self.assertEqual([(entry["kind"], entry["usable"]) for entry in entries], [("tuning", True), ("kernel", False)])
         self.assertIn("2 entries", self.call(PROGRAM, "cache", "import", self.bundle).stdout)
 
 

@@ -36,6 +36,9 @@ TEST(Devices, OneProcessHasPlanesOfEveryWidth) {
   }
 }
 
+/// Of a kernel that goes out of range. A GPU has one without bounds checks and one with them.
+int variants_on(const Device& device) { return device.name().starts_with("cuda") ? 2 : 1; }
+
 TEST(Launches, AThousandScalarsAndSizesAreOneKernel) {
   const Device device = Device::best();
   const Buffer<int> x = device.zeros<int>(1003);
@@ -45,7 +48,7 @@ TEST(Launches, AThousandScalarsAndSizesAreOneKernel) {
   };
   traces = 0;
   Ints want(1003);
-  EXPECT_EQ(1, new_kernels([&] {
+  EXPECT_EQ(variants_on(device), new_kernels([&] {
               for (int n = 1; n <= 1000; ++n) {
                 device.launch(kernel, cover(n), x.sliced(0, n % 3, n % 3 + n), n);
                 for (int i = 0; i < n; ++i) want[n % 3 + i] += n;
@@ -236,7 +239,7 @@ TEST(Definitions, OneBuiltAtRunTimeTakesAnyNumberOfArguments) {
     arguments.register_scalar(i);
     for (int j = 0; j < 50; ++j) want[j] += (i + j) * i;
   }
-  EXPECT_EQ(1, new_kernels([&] {
+  EXPECT_EQ(variants_on(device), new_kernels([&] {
               for (int round = 0; round < 3; ++round) device.launch(weighted_sum(40), cover(50), arguments);
             }));
   EXPECT_EQ(out.download(), want);

@@ -13,7 +13,7 @@ struct CacheEntry {
   std::string name;
   std::string device;
   std::int64_t bytes = 0;
-  bool usable = false;  ///< Whether this build of Cubelet made it. No other can use it.
+  bool usable = false;  ///< False for a kernel that another build of Cubelet compiled.
 };
 
 /// The cache's file, which need not exist yet.
@@ -28,7 +28,7 @@ CUBELET_API void clear_cache();
 /// With that file in `Config::bundles`, or imported, the same program compiles and tunes nothing on such a device.
 CUBELET_API std::int64_t export_bundle(const std::string& path);
 
-/// Adds a bundle's entries to the cache, and gives their number. Throws if it is damaged, or of another build.
+/// Adds a bundle's entries to the cache, and gives their number. Throws if it is damaged, or of a later format.
 CUBELET_API std::int64_t import_bundle(const std::string& path);
 
 }  // namespace cubelet

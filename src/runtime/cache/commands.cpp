@@ -40,7 +40,7 @@ std::int64_t write_bundle(const std::string& file) {
     sqlite::Database source = open_for_reading(cache_path());
     cache::EntryReader reader(source);
     while (const std::optional<cache::Entry> entry = reader.next()) {
-      if (entry->library != cache::this_library()) continue;
+      if (!cache::is_usable(*entry)) continue;
       cache::put_entry(bundle, *entry);
       ++count;
     }
@@ -63,8 +63,8 @@ std::vector<CacheEntry> list_cache() {
     sqlite::Database database = open_for_reading(cache_path());
     cache::EntryReader reader(database);
     while (const std::optional<cache::Entry> entry = reader.next()) {
-      entries.push_back({entry->kind, entry->name, entry->device, std::ssize(entry->content),
-                         entry->library == cache::this_library()});
+      entries.push_back(
+          {entry->kind, entry->name, entry->device, std::ssize(entry->content), cache::is_usable(*entry)});
     }
     return entries;
   });

@@ -43,7 +43,7 @@ const std::string& this_library() {
 }
 
 std::string make_key(std::initializer_list<std::string_view> parts) {
-  std::string text = this_library();
+  std::string text;
   for (const std::string_view part : parts) text += fmt::format(" {}:{}", part.size(), part);
   const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);

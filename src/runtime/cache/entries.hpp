@@ -19,7 +19,10 @@ struct Entry {
 /// The version and the build id: "0.1.0+9f3c...". Empty if the library was linked without a build id.
 const std::string& this_library();
 
-/// A hash of `parts` and of `this_library`.
+/// Machine code serves only the build that made it. A tuning result serves every later one too.
+inline bool is_usable(const Entry& entry) { return entry.kind == "tuning" || entry.library == this_library(); }
+
+/// A hash of `parts`. Stored keys depend on it, so it never changes within a format.
 std::string make_key(std::initializer_list<std::string_view> parts);
 
 /// Whether the file holds nothing at all yet.

@@ -31,6 +31,16 @@ void set_up(sqlite::Database& database) {
   check_format(database);
 }
 
+void warn_of_other_builds(sqlite::Database& bundle, const std::string& file) {
+  sqlite::Statement other =
+      bundle.query("SELECT library FROM entries WHERE kind = 'kernel' AND library != ? LIMIT 1", this_library());
+  if (!other.step()) return;
+  fmt::print(stderr,
+             "cubelet: the bundle {} has kernels from Cubelet {}, and this is {}, so they are compiled again. "
+             "Its tuning results still hold. Export it again with this build.\n",
+             file, other.bytes(0), this_library());
+}
+
 }  // namespace
 
 std::string file_of(const Config& config) {
@@ -70,11 +80,6 @@ sqlite::Database open_cache(const std::string& file) {
 sqlite::Database open_bundle(const std::string& file) {
   sqlite::Database database(file, sqlite::Access::read_still);
   check_format(database);
-  sqlite::Statement other = database.query("SELECT library FROM entries WHERE library != ? LIMIT 1", this_library());
-  if (other.step()) {
-    throw sqlite::damage(fmt::format("it was made by Cubelet {}, and this is {}. Export it again with this build",
-                                     other.bytes(0), this_library()));
-  }
   return database;
 }
 
@@ -121,6 +126,7 @@ void Store::open_bundles() {
   for (const std::string& file : std::exchange(bundle_files_, {})) {
     try {
       bundles_.push_back(open_bundle(file));
+      warn_of_other_builds(bundles_.back(), file);
     } catch (const sqlite::Failure& failure) {
       std::fprintf(stderr, "cubelet: the bundle %s is not used: %s.\n", file.c_str(), failure.what());
     }

@@ -14,7 +14,7 @@ std::string file_of(const Config& config);
 /// The cache's file, ready for use. It is made if it is missing, and emptied if it is damaged.
 sqlite::Database open_cache(const std::string& file);
 
-/// A bundle that this build can use. Throws a `sqlite::Failure` that says why not.
+/// A bundle of any build. Throws a `sqlite::Failure` that says why it does not open.
 sqlite::Database open_bundle(const std::string& file);
 
 /// The bundles, then the cache. Whatever is wrong with them costs time, and throws nothing.

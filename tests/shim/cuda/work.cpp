@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
@@ -81,7 +82,10 @@ int prepare(const KernelNode& node, Task& task) {
   task = [function, grid, values]() mutable {
     std::vector<void*> arguments;
     for (std::vector<std::uint64_t>& value : values) arguments.push_back(value.data());
+    const int hosts_rounding = std::fegetround();
+    std::fesetround(FE_TONEAREST);
     const shim::Outcome outcome = shim::run_grid(*function.kernel, grid, arguments.data());
+    std::fesetround(hosts_rounding);
     if (outcome.fault == shim::Fault::none) return;
     std::fprintf(stderr, "the shim stops kernel %s: %s\n", function.kernel->name, outcome.what.c_str());
     function.context->lost = outcome.fault == shim::Fault::misaligned ? code::misaligned_address : code::launch_failed;
