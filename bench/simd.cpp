@@ -80,10 +80,12 @@ void nbody_block(const Body* bodies, float* accelerations, int n, int first) {
   for (int i = first; i < first + 64; i += Ways * lanes) {
     Floats x[Ways] = {}, y[Ways] = {}, z[Ways] = {}, ax[Ways] = {}, ay[Ways] = {}, az[Ways] = {};
     for (int w = 0; w < Ways; ++w) {
+      Floats own_x{}, own_y{}, own_z{};
       for (int lane = 0; lane < lanes; ++lane) {
         const Body& self = bodies[i + w * lanes + lane];
-        x[w][lane] = self.x, y[w][lane] = self.y, z[w][lane] = self.z;
+        own_x[lane] = self.x, own_y[lane] = self.y, own_z[lane] = self.z;
       }
+      x[w] = own_x, y[w] = own_y, z[w] = own_z;
     }
     for (const Body* other = bodies; other != bodies + n; ++other) {
 #pragma GCC unroll 4

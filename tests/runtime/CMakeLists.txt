@@ -1,15 +1,13 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-set(suppressions TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
-
 cubelet_test_program(runtime_tests SOURCES buffer_test.cpp graph_test.cpp launch_test.cpp stream_test.cpp tune_test.cpp)
 foreach(device IN LISTS CUBELET_TEST_DEVICES)
   cubelet_test(runtime.${device} COMMAND runtime_tests LABELS core threads
-               ENVIRONMENT CUBELET_DEVICE=${device} CUBELET_CPU_THREADS=4 ${suppressions})
+               ENVIRONMENT CUBELET_DEVICE=${device} CUBELET_CPU_THREADS=4)
 endforeach()
 list(GET CUBELET_TEST_DEVICES -1 best)
 cubelet_test(runtime.one_thread COMMAND runtime_tests --gtest_filter=Streams.*
-             ENVIRONMENT CUBELET_DEVICE=${best} CUBELET_CPU_THREADS=1 ${suppressions} LABELS core threads)
+             ENVIRONMENT CUBELET_DEVICE=${best} CUBELET_CPU_THREADS=1 LABELS core threads)
 
 cubelet_test_program(runtime_internal_tests INTERNAL SOURCES backend_test.cpp settings_test.cpp)
 cubelet_test(runtime.internal COMMAND runtime_internal_tests ENVIRONMENT CUBELET_CPU_THREADS=4 LABELS core threads)
