@@ -14,7 +14,7 @@ Kernel fuse_shared_products(const Kernel& kernel) {
   struct Uses {
     ir::RegionId home = ir::none;
     int count = 0;
-    bool all_sums = true;
+    bool all_sums = true, is_subtracted = false;
   };
   std::vector<Uses> uses(kernel.insts.size());
   const auto is_sum = [&](Value value) { return kernel[value].op == Op::add || kernel[value].op == Op::sub; };
@@ -22,6 +22,7 @@ Kernel fuse_shared_products(const Kernel& kernel) {
     for (const Value value : kernel.regions[region]) uses[value].home = region;
   }
   walk(kernel, [&](Value value) {
+    if (kernel[value].op == Op::sub) uses[kernel[value].operands[1]].is_subtracted = true;
     for (const Value operand : kernel[value].operands) {
       ++uses[operand].count;
       uses[operand].all_sums = uses[operand].all_sums && is_sum(value) && uses[operand].home == uses[value].home;
@@ -38,7 +39,9 @@ Kernel fuse_shared_products(const Kernel& kernel) {
     if (!is_sum(old)) return out.copy(old);
     const Value a = kernel[old].operands[0], b = kernel[old].operands[1];
     if (a == b || (!is_shared(a) && !is_shared(b))) return out.copy(old);
-    const bool first = is_shared(a) && (!is_shared(b) || a < b), subtracts = kernel[old].op == Op::sub;
+    // Of two, every sum must choose the same. Compilers trace operands in different orders, so that decides last.
+    const auto rank = [&](Value product) { return std::pair(uses[product].is_subtracted, product); };
+    const bool first = is_shared(a) && (!is_shared(b) || rank(a) < rank(b)), subtracts = kernel[old].op == Op::sub;
     const Value product = first ? a : b;
     Value factor = out.operand(product, 0), addend = out.mapped(first ? b : a);
     if (subtracts) (first ? addend : factor) = out.apply(Op::neg, first ? addend : factor);

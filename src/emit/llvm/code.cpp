@@ -32,9 +32,12 @@ Code::Code(LLVMModuleRef in_module, const Target& for_target, const std::string&
   const auto add_setting = [&](std::string_view key, std::string_view value) {
     add_attribute(LLVMCreateStringAttribute(context, key.data(), key.size(), value.data(), value.size()));
   };
-  constexpr std::string_view no_unwind = "nounwind";
-  add_attribute(
-      LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(no_unwind.data(), no_unwind.size()), 0));
+  const auto add_flag = [&](std::string_view flag, int value) {
+    add_attribute(LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(flag.data(), flag.size()), value));
+  };
+  add_flag("nounwind", 0);
+  // Or a spilled register may lie across two cache lines, or two pages, by the luck of where the stack starts.
+  if (target.register_bytes() > 16) add_flag("alignstack", target.register_bytes());
   if (target.isa == Isa::avx512) {  // Or LLVM splits each 512-bit operation in two.
     add_setting("min-legal-vector-width", "512");
     add_setting("prefer-vector-width", "512");
