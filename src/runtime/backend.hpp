@@ -8,6 +8,7 @@
 #include <cubelet/runtime/device_options.hpp>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct Capabilities {
   /// Whether it looks for users' mistakes. The runtime then traces a kernel again at each launch, lets kernels share a
   /// module only if their lines and messages are equal too, and calls `Backend::mark_fresh`.
   bool checks_kernels = false;
+  int processors = 0;  ///< That run cubes side by side, such as multiprocessors. 0 if unknown.
 };
 
 /// The name of the runtime's own kernel, which does the copies that `Queue::copy` cannot.
@@ -124,6 +126,12 @@ class Queue {
   /// Waits for all that was queued before the call.
   virtual void synchronize() = 0;
   virtual bool is_idle() = 0;
+
+  /// The driver's stream that takes the work, if other libraries can use it too. It may be called at any time.
+  virtual std::optional<void*> native_handle() { return std::nullopt; }
+  /// Only with a native handle. Later work goes to another library's stream, or with none to the queue's own again,
+  /// and still comes after the earlier work.
+  virtual void borrow(std::optional<void*> /*foreign*/) {}
 
   static constexpr std::size_t max_transfer = std::size_t{8} << 20;
 };

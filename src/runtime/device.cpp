@@ -22,7 +22,8 @@ DeviceState::DeviceState(std::string device_name, std::unique_ptr<backend::Backe
 Stream DeviceState::acquire_stream(Recording* recording) {
   const std::lock_guard lock(mutex);
   for (StreamState& stream : streams) {
-    if (stream.number == 0 || stream.handles != 0 || (stream.queue == nullptr) != (recording != nullptr)) continue;
+    if (stream.number == 0 || stream.handles != 0 || stream.borrows) continue;
+    if ((stream.queue == nullptr) != (recording != nullptr)) continue;
     if (stream.queue && !stream.queue->is_idle()) continue;
     // What its last owner never waited for is not the next owner's, but somebody must hear of it.
     if (stream.queue) drain(stream);
@@ -30,11 +31,15 @@ Stream DeviceState::acquire_stream(Recording* recording) {
     stream.recording = recording;
     return Stream(stream);
   }
+  return Stream(add_stream(recording));
+}
+
+StreamState& DeviceState::add_stream(Recording* recording) {
   StreamState& stream = streams.emplace_back(*this, static_cast<int>(streams.size()));
   stream_count = streams.size();
   stream.recording = recording;
   if (recording == nullptr) stream.queue = backend->create_queue(stream.reports);
-  return Stream(stream);
+  return stream;
 }
 
 std::vector<StreamState*> DeviceState::running_streams() {
@@ -46,9 +51,24 @@ std::vector<StreamState*> DeviceState::running_streams() {
   return running;
 }
 
+RawBuffer wrap_memory(DeviceState& device, void* address, const Shape& shape, int element_bytes, int alignment,
+                      Location where) {
+  RawBuffer buffer;
+  const std::int64_t bytes = set_contiguous(buffer.layout, shape, element_bytes, where);
+  if (bytes > 0 && reinterpret_cast<std::uintptr_t>(address) % alignment != 0) {
+    fail(ErrorKind::argument, where, "the address {} is not aligned to its elements' {} bytes.", address, alignment);
+  }
+  if (bytes > 0 && (address == nullptr || !device.backend->can_wrap(address, bytes))) {
+    fail(ErrorKind::argument, where, "{} cannot address the {} bytes at {}. Use upload to copy them.", device.title(),
+         bytes, address);
+  }
+  buffer.block = bytes > 0 ? device.pool.wrap(address, bytes) : device.pool.allocate(0, where);
+  return buffer;
+}
+
 DeviceDetails details_of(const Device& device) {
   const backend::Capabilities& capabilities = device.stream_state().device.capabilities;
-  return {capabilities.target, capabilities.features, capabilities.memory_bytes};
+  return {capabilities.target, capabilities.features, capabilities.memory_bytes, capabilities.processors};
 }
 
 }  // namespace detail
@@ -95,22 +115,13 @@ RawBuffer Device::upload_raw(const void* values, std::size_t count, const Shape&
 }
 
 RawBuffer Device::wrap_raw(void* address, const Shape& shape, int element_bytes, int alignment, Location where) const {
-  detail::DeviceState& device = stream_->device;
-  RawBuffer buffer;
-  const std::int64_t bytes = set_contiguous(buffer.layout, shape, element_bytes, where);
-  if (bytes == 0) return allocate(shape, element_bytes, where);
-  if (reinterpret_cast<std::uintptr_t>(address) % alignment != 0) {
-    fail(ErrorKind::argument, where, "the address {} is not aligned to its elements' {} bytes.", address, alignment);
-  }
-  if (address == nullptr || !device.backend->can_wrap(address, bytes)) {
-    fail(ErrorKind::argument, where, "{} cannot address the {} bytes at {}. Use upload to copy them.", device.title(),
-         bytes, address);
-  }
-  buffer.block = device.pool.wrap(address, bytes);
-  return buffer;
+  return wrap_memory(stream_->device, address, shape, element_bytes, alignment, where);
 }
 
-void Device::trim() const { stream_->device.pool.trim(); }
+void Device::trim() const {
+  stream_->device.pool.release_retired();
+  stream_->device.pool.trim();
+}
 
 void Device::set_memory_limit(std::int64_t bytes, Location where) const {
   if (bytes < 0) fail(ErrorKind::argument, where, "a memory limit cannot be {} bytes.", bytes);
@@ -131,6 +142,7 @@ void Device::sync() const {
   for (std::size_t i = 0; i < count; ++i) {
     if (detail::StreamState* const stream = stream_at(i)) drain(*stream);
   }
+  device.pool.release_retired();
   throw_reports(*stream_);
   for (std::size_t i = 1; i < count && device.failed_streams > 0; ++i) {
     if (detail::StreamState* const stream = stream_at(i)) throw_reports(*stream);

@@ -22,6 +22,8 @@ struct StreamState {
   std::unique_ptr<backend::Queue> queue;  ///< Null if the stream only records.
   Recording* recording = nullptr;         ///< Under the device's lock. Null again once the recording has ended.
   std::atomic<int> handles = 0;
+  bool borrows = false;          ///< Whether `wrap_stream` made it. It is then never used for anything else.
+  std::optional<void*> foreign;  ///< Under the device's lock: the stream that it has borrowed last.
 
   std::atomic<std::uint64_t> submitted = 0;
   std::atomic<std::uint64_t> completed = 0;  ///< As far as a wait has shown.
@@ -36,6 +38,8 @@ struct DeviceState {
 
   /// One that has no handle and no work is used again.
   Stream acquire_stream(Recording* recording = nullptr);
+  /// Under the lock.
+  StreamState& add_stream(Recording* recording);
   /// Those that have a queue.
   std::vector<StreamState*> running_streams();
 
@@ -114,7 +118,10 @@ class Submission {
 
 /// Blocks until the stream has done all that it was given. What its kernels reported stays for `throw_reports`.
 void drain(StreamState& stream);
+bool is_known_done(Use use);
 void wait_until_done(Use use);
+/// Lets go of another library's stream, unless a new handle has come since the last one went.
+void end_borrowing(StreamState& stream) noexcept;
 /// Throws what was reported on this stream, or on one that it waited for.
 void throw_reports(StreamState& stream);
 /// Throws if the stream only records. `action` is what it then cannot do.

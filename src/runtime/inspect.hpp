@@ -14,11 +14,20 @@ struct DeviceDetails {
   std::string target;
   std::vector<std::string> features;
   std::int64_t memory_bytes = 0;
+  int processors = 0;  ///< That run cubes side by side, such as multiprocessors. 0 if unknown.
 };
 CUBELET_API DeviceDetails details_of(const Device& device);
 
 /// A kernel in the IR's text format, as source or assembly for `target`. It needs no such device.
 /// It is defined in src/backends/compile_text.cpp.
 CUBELET_API std::string compile_text(std::string_view text, std::string_view file, std::string_view target);
+
+struct ExportedFile {
+  std::string name, content;
+};
+/// The code and the layout of such a kernel, for a program that does not link Cubelet. `name`, unless it is empty,
+/// replaces the kernel's. It is defined in src/backends/export_kernel.cpp.
+CUBELET_API std::vector<ExportedFile> export_kernel(std::string_view text, std::string_view file,
+                                                    std::string_view target, std::string_view name);
 
 }  // namespace cubelet::detail

@@ -30,6 +30,9 @@ detail::Binding& KernelLauncher::bind(const detail::RawBuffer& buffer, detail::E
     fail(ErrorKind::argument, where_, "{} is a Buffer that was never given memory, or was moved from.",
          argument_name(argument_));
   }
+  if (buffer.block->is_read_only && visibility == Visibility::read_write) {
+    check_writable(buffer, where_, argument_name(argument_));
+  }
   const detail::RawBuffer::Layout& layout = buffer.layout;
   const std::int64_t bytes = bytes_spanned(buffer);
   // The lowest bit of the address, of the element's size, and of 16, which is the widest load.

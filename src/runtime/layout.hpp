@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cubelet/runtime/buffer.hpp>
+#include <string_view>
 
 namespace cubelet::detail {
 
+struct DeviceState;
 struct StreamState;
 
 /// Gives the layout this shape, without gaps, and returns its bytes. Throws if there can be no such buffer.
@@ -20,6 +22,15 @@ Block& block_of(const RawBuffer& buffer, Location where);
 
 /// Throws unless the buffer holds `count` scalars or structs.
 void check_count(const RawBuffer& buffer, std::size_t count, Location where);
+
+/// Throws unless the buffer is on the stream's device.
+void check_device(const StreamState& stream, const RawBuffer& buffer, Location where);
+/// Throws if the buffer's memory is read-only. `what` is how the error calls the buffer.
+void check_writable(const RawBuffer& buffer, Location where, std::string_view what = "this buffer");
+
+/// A contiguous buffer in memory that is not the pool's, unless it is empty.
+RawBuffer wrap_memory(DeviceState& device, void* address, const Shape& shape, int element_bytes, int alignment,
+                      Location where);
 
 void write_buffer(StreamState& stream, const RawBuffer& to, const void* from, std::size_t count, Location where);
 void zero_buffer(StreamState& stream, const RawBuffer& buffer, Location where);

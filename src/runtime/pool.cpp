@@ -127,8 +127,44 @@ void Pool::give_back(Block* block) noexcept {
       block->next_idle = std::exchange(idle_[block->size_class], block);
       return;
     }
+  } else if (block->release_to_owner && !device_.capabilities.host_memory && retire(block)) {
+    return;
   }
   destroy(block);
+}
+
+bool Pool::retire(Block* block) noexcept {
+  Retired retired;
+  try {
+    const std::lock_guard guard(device_.mutex);
+    const auto mark_end = [&](Use use) {
+      if (!is_known_done(use)) retired.ends.push_back(use.stream->queue->record_event());
+    };
+    mark_end(block->write);
+    for (const Use read : block->reads) mark_end(read);
+  } catch (const Error&) {
+    return false;
+  }
+  if (retired.ends.empty()) return false;
+  retired.block.reset(block);
+  const std::lock_guard guard(retiring_);
+  retired_.push_back(std::move(retired));
+  has_retired_ = true;
+  return true;
+}
+
+void Pool::poll_retired() {
+  std::list<Retired> done;
+  {
+    const std::lock_guard guard(retiring_);
+    for (auto next = retired_.begin(); next != retired_.end();) {
+      const auto entry = next++;
+      if (std::ranges::all_of(entry->ends, &backend::Event::is_done)) done.splice(done.end(), retired_, entry);
+    }
+    has_retired_ = !retired_.empty();
+  }
+  // Under no lock, since an owner may take its own, or use the device.
+  for (const Retired& retired : done) retired.block->release_to_owner();
 }
 
 void Pool::destroy(Block* block) noexcept {
@@ -138,6 +174,7 @@ void Pool::destroy(Block* block) noexcept {
     for (const Use read : block->reads) wait_until_done(read);
   } catch (const Error&) {  // The device is lost, and the next call says so.
   }
+  if (block->release_to_owner) block->release_to_owner();
   if (block->size_class == Block::wrapped) return;
   device_.backend->release(block->address, block->bytes);
   const std::lock_guard guard(lock_);

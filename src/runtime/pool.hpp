@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cubelet/core/small_vector.hpp>
 #include <cubelet/runtime/device.hpp>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -32,6 +33,10 @@ struct Block {
   std::atomic<int> references = 1;
   std::uint64_t serial = 0;  ///< Rises with each allocation.
   Block* next_idle = nullptr;
+
+  // Of wrapped memory.
+  bool is_read_only = false;
+  std::function<void()> release_to_owner = {};
 
   // Under the device's lock.
   Use write = {};
@@ -63,6 +68,11 @@ class Pool {
   /// Takes a block that has no reference left.
   void give_back(Block* block) noexcept;
 
+  /// Gives memory back to the libraries that own it, where the work that used it has ended since its last buffer went.
+  void release_retired() {
+    if (has_retired_.load(std::memory_order_relaxed)) poll_retired();
+  }
+
   void trim();
   void set_limit(std::int64_t bytes);
   void add_to(DeviceStats& stats);
@@ -78,6 +88,14 @@ class Pool {
   Block* hand_out(Block* block);
   /// Waits for the work that uses it first.
   void destroy(Block* block) noexcept;
+  /// Keeps a block until its queued work is done, so that the host need not wait. False if there is none.
+  bool retire(Block* block) noexcept;
+  void poll_retired();
+
+  struct Retired {
+    std::unique_ptr<Block> block;
+    std::vector<std::unique_ptr<backend::Event>> ends;
+  };
 
   DeviceState& device_;
   std::mutex trimming_;  ///< So that when `trim` returns, what another thread was giving back is free too.
@@ -85,6 +103,9 @@ class Pool {
   std::int64_t limit_, in_use_ = 0, peak_ = 0, reserved_ = 0, driver_allocations_ = 0;
   std::uint64_t serial_ = 0;
   Block* idle_[class_count] = {};
+  std::mutex retiring_;
+  std::list<Retired> retired_;
+  std::atomic<bool> has_retired_ = false;
 };
 
 }  // namespace cubelet::detail

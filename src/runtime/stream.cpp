@@ -13,11 +13,11 @@ struct EventState {
   std::unique_ptr<backend::Event> event;
 };
 
-namespace {
-
 bool is_known_done(Use use) {
   return use.stream == nullptr || use.ticket <= use.stream->completed.load(std::memory_order_acquire);
 }
+
+namespace {
 
 /// `stream`, and those whose work it waited for, directly or not, and that the host has not waited for since.
 std::vector<StreamState*> upstream_of(StreamState& stream) {
@@ -84,7 +84,7 @@ Stream& Stream::operator=(const Stream& other) {
 }
 
 Stream::~Stream() {
-  if (stream_->number != 0) --stream_->handles;
+  if (stream_->number != 0 && --stream_->handles == 0 && stream_->borrows) end_borrowing(*stream_);
 }
 
 Device Stream::device() const { return Device(*stream_->device.own_stream); }
@@ -108,6 +108,7 @@ void Stream::wait(const Event& event, Location where) const {
 void Stream::sync(Location where) const {
   require_running(*stream_, "be waited for", where);
   drain(*stream_);
+  stream_->device.pool.release_retired();
   throw_reports(*stream_);
 }
 

@@ -13,13 +13,6 @@ namespace {
 
 char* address_of(const RawBuffer& buffer) { return static_cast<char*>(buffer.address()); }
 
-void check_device(const StreamState& stream, const RawBuffer& buffer, Location where) {
-  const DeviceState& owner = *block_of(buffer, where).device;
-  if (&owner == &stream.device) return;
-  fail(ErrorKind::argument, where, "the buffer is on {}, and the stream is of another device, {}.", owner.name,
-       stream.device.name);
-}
-
 RawBuffer contiguous_like(const RawBuffer& buffer, DeviceState& device, Location where) {
   RawBuffer made;
   made.block =
@@ -78,6 +71,7 @@ void copy_on_device(StreamState& stream, const RawBuffer& from, const RawBuffer&
 
 void write_buffer(StreamState& stream, const RawBuffer& to, const void* from, std::size_t count, Location where) {
   check_device(stream, to, where);
+  check_writable(to, where);
   check_count(to, count, where);
   if (count == 0) return;
   if (stream.queue && to.layout.contiguous) {
@@ -92,6 +86,7 @@ void write_buffer(StreamState& stream, const RawBuffer& to, const void* from, st
 
 void zero_buffer(StreamState& stream, const RawBuffer& buffer, Location where) {
   check_device(stream, buffer, where);
+  check_writable(buffer, where);
   if (buffer.layout.size == 0) return;
   if (stream.queue && buffer.layout.contiguous) {
     Submission submission(stream);
@@ -151,6 +146,7 @@ void Stream::copy_raw(const RawBuffer& from, const RawBuffer& to, Location where
          text(to.layout));
   }
   detail::check_device(*stream_, to, where);
+  check_writable(to, where);
   if (to.layout.size == 0) return;
   if (&source == &target) return detail::copy_on_device(*stream_, from, to, where);
 

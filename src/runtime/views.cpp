@@ -77,6 +77,21 @@ Block& block_of(const RawBuffer& buffer, Location where) {
   fail(ErrorKind::argument, where, "this Buffer was never given memory, or was moved from. Make one on a device.");
 }
 
+void check_device(const StreamState& stream, const RawBuffer& buffer, Location where) {
+  const DeviceState& owner = *block_of(buffer, where).device;
+  if (&owner == &stream.device) return;
+  fail(ErrorKind::argument, where, "the buffer is on {}, and the stream is of another device, {}.", owner.name,
+       stream.device.name);
+}
+
+void check_writable(const RawBuffer& buffer, Location where, std::string_view what) {
+  if (!block_of(buffer, where).is_read_only) return;
+  fail(ErrorKind::argument, where,
+       "{} would be written, but its memory is read-only.\n"
+       "Copy it to a new buffer. A kernel that only reads it takes an Array<const T> or a Tensor<const T>.",
+       what);
+}
+
 void check_count(const RawBuffer& buffer, std::size_t count, Location where) {
   const std::int64_t held = buffer.layout.size * buffer.layout.width;
   if (std::cmp_equal(held, count)) return;

@@ -9,8 +9,8 @@ constexpr std::size_t count_bytes = 2 * sizeof(std::uint64_t);
 
 }  // namespace
 
-ReportChannel::ReportChannel(const Context& context, StreamHandle stream, backend::ReportSink& sink)
-    : context_(context), stream_(stream), sink_(sink), counts_(context), pinned_(context) {
+ReportChannel::ReportChannel(const Context& context, backend::ReportSink& sink)
+    : context_(context), sink_(sink), counts_(context), pinned_(context) {
   const char* const doing = "making room for a kernel's messages";
   const std::size_t bytes = ReportLayout::total_words * sizeof(std::uint64_t) + count_bytes;
   context.check(context.api.allocate(&counts_.handle, count_bytes), doing);
@@ -19,11 +19,11 @@ ReportChannel::ReportChannel(const Context& context, StreamHandle stream, backen
   buffers_[0] = counts_.handle;
 }
 
-void ReportChannel::before_launch() {
-  context_.check(context_.api.fill(counts_.handle, 0, count_bytes, stream_), "launching a kernel");
+void ReportChannel::before_launch(StreamHandle stream) {
+  context_.check(context_.api.fill(counts_.handle, 0, count_bytes, stream), "launching a kernel");
 }
 
-void ReportChannel::after_launch(const backend::Launch& launch, ReportLayout layout) {
+void ReportChannel::after_launch(const backend::Launch& launch, ReportLayout layout, StreamHandle stream) {
   Collector& collector = collectors_
                              .try_emplace({launch.kernel_id, layout.record_words},
                                           Collector{this, {launch.kernel_id, launch.name, layout}})
@@ -32,8 +32,8 @@ void ReportChannel::after_launch(const backend::Launch& launch, ReportLayout lay
     const auto& [channel, reporter] = *static_cast<const Collector*>(given);
     reporter.hand_over(channel->host_counts(), channel->records(), channel->sink_, channel->context_.name);
   };
-  context_.check(context_.api.copy_to_host(host_counts(), counts_.handle, count_bytes, stream_), "launching a kernel");
-  context_.check(context_.api.launch_on_host(stream_, collect, &collector), "launching a kernel");
+  context_.check(context_.api.copy_to_host(host_counts(), counts_.handle, count_bytes, stream), "launching a kernel");
+  context_.check(context_.api.launch_on_host(stream, collect, &collector), "launching a kernel");
 }
 
 }  // namespace cubelet::cudalike

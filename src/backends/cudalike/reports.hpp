@@ -14,12 +14,12 @@ namespace cubelet::cudalike {
 /// The context is current in every call.
 class ReportChannel {
  public:
-  ReportChannel(const Context& context, StreamHandle stream, backend::ReportSink& sink);
+  ReportChannel(const Context& context, backend::ReportSink& sink);
 
   /// The kernel's two extra arguments.
   std::span<Pointer> buffers() { return buffers_; }
-  void before_launch();
-  void after_launch(const backend::Launch& launch, passes::ReportLayout layout);
+  void before_launch(StreamHandle stream);
+  void after_launch(const backend::Launch& launch, passes::ReportLayout layout, StreamHandle stream);
 
  private:
   struct Collector {
@@ -31,7 +31,6 @@ class ReportChannel {
   std::uint64_t* records() const { return static_cast<std::uint64_t*>(pinned_.handle); }
 
   const Context& context_;
-  StreamHandle stream_;
   backend::ReportSink& sink_;
   Owned<Pointer, &DriverApi::release> counts_;
   OwnedPinned pinned_;
