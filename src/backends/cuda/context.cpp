@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "backends/cudalike/library.hpp"
+#include "backends/gpu/loaded_once.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::cuda {
@@ -64,15 +65,7 @@ bool loses_context(int status) {
 
 }  // namespace
 
-const LoadedDriver& driver() {
-  // Never destroyed: queues are waited for while the process exits.
-  static const LoadedDriver* const loaded = [] {
-    auto api = std::make_unique<LoadedDriver>();
-    api->why_absent = load(*api);
-    return api.release();
-  }();
-  return *loaded;
-}
+const LoadedDriver& driver() { return gpu::loaded_once<LoadedDriver>(load); }
 
 std::string describe_status(const DriverApi& api, int status) {
   const char *name = nullptr, *text = nullptr;

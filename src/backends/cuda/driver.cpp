@@ -2,6 +2,7 @@
 
 #include "backends/cuda/descriptors.hpp"
 #include "backends/cuda/toolchain.hpp"
+#include "backends/cudalike/discover.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::cuda {
@@ -60,24 +61,12 @@ cudalike::Gpu describe(int index, const Identity& identity) {
 }  // namespace
 
 backend::Discovery discover() {
-  if (!driver().why_absent.empty()) return {{}, driver().why_absent};
-  try {
-    int count = 0;
-    driver().device_count(&count);
-    backend::Discovery found{{}, "NVIDIA's driver finds no GPU."};
-    bool any_usable = false;
-    for (int index = 0; index < count; ++index) {
-      const Identity gpu = identify(index);
-      found.devices.push_back(gpu.name);  // An old one keeps its place, so that the numbers are CUDA's own.
-      any_usable = any_usable || gpu.architecture >= oldest_architecture;
-      found.why_absent = why_too_old(gpu);
-    }
-    if (!any_usable) return {{}, found.why_absent};
-    const Nvrtc must_exist(driver().cuda_version / 1000);
-    return {found.devices};
-  } catch (const Error& error) {
-    return {{}, error.what()};
-  }
+  const auto look_at = [](int index) {
+    const Identity gpu = identify(index);
+    return cudalike::Candidate{gpu.name, gpu.architecture < oldest_architecture ? why_too_old(gpu) : ""};
+  };
+  return cudalike::discover(driver(), {driver().why_absent, "NVIDIA's driver finds no GPU.", look_at,
+                                       [] { const Nvrtc loaded(driver().cuda_version / 1000); }});
 }
 
 std::unique_ptr<backend::Backend> open(int index, const DeviceOptions& options) {

@@ -1,10 +1,8 @@
 // The forms of one kernel on a GPU. Each is compiled when a launch first needs it.
 #pragma once
 
-#include <atomic>
-#include <mutex>
-
 #include "backends/gpu/binary.hpp"
+#include "backends/gpu/on_demand.hpp"
 #include "runtime/backend.hpp"
 
 namespace cubelet::gpu {
@@ -33,29 +31,22 @@ class Variants {
     const Variant variant = passes::portable::needs_pieces(launch.cube_count, most) ? Variant::in_pieces
                             : test_ && test_->holds(launch.info, launch.cube_count) ? Variant::assumed
                                                                                     : Variant::general;
-    const std::atomic<const Loaded*>& ready = ready_[static_cast<std::size_t>(variant)];
-    if (const Loaded* loaded = ready.load(std::memory_order_acquire)) return *loaded;
-    const std::lock_guard lock(compiling_);
-    if (const Loaded* loaded = ready.load(std::memory_order_acquire)) return *loaded;
-    module.obtain_variant(
-        variant == Variant::general ? "general" : "in pieces", [&] { return compile_(variant).store(); },
-        [&](const std::string& stored) { add(variant, Binary::restore(stored, 0)); });
-    return *ready.load(std::memory_order_acquire);
+    return loaded_.get(static_cast<std::size_t>(variant), [&] {
+      module.obtain_variant(
+          variant == Variant::general ? "general" : "in pieces", [&] { return compile_(variant).store(); },
+          [&](const std::string& stored) { add(variant, Binary::restore(stored, 0)); });
+    });
   }
 
  private:
   void add(Variant variant, const Binary& binary) const {
-    const auto slot = static_cast<std::size_t>(variant);
-    loaded_[slot] = load_(binary);
-    ready_[slot].store(loaded_[slot].get(), std::memory_order_release);
+    loaded_.put(static_cast<std::size_t>(variant), load_(binary));
   }
 
   std::optional<passes::LaunchTest> test_;
   Compile compile_;
   Load load_;
-  mutable std::mutex compiling_;
-  mutable std::unique_ptr<Loaded> loaded_[3];
-  mutable std::atomic<const Loaded*> ready_[3] = {};
+  OnDemand<Loaded, 3> loaded_;
 };
 
 }  // namespace cubelet::gpu

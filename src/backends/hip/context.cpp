@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backends/cudalike/library.hpp"
+#include "backends/gpu/loaded_once.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::hip {
@@ -47,15 +48,7 @@ std::vector<std::string> rocm_folders() {
   return cudalike::library_folders({"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}, "/opt/rocm");
 }
 
-const LoadedDriver& driver() {
-  // Never destroyed: queues are waited for while the process exits.
-  static const LoadedDriver* const loaded = [] {
-    auto api = std::make_unique<LoadedDriver>();
-    api->why_absent = load(*api);
-    return api.release();
-  }();
-  return *loaded;
-}
+const LoadedDriver& driver() { return gpu::loaded_once<LoadedDriver>(load); }
 
 Context::Context(int index) : cudalike::Context(driver(), fmt::format("hip:{}", index), {}) {
   check(api.device_at(&device, index), "opening it");

@@ -1,5 +1,6 @@
 #include "backends/hip/driver.hpp"
 
+#include "backends/cudalike/discover.hpp"
 #include "backends/cudalike/gpu.hpp"
 #include "backends/hip/context.hpp"
 #include "backends/hip/toolchain.hpp"
@@ -60,24 +61,11 @@ cudalike::Gpu describe(int index, const Identity& identity, int plane_dim) {
 }  // namespace
 
 backend::Discovery discover() {
-  if (!driver().why_absent.empty()) return {{}, driver().why_absent};
-  try {
-    int count = 0;
-    driver().device_count(&count);
-    backend::Discovery found{{}, "HIP finds no GPU."};
-    bool any_usable = false;
-    for (int index = 0; index < count; ++index) {
-      const Identity gpu = identify(index);
-      found.devices.push_back(gpu.name);  // An unknown one keeps its place, so that the numbers are HIP's own.
-      any_usable = any_usable || gpu.known != nullptr;
-      found.why_absent = why_unknown(gpu);
-    }
-    if (!any_usable) return {{}, found.why_absent};
-    hiprtc();
-    return {found.devices};
-  } catch (const Error& error) {
-    return {{}, error.what()};
-  }
+  const auto look_at = [](int index) {
+    const Identity gpu = identify(index);
+    return cudalike::Candidate{gpu.name, gpu.known == nullptr ? why_unknown(gpu) : ""};
+  };
+  return cudalike::discover(driver(), {driver().why_absent, "HIP finds no GPU.", look_at, hiprtc});
 }
 
 std::unique_ptr<backend::Backend> open(int index, const DeviceOptions& options) {

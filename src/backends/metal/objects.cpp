@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "backends/gpu/loaded_once.hpp"
 #include "support/platform.hpp"
 
 namespace cubelet::metal {
@@ -29,15 +30,7 @@ std::string load(Api& api) {
 
 }  // namespace
 
-const Api& api() {
-  // Never destroyed: queues are waited for while the process exits.
-  static const Api* const loaded = [] {
-    auto made = std::make_unique<Api>();
-    made->why_absent = load(*made);
-    return made.release();
-  }();
-  return *loaded;
-}
+const Api& api() { return gpu::loaded_once<Api>(load); }
 
 Object::~Object() {
   if (id_ == nullptr) return;

@@ -14,24 +14,18 @@ Module::Module(Gpu& gpu, const std::string& stored, const ir::Kernel& traced)
       test_(add({}, stored).test) {}
 
 const Pipeline& Module::add(Variant variant, const std::string& stored) const {
-  const Pipeline& pipeline = pipelines_[variant.number()].emplace(gpu_.pipelines.load(stored, traced_));
-  loaded_[variant.number()].store(&pipeline, std::memory_order_release);
-  return pipeline;
+  return pipelines_.put(variant.number(), std::make_unique<Pipeline>(gpu_.pipelines.load(stored, traced_)));
 }
 
 const Pipeline& Module::pipeline_for(const backend::Launch& launch) const {
   Variant variant{.reads_grid = launch.grid_source != nullptr};
   variant.in_pieces = !variant.reads_grid && passes::portable::needs_pieces(launch.cube_count, gpu_.max_grid());
   variant.keeps_checks = test_ && (variant.reads_grid || !test_->holds(launch.info, launch.cube_count));
-
-  const std::atomic<const Pipeline*>& loaded = loaded_[variant.number()];
-  if (const Pipeline* pipeline = loaded.load(std::memory_order_acquire)) return *pipeline;
-  const std::lock_guard lock(compiling_);
-  if (const Pipeline* pipeline = loaded.load(std::memory_order_acquire)) return *pipeline;
-  obtain_variant(
-      fmt::format("variant {}", variant.number()), [&] { return gpu_.pipelines.compile(traced_, variant); },
-      [&](const std::string& stored) { add(variant, stored); });
-  return *loaded.load(std::memory_order_acquire);
+  return pipelines_.get(variant.number(), [&] {
+    obtain_variant(
+        fmt::format("variant {}", variant.number()), [&] { return gpu_.pipelines.compile(traced_, variant); },
+        [&](const std::string& stored) { add(variant, stored); });
+  });
 }
 
 }  // namespace cubelet::vulkan

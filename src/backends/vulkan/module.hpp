@@ -1,6 +1,7 @@
 // A kernel on a Vulkan device. Each variant is compiled when a launch first needs it.
 #pragma once
 
+#include "backends/gpu/on_demand.hpp"
 #include "backends/vulkan/gpu.hpp"
 
 namespace cubelet::vulkan {
@@ -21,9 +22,7 @@ class Module final : public backend::Module {
   Gpu& gpu_;
   ir::Kernel traced_;
   bool may_report_, prints_;
-  mutable std::mutex compiling_;
-  mutable std::optional<Pipeline> pipelines_[Variant::count];
-  mutable std::atomic<const Pipeline*> loaded_[Variant::count] = {};
+  gpu::OnDemand<Pipeline, Variant::count> pipelines_;
   const std::optional<passes::LaunchTest>& test_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/loaded_once.hpp"
 #include "support/platform.hpp"
 
 namespace cubelet::webgpu {
@@ -60,20 +61,15 @@ std::vector<Adapter> find_adapters(const Library& api) {
   return adapters;
 }
 
+std::string load_with_adapters(Library& api) {
+  if (std::string why_absent = load(api); !why_absent.empty()) return why_absent;
+  api.adapters = find_adapters(api);
+  return api.adapters.empty() ? "wgpu-native finds no adapter. Install a Vulkan driver for the GPU." : "";
+}
+
 }  // namespace
 
-const Library& library() {
-  // Never destroyed: queues are waited for while the process exits.
-  static const Library* const loaded = [] {
-    auto api = std::make_unique<Library>();
-    api->why_absent = load(*api);
-    if (!api->why_absent.empty()) return api.release();
-    api->adapters = find_adapters(*api);
-    if (api->adapters.empty()) api->why_absent = "wgpu-native finds no adapter. Install a Vulkan driver for the GPU.";
-    return api.release();
-  }();
-  return *loaded;
-}
+const Library& library() { return gpu::loaded_once<Library>(load_with_adapters); }
 
 std::string text_of(wgpu::StringView view) {
   if (view.data == nullptr) return "";
