@@ -14,6 +14,7 @@
 
 #include "ir/matrix.hpp"
 #include "ir/rewriter.hpp"
+#include "passes/memory_limit.hpp"
 #include "passes/passes.hpp"
 #include "support/fail.hpp"
 
@@ -197,33 +198,16 @@ class MatrixLowering final : public ir::Rewriter {
   bool has_met_ = false;
 };
 
-/// The bytes of shared memory that the kernel has in all.
-std::int64_t shared_bytes(const Kernel& kernel) {
-  std::int64_t bytes = 0;
-  for (const std::uint32_t memory : memories_used(kernel, Kernel::body)) {
-    if (kernel.memories[memory].space == ir::Space::shared) bytes += kernel.memories[memory].bytes();
-  }
-  return bytes;
-}
-
 }  // namespace
 
 Kernel lower_matrices(const Kernel& kernel, MatrixTiling tiling) {
   if (!contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::matrix; })) return kernel;
   Kernel lowered = checked(MatrixLowering(kernel, tiling).run(), "lower_matrices");
-  const std::int64_t limit = kernel.settings.device.max_shared_memory, bytes = shared_bytes(lowered);
+  const std::int64_t limit = kernel.settings.device.max_shared_memory, bytes = bytes_used(lowered, ir::Space::shared);
   if (bytes <= limit) return lowered;
   if (std::exchange(tiling.is_roomy, false)) return lower_matrices(kernel, tiling);
-
-  std::string lines;
-  for (const ir::Memory& matrix : std::span(lowered.memories).subspan(kernel.memories.size())) {
-    lines += fmt::format("  {}  a matrix of {}   {} bytes\n", describe(kernel.where(matrix.location)),
-                         ir::name_of(matrix.type), matrix.bytes());
-  }
-  fail(ErrorKind::limit, kernel.where(lowered.memories.back().location),
-       "kernel \"{}\" needs {} bytes of shared memory, where this device keeps matrices, but the device has {}.\n"
-       "{}Use smaller matrices, or size them from device_properties().max_shared_memory.",
-       kernel.settings.name, bytes, limit, lines);
+  refuse_memory(lowered,
+                {.space = ir::Space::shared, .bytes = bytes, .limit = limit, .first_matrix = kernel.memories.size()});
 }
 
 }  // namespace cubelet::passes
