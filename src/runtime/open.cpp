@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 
 #include "runtime/device_name.hpp"
 #include "runtime/device_state.hpp"
@@ -20,6 +21,7 @@ struct AllDevices {
   std::mutex mutex;
   std::deque<DeviceState> states;
   int process = platform::process_id();  ///< A forked child must not write its parent's profile.
+  std::set<std::string> said_at_exit;
 };
 
 struct NamedDevices {
@@ -54,7 +56,8 @@ struct NamedDevices {
   }
 };
 
-/// An error that nobody waited for is still an error, so it is printed.
+/// An error that nobody waited for is still an error, so it is printed. This runs several times, and a lost device
+/// throws in each, on each of its streams.
 void finish_work() {
   auto& all = forever<AllDevices>();
   const std::lock_guard lock(all.mutex);
@@ -64,7 +67,7 @@ void finish_work() {
         if (stream->completed < stream->submitted) drain(*stream);
         throw_reports(*stream);
       } catch (const Error& error) {
-        std::fprintf(stderr, "cubelet: at exit, %s\n", error.what());
+        if (all.said_at_exit.insert(error.what()).second) std::fprintf(stderr, "cubelet: at exit, %s\n", error.what());
       }
     }
     try {
