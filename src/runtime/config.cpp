@@ -36,7 +36,9 @@ struct Value {
     double number = 0;
     const auto [rest, error] = cubelet::from_chars(plain.data(), plain.data() + plain.size(), number);
     if (error != std::errc() || !std::isfinite(number) || number < 0) refuse(wanted);
-    return {number, normalised(rest)};
+    // Text that is copied from a page often has a no-break space before its unit.
+    constexpr std::string_view no_break = "\xc2\xa0";
+    return {number, normalised(std::string_view(rest).starts_with(no_break) ? rest + no_break.size() : rest)};
   }
 
   int whole_number(int most, std::string_view wanted) const {

@@ -46,10 +46,10 @@ TEST_F(Settings, AFileWithAByteOrderMarkOrCrlfReadsTheSame) {
   for (const std::string start : {"", "\xEF\xBB\xBF"}) {
     for (const std::string end : {"\n", "\r\n"}) {
       std::string text = start;
-      for (const char* line :
-           {"device = 'REFERENCE:0'", "# A comment", "plane_dim = 8", "cpu_threads = '3'", "memory_limit = '1.5 GB'",
-            "cache = false", "cache_dir = 'kept'", "cache_limit = '64MiB'", "bundles = ['/a.bundle', 'b.bundle']",
-            "tune_seconds = 0.5", "tune_ops = true", "profile = true", "dump = '/dump'", "explain = true"}) {
+      for (const char* line : {"device = 'REFERENCE:0'", "# A comment", "plane_dim = 8", "cpu_threads = '3'",
+                               "memory_limit = '1.5\xc2\xa0GB'", "cache = false", "cache_dir = 'kept'",
+                               "cache_limit = '64MiB'", "bundles = ['/a.bundle', 'b.bundle']", "tune_seconds = 0.5",
+                               "tune_ops = true", "profile = true", "dump = '/dump'", "explain = true"}) {
         text += line + end;
       }
       EXPECT_TRUE(read(text) == want);
