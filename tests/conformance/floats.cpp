@@ -27,6 +27,22 @@ template <class T>
 using Host = std::conditional_t<sizeof(T) == 2, double, T>;
 
 template <class T>
+long double ulp_at(long double exact) {
+  return std::ldexp(1.0L,
+                    std::clamp(std::ilogb(exact), 1 - highest_exponent<T>, highest_exponent<T>) + 1 - precision<T>);
+}
+
+/// A quotient or a square root is exact, but on Vulkan and WebGPU, where the language allows 3 ULP. No property says
+/// so.
+template <class T>
+T accepted_quotient(T exact, T got) {
+  const std::string name = device().name();
+  const long double want = Host<T>(exact);
+  const bool is_rough = (name.starts_with("vulkan") || name.starts_with("webgpu")) && std::isfinite(want) && want != 0;
+  return is_rough && std::abs(Host<T>(got) - want) <= 3 * ulp_at<T>(want) ? got : exact;
+}
+
+template <class T>
 struct FloatOperations {
   using Element = T;
   using V = Var<T>;
@@ -52,6 +68,11 @@ struct FloatOperations {
   /// A device that flushes subnormals may do so or not, so there the test does it.
   static double least_kept() {
     return device().properties().flushes_subnormals ? std::ldexp(1.0, 1 - highest_exponent<T>) : 0;
+  }
+
+  static T accepted(std::size_t column, T exact, T got) {
+    constexpr std::size_t quotient = 3, root = 16;
+    return column == quotient || column == root ? accepted_quotient(exact, got) : exact;
   }
 
   static std::vector<V> traced(V a, V b) {
@@ -183,8 +204,7 @@ void expect_maths_within_four_ulp() {
   const int lowest_exponent = 1 - highest_exponent<T>;
   for (std::size_t i = 0; i < want.size(); ++i) {
     const long double exact = want[i];
-    const int exponent = std::clamp(std::ilogb(exact), lowest_exponent, highest_exponent<T>);
-    const long double ulp = std::ldexp(1.0L, exponent + 1 - precision<T>);
+    const long double ulp = ulp_at<T>(exact);
     const bool flushed = device().properties().flushes_subnormals && got[i] == 0 && std::ilogb(exact) < lowest_exponent;
     want[i] = T(static_cast<double>(exact));
     if (std::isfinite(want[i]) && exact != 0 && (flushed || std::abs(got[i] - exact) <= 4 * ulp)) want[i] = got[i];
@@ -202,6 +222,34 @@ TEST(FloatMaths, OnF32ItIsWithinFourUlpWithTheSpecialCasesOfC) { expect_maths_wi
 TEST(FloatMaths, OnF64ItIsWithinFourUlpWithTheSpecialCasesOfC) {
   SKIP_IF_UNSUPPORTED(use_doubles());
   expect_maths_within_four_ulp<double>();
+}
+
+template <class T>
+void expect_rounding_at_every_size() {
+  const auto kernel = [](Array<const T> all, Array<T> rows) {
+    const Var<T> x = all[absolute_pos()];
+    write_row<T>(rows, absolute_pos(),
+                 {floor(x), ceil(x), trunc(x), round(x), rint(x), fmod(x, 2), pow(Var<T>(-1), trunc(x))});
+  };
+  std::vector<T> x, want;
+  constexpr int sizes = 66;
+  for (int exponent = 1; exponent <= sizes; ++exponent) {
+    for (const double more : {0.25, 0.5, 0.75, 1.0, 1.5})
+      append(x, {T(std::ldexp(1, exponent) + more), T(-std::ldexp(1, exponent) - more)});
+  }
+  for (const T a : x) {
+    const T parity = std::fmod(std::trunc(a), T(2));
+    append(want, {std::floor(a), std::ceil(a), std::trunc(a), std::round(a), std::rint(a), std::fmod(a, T(2)),
+                  T(parity == 0 ? 1 : -1)});
+  }
+  const Buffer<T> out = filled<T>({x.size(), 7});
+  device().launch(kernel, Grid{.cubes = {sizes}, .units = {10}}, device().upload(x), out);
+  EXPECT_TRUE(holds(out, want, 7));
+}
+
+TEST(FloatMaths, RoundingAndParityAreExactAtEverySize) {
+  expect_rounding_at_every_size<float>();
+  if (has_doubles()) expect_rounding_at_every_size<double>();
 }
 
 TEST_F(Floats, NextafterAndIlogbFollowC) {
@@ -233,10 +281,12 @@ TEST_F(Floats, AnExpressionIsNeverReassociatedAndFusesOnlyIfAllowed) {
   const Buffer<float> out = filled<float>(10);
   std::vector<float> want = {0, 0, 0x1p-11F, 0, nan, nan, nan, 0, -0.0F, 5.0F / 3};
   device().launch<tempting>(one_unit, unfused, x, out);
+  want[9] = accepted_quotient(5.0F / 3, out.download()[9]);
   EXPECT_TRUE(holds(out, want));
 
   device().launch<tempting>(one_unit, x, out);
   if (const float fused = std::fma(near_one, near_one, -1.0F); out.download()[2] == fused) want[2] = fused;
+  want[9] = accepted_quotient(5.0F / 3, out.download()[9]);
   EXPECT_TRUE(holds(out, want));
 }
 

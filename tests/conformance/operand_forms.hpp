@@ -14,7 +14,8 @@ constexpr bool is_tried(Form form, int left, int right) { return form != Form::f
 template <class T>
 using Stored = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, int, T>;
 
-/// `Subject` has the type `Element`, `values()`, and the same results from `traced(a, b)` and `plain(a, b)`.
+/// `Subject` has the type `Element`, `values()`, and the same results from `traced(a, b)` and `plain(a, b)`. If
+/// some may be inexact, `accepted(column, exact, got)` gives what to compare with.
 template <class Subject, class T = typename Subject::Element>
 void on_pairs(Array<const T> x, Tensor<Stored<T>> out, Comptime<Form> form) {
   const std::vector<T> values = Subject::values();
@@ -55,6 +56,10 @@ void expect_on_pairs() {
     const Grid grid = {.cubes = {form < Form::right_is_constant ? count : 1},
                        .units = {form == Form::folded ? 1 : count}};
     device().launch<on_pairs<Subject>>(grid, options, device().upload(values), out, form);
+    if constexpr (requires { &Subject::accepted; }) {
+      const std::vector<T> got = out.download();
+      for (std::size_t i = 0; i < want.size(); ++i) want[i] = Subject::accepted(i % columns, want[i], got[i]);
+    }
     EXPECT_TRUE(holds(out, want, columns)) << "\nin form " << static_cast<int>(form) << " of "
                                            << testing::PrintToString(Numbers(values.begin(), values.end()));
   }

@@ -2,23 +2,33 @@
 //
 //   0 / x, x / 0       =>    -(-0 / x), -(x / -0)        since it takes the first for 0, and the second for anything
 //   rint x: f64        =>    |x| + 2^52 - 2^52, signed   since it rounds ties towards 0
+//   floor x: f64       =>    rint x - (rint x > x)       and `ceil` and `trunc` likewise, since it takes any double
+//                                                        above 2^24 for a whole number
 #include "passes/gpu/avoid_driver_faults.hpp"
 
 #include "ir/rewriter.hpp"
 #include "passes/passes.hpp"
+#include "passes/portable/term.hpp"
 
 namespace cubelet::passes {
 namespace {
 
 using ir::Op;
 using ir::Value;
+using portable::Term;
 
-Value round_to_even(ir::Builder& out, Value x) {
-  const Value size = out.apply(Op::abs, x), whole = out.real(Elem::f64, 0x1p52);
-  const Value rounded = out.apply(Op::sub, out.apply(Op::add, size, whole), whole);
-  const Value sign = out.apply(Op::bit_and, out.bitcast(x, Elem::u64), out.constant(Elem::u64, ir::Bits{1} << 63));
-  const Value result = out.bitcast(out.apply(Op::bit_or, out.bitcast(rounded, Elem::u64), sign), Elem::f64);
-  return out.apply(Op::select, out.apply(Op::lt, size, whole), result, x);
+/// `op` is `rint`, `floor`, `ceil` or `trunc`.
+Term round_double(Op op, Term x) {
+  const Term size = x.apply(Op::abs), whole{x.out, x.out->real(Elem::f64, 0x1p52)},
+             one{x.out, x.out->real(Elem::f64, 1)};
+  const Term sign = x.bits() & INT64_MIN;
+  Term rounded = size + whole - whole;
+  if (op != Op::rint) rounded = select(size < rounded, rounded - one, rounded);
+  if (op == Op::floor || op == Op::ceil) {
+    const Term moves_outwards = op == Op::floor ? sign != 0 : sign == 0;
+    rounded = select(moves_outwards & (rounded < size), rounded + one, rounded);
+  }
+  return select(size < whole, (rounded.bits() | sign).as(Elem::f64), x);
 }
 
 }  // namespace
@@ -26,7 +36,8 @@ Value round_to_even(ir::Builder& out, Value x) {
 ir::Kernel avoid_driver_faults(const ir::Kernel& kernel) {
   const auto change = [&](ir::Rewriter& out, Value old) {
     const ir::Inst& inst = kernel[old];
-    if (inst.op == Op::rint && inst.type.elem == Elem::f64) return round_to_even(out, out.operand(old, 0));
+    const bool rounds = inst.op == Op::rint || inst.op == Op::floor || inst.op == Op::ceil || inst.op == Op::trunc;
+    if (rounds && inst.type.elem == Elem::f64) return round_double(inst.op, {&out, out.operand(old, 0)}).value;
     if (inst.op != Op::div || !ir::is_float(inst.type.elem)) return out.copy(old);
     for (const int side : {0, 1}) {
       if (kernel.constant(inst.operands[side]) != 0) continue;
