@@ -46,16 +46,20 @@ class Hider final : public ir::Rewriter {
     if (ir::info(inst.op).rule == ir::Rule::compare && ir::is_float(type_of(inst.operands[0]).elem))
       return compare(inst);
     if (ir::is_access(inst.op) && is_known_outside(inst)) inst.operands[0] = hide(inst.operands[0]);
+    // The operands are hidden in different ways, or a compiler that finds them equal takes x - x for 0, and x / x
+    // for 1.
+    Op way = Op::bit_xor;
     for (Value& value : inst.operands) {
-      if (could_be_regrouped(inst, value)) value = hide(value);
+      if (could_be_regrouped(inst, value)) value = hide(value, way);
+      way = Op::add;
     }
     return copy_as(old, std::move(inst));
   }
 
-  Value hide(Value value) {
+  Value hide(Value value, Op way = Op::bit_xor) {
     const Term term{this, value}, bits = term.bits();
     const Term zero{this, append(Op::scalar, Elem::u32, {}, source.scalars.size())};
-    return (bits ^ zero.to(bits.type().elem)).as(term.type().elem).value;
+    return bits.apply(way, zero.to(bits.type().elem)).as(term.type().elem).value;
   }
 
   /// A compiler may take it that nothing is a NaN, and wgpu's `!=` is false for one.
