@@ -47,6 +47,9 @@ set_tests_properties(empty_cache PROPERTIES FIXTURES_SETUP empty_cache)
 set(CUBELET_API_PROGRAMS arguments autotune block_sum checker codegen control_flow cuda_source errors gelu matrix ops
     runtime tensor_map tensor_view)
 
+# Shrunk random programs that once failed.
+file(GLOB CUBELET_RANDOM_CASES CONFIGURE_DEPENDS random/cases/*.txt)
+
 # The devices that need no driver.
 set(CUBELET_TEST_DEVICES reference)
 if(CUBELET_CPU)

@@ -9,13 +9,11 @@ set_target_properties(fuzz PROPERTIES CXX_EXTENSIONS OFF)
 
 cubelet_test(random.passes COMMAND fuzz --passes --seed 3000 --count 300 --planes 32,4,64 LABELS core)
 
-# Shrunk programs that once failed.
-file(GLOB cases CONFIGURE_DEPENDS cases/*.txt)
-cubelet_test(random.cases.passes COMMAND fuzz --passes --planes 4,32 ${cases} LABELS core)
+cubelet_test(random.cases.passes COMMAND fuzz --passes --planes 4,32 ${CUBELET_RANDOM_CASES} LABELS core)
 
 if(CUBELET_CPU)
   set(on_cpu CUBELET_DEVICE=cpu CUBELET_CACHE=0)
-  cubelet_test(random.cases.cpu COMMAND fuzz --planes 0,4,64 ${cases} ENVIRONMENT ${on_cpu} LABELS core)
+  cubelet_test(random.cases.cpu COMMAND fuzz --planes 0,4,64 ${CUBELET_RANDOM_CASES} ENVIRONMENT ${on_cpu} LABELS core)
   cubelet_test(random.cpu COMMAND fuzz --seed 1 --count 150 ENVIRONMENT ${on_cpu})
   cubelet_test(random.cpu.other_planes COMMAND fuzz --seed 1000 --count 60 --planes 1,2,4,8,32,64 ENVIRONMENT ${on_cpu})
   foreach(target IN LISTS CUBELET_TEST_LOWER_TARGETS)

@@ -11,6 +11,7 @@
 #include "backends/cpu/compile.hpp"
 #include "codegen/definition.hpp"
 #include "random.hpp"
+#include "subnormals.hpp"
 #include "through_passes.hpp"
 
 namespace cubelet::fuzz {
@@ -68,8 +69,8 @@ std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed,
   const bool small = plan.small_integers || random.percent(30);
   std::vector<std::byte> bytes((plan.margin + span_of(plan) + after) * ir::size_of(plan.type));
   for (std::size_t at = 0; at < bytes.size(); at += size) {
-    const ir::Bits bits =
-        small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
+    ir::Bits bits = small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
+    if (!plan.has_subnormals) bits = flushed(elem, bits);
     std::memcpy(&bytes[at], &bits, size);
   }
   return bytes;
@@ -177,18 +178,18 @@ Outcome compare(const Node& program, const Device& device, bool after_passes) {
     if (device.name() == "cpu" && (as == nullptr || *as == '\0'))
       placement = static_cast<Placement>(traced.data_seed % 3);
     for (BufferPlan& plan : traced.buffers) plan.margin = placement == Placement::between_margins ? plan.margin : 0;
-    want = run(traced, Device::open("reference", {.plane_dim = device.properties().plane_dim}), placement);
+    const Device reference = Device::open("reference", {.plane_dim = device.properties().plane_dim});
+    if (device.properties().flushes_subnormals) {
+      traced = with_normal_inputs(traced);
+      if (!run(refusing_subnormals(traced), reference, placement).report.empty()) traced = flushing_subnormals(traced);
+    }
+    want = run(traced, reference, placement);
   } catch (const std::exception& error) {
     return {Verdict::invalid, error.what()};
   }
   try {
     const auto asserts = [&](const TracedProgram& test) { return !run(test, device, placement).report.empty(); };
-    Outcome outcome =
-        compare(traced, run(after_passes ? through_passes(traced, asserts) : traced, device, placement), want);
-    if (outcome.verdict != Verdict::different || !device.properties().flushes_subnormals) return outcome;
-    const Device reference = Device::open("reference", {.plane_dim = device.properties().plane_dim});
-    if (run(refusing_subnormals(traced), reference, placement).report.empty()) return outcome;
-    return {Verdict::unsupported, "it has a subnormal, which the device may flush"};
+    return compare(traced, run(after_passes ? through_passes(traced, asserts) : traced, device, placement), want);
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::unsupported ? Verdict::unsupported : Verdict::error, error.what()};
   }

@@ -18,6 +18,7 @@ struct Outcome {
 
 /// Runs `program` on `device` and on the interpreter at the same plane width, and compares every byte that either
 /// could have written: floats exactly but for which NaN, and maths functions within 4 ULP.
+/// If the device flushes subnormals, both get a form of the program that has none, chosen before the device runs.
 /// With `after_passes`, what `device` runs is the result of `through_passes`.
 Outcome compare(const Node& program, const Device& device, bool after_passes);
 

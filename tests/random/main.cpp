@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fstream>
+#include <map>
 #include <sstream>
 
 #include "generator.hpp"
@@ -26,6 +27,8 @@ struct Options {
   bool keep_whole = false, show = false, passes = false;
 };
 
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
 class Session {
  public:
   explicit Session(const Options& options) : options_(options) {}
@@ -36,6 +39,7 @@ class Session {
     const std::size_t total =
         options_.files.empty() ? options_.count : options_.files.size() * options_.plane_dims.size();
     std::size_t same = 0, unsupported = 0, failed = 0;
+    std::map<std::string, int> reasons;
     for (std::size_t first = 0; first < total && failed < options_.max_failures; first += batch) {
       const std::vector<Outcome> outcomes =
           isolated(std::min(batch, total - first), options_.timeout, [&](std::size_t i) {
@@ -47,6 +51,7 @@ class Session {
           ++same;
         } else if (outcomes[i].verdict == Verdict::unsupported) {
           ++unsupported;
+          ++reasons[first_line(outcomes[i].detail)];
         } else if (failed++ < options_.max_failures) {
           explain(first + i, outcomes[i]);
         }
@@ -54,6 +59,7 @@ class Session {
     }
     fmt::print("{} programs {}, {} failed, and {} were skipped as unsupported.\n", same,
                options_.compile_for.empty() ? "agree" : "compile", failed, unsupported);
+    for (const auto& [reason, times] : reasons) fmt::print("  {} times: {}\n", times, reason);
     return failed > 0 ? 1 : same == 0 ? 77 : 0;
   }
 
@@ -92,7 +98,6 @@ class Session {
   }
 
   void explain(std::size_t number, const Outcome& outcome) const {
-    const auto first_line = [](const std::string& text) { return text.substr(0, text.find('\n')); };
     const std::string name = options_.files.empty() ? fmt::format("seed {}", options_.seed + number) : file(number);
     fmt::print("{}, planes of {}: {}\n", name,
                plane_dim(number) == 0 ? "the usual width" : std::to_string(plane_dim(number)),

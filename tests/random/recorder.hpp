@@ -18,6 +18,7 @@ struct BufferPlan {
   std::int64_t margin = 0;      ///< Elements of its allocation that lie before it.
   bool repeats_last = false;    ///< It is the buffer before it, passed again.
   bool small_integers = false;  ///< What it starts with, so that sums of floats are exact in any order.
+  bool has_subnormals = true;   ///< Whether it may start with any.
   bool approximate = false;     ///< It holds the results of maths functions.
 };
 

@@ -4,7 +4,6 @@
 #include "ir/rewriter.hpp"
 #include "passes/legalise/legalise.hpp"
 #include "passes/passes.hpp"
-#include "passes/portable/term.hpp"
 
 namespace cubelet::fuzz {
 namespace {
@@ -19,10 +18,9 @@ passes::Capabilities poorest_target() {
   return target;
 }
 
-TracedProgram with_kernel(TracedProgram program, ir::Kernel kernel) {
-  program.definition.scope = Scope(std::make_shared<const ir::Kernel>(std::move(kernel)));
+TracedProgram with_passed_kernel(TracedProgram program, ir::Kernel kernel) {
   program.definition.settings.mode = Mode::checked;  // The passes have applied the mode.
-  return program;
+  return with_kernel(std::move(program), std::move(kernel));
 }
 
 ir::Kernel asserting(const passes::Assumed& assumed) {
@@ -38,30 +36,10 @@ TracedProgram through_passes(TracedProgram program, const std::function<bool(con
   using namespace passes;
   Kernel kernel = optimise(to_ir(program.definition));
   const std::optional<Assumed> assumed = assume_checks(kernel, Extent::launch);
-  if (assumed && !asserts(with_kernel(program, asserting(*assumed)))) kernel = assumed->kernel;
+  if (assumed && !asserts(with_passed_kernel(program, asserting(*assumed)))) kernel = assumed->kernel;
   kernel = clean_up(unroll_in_part(make_barriers_uniform(kernel)));
   kernel = normalise_loops(clean_up(legalise(kernel, poorest_target())));
-  return with_kernel(std::move(program), std::move(kernel));
-}
-
-TracedProgram refusing_subnormals(TracedProgram program) {
-  ir::Kernel kernel = to_ir(program.definition);
-  kernel.messages.push_back({ir::MessageKind::assertion, {"subnormal"}});
-  const auto watch = [&](ir::Rewriter& out, ir::Value old) {
-    if (kernel[old].op == Op::report) return ir::none;
-    const passes::portable::Term result{&out, out.copy(old)};
-    const ir::Type type = kernel.type_of(old);
-    const bool can_flush = type.elem == Elem::bf16 || type.elem == Elem::f32 || type.elem == Elem::f64;
-    if (!can_flush || kernel[old].op == Op::var || kernel[old].op == Op::param) return result.value;
-    const ir::Bits least_normal = ir::from_double(type.elem, type.elem == Elem::f64 ? 0x1p-1022 : 0x1p-126);
-    for (int i = 0; i < type.width; ++i) {
-      const auto size = result.component(i).bits() & (ir::all_ones(type.elem) >> 1);
-      out.if_then((size - 1 < least_normal - 1).value,
-                  [&] { out.append(Op::report, {}, {}, kernel.messages.size() - 1); });
-    }
-    return result.value;
-  };
-  return with_kernel(std::move(program), rewrite_each(kernel, watch));
+  return with_passed_kernel(std::move(program), std::move(kernel));
 }
 
 }  // namespace cubelet::fuzz
