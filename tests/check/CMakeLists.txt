@@ -6,20 +6,39 @@ cubelet_test(check.twins COMMAND check_tests --gtest_brief=1 LABELS core)
 
 cubelet_test(check.lint COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lint_test)
 
-# The checker must be silent on correct kernels. Many of these rely on what checked mode does out of range.
-set(lenient CUBELET_DEVICE=check CUBELET_CHECK_RANGE=0)
-set(on_purpose
+# The checker must be silent on the suite, but for what a test does wrong on purpose.
+set(out_of_range
+    Atomics.NoUpdateOf*
+    Atomics.CompareExchangeLetsOneUnitWinAtATime
+    Clusters.CubesKnowTheirPlaceAndReachEachOthersSharedMemory
+    KnownCases.AProductWhoseSidesAreNoWholeTilesIsExact
+    KnownCases.TheSumOfAnEmptyTensorIsZero
+    Memory.ASliceEndsWhereItsArrayDoesAndIsCheckedByItself
+    Memory.ATensorHasItsBuffersShapeAndEachAxisIsChecked
+    Memory.AWideSubscriptIsCheckedBeforeItIsNarrowed
+    Memory.AWriteOutOfRangeIsDroppedAndTouchesNoNeighbour
+    Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
+    Memory.SharedLocalAndConstantMemoryAreCheckedToo
+    Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory
+    TensorMaps.ACopyThatBreaksARuleIsHarmlessAndValidateModeNamesIt
+    TensorViews.StridesThatLeadOutsideTheArrayAreOutOfRange
+    Vector.OneOutOfRangeOrAComponentThatItLacksReadsZeroAndIsNotWritten)
+set(otherwise_wrong
     Arguments.EachValueOfAComptimeIsTracedOnce # It counts the traces.
     Arguments.WhatAKernelReadsFromTheHostIsFrozenIntoIt
-    TensorViews.AWriteOutsideIsDroppedWhateverTheClampMode # Its dropped updates read what other units write.
-    HugeBuffers.*)
-list(JOIN on_purpose : on_purpose)
-cubelet_test(check.conformance COMMAND conformance --gtest_brief=1 --gtest_filter=-${on_purpose} ENVIRONMENT ${lenient})
+    TensorViews.AWriteOutsideIsDroppedWhateverTheClampMode) # Its dropped updates read what other units write.
+list(JOIN out_of_range : out_of_range)
+string(JOIN : on_purpose ${out_of_range} ${otherwise_wrong})
+set(lenient CUBELET_DEVICE=check CUBELET_CHECK_RANGE=0)
+set(suite conformance --gtest_brief=1)
+
+cubelet_test(check.conformance COMMAND ${suite} --gtest_filter=-${on_purpose}:HugeBuffers.* ENVIRONMENT CUBELET_DEVICE=check)
+cubelet_test(check.conformance.out_of_range COMMAND ${suite} --gtest_filter=${out_of_range} ENVIRONMENT ${lenient})
+# Every test on those lists must need its place there.
+cubelet_test(check.conformance.on_purpose COMMAND ${suite} --gtest_filter=${on_purpose} ENVIRONMENT CUBELET_DEVICE=check)
+set_tests_properties(check.conformance.on_purpose PROPERTIES PASS_REGULAR_EXPRESSION "PASSED  . 0 tests")
 foreach(width 1 64)
-  cubelet_test(check.conformance.planes_of_${width} ENVIRONMENT ${lenient} CUBELET_PLANE_DIM=${width}
-               COMMAND conformance --gtest_brief=1 --gtest_filter=Pipelines.*:Clusters.*:Planes.*:Barriers.*:Atomics.*)
+  cubelet_test(check.conformance.planes_of_${width} ENVIRONMENT CUBELET_DEVICE=check CUBELET_PLANE_DIM=${width}
+               COMMAND ${suite} --gtest_filter=Pipelines.*:Clusters.*:Planes.*:Barriers.*:Atomics.*-${on_purpose})
 endforeach()
-# These suites stay in range.
-cubelet_test(check.conformance.in_range ENVIRONMENT CUBELET_DEVICE=check
-             COMMAND conformance --gtest_brief=1 --gtest_filter=Debugging.*:Matrices.*:Mistakes.*:Pipelines.*:Planes.*:TensorCores.*)
 cubelet_test(check.random COMMAND fuzz --seed 6000 --count 500 --planes 32,4,1,64 ENVIRONMENT ${lenient} CUBELET_CACHE=0)

@@ -110,6 +110,7 @@ TEST(Arguments, ADefinitionThatIsBuiltAtRunTimeLaunches) {
   KernelBuilder builder(settings);
   const Tensor<const float> x = builder.tensor<const float>("x", 1);
   const Array<float> y = builder.array<float>("y");
+  if_ (absolute_pos() >= y.size()) return_();
   F32 value = x(absolute_pos());
   for (const char step : std::string("+*+"))
     value = step == '+' ? value + builder.scalar<float>() : value * builder.scalar<float>();

@@ -141,7 +141,7 @@ TEST(Barriers, ATreeOfThemSumsAFullCube) {
     if_ (unit_pos() == 0) sums[cube_pos()] = partial[0];
   };
   const std::int64_t units = device().properties().max_units_per_cube >= 1024 ? 1024 : 128;
-  const std::vector<int> x = scattered(2 * units - 5);
+  const std::vector<int> x = scattered(2 * units);
   const Buffer<int> sums = filled(2);
   device().launch(kernel, Grid{.cubes = {2}, .units = {units}}, device().upload(x), sums);
   EXPECT_TRUE(

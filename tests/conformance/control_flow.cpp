@@ -264,6 +264,7 @@ void mark_unless_multiple(Array<int> out, Index divisor) {
 
 TEST(ControlFlow, AReturnInAHelperEndsTheUnit) {
   const auto kernel = [](Array<int> out) {
+    if_ (absolute_pos() >= out.size()) return_();
     mark_unless_multiple(out, 5);
     call<mark_unless_multiple>(out, Index(3));
     out[absolute_pos()] += 100;

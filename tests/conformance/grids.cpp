@@ -36,7 +36,10 @@ TEST(Grids, PositionsCountWithXVaryingFastest) {
   expect_positions({3, 2, 2}, {3, 5, 2}, wide);
 }
 
-void count_visits(Tensor<int> visits) { visits(absolute_pos_z(), absolute_pos_y(), absolute_pos_x()) += 1; }
+void count_visits(Tensor<int> visits) {
+  const Index x = absolute_pos_x(), y = absolute_pos_y(), z = absolute_pos_z();
+  if_ (z < visits.shape(0) && y < visits.shape(1) && x < visits.shape(2)) visits(z, y, x) += 1;
+}
 
 TEST(Grids, CoverReachesEveryElementOnce) {
   for (const std::int64_t n : {1, 63, 1000, 4099}) {

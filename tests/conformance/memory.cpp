@@ -161,6 +161,7 @@ TEST(Memory, AConstantTableComesFromAnyContiguousRange) {
 
 void write_then_read(Array<int> a, Array<int> b, Array<const int> c) {
   const Index i = absolute_pos();
+  if_ (i >= c.size()) return_();
   const I32 before = c[i];
   for (int round = 0; round < 2; ++round) {
     a[i] += 1;

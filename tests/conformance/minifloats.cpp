@@ -101,10 +101,10 @@ template <class T, class Widest>
 void narrow(Array<const float> a, Array<const Widest> b, Array<const int> c, Array<const std::uint64_t> d,
             Array<T> from_a, Array<T> from_b, Array<T> from_c, Array<T> from_d) {
   const Index i = absolute_pos();
-  from_a[i] = Var<T>(a[i]);
-  from_b[i] = Var<T>(b[i]);
-  from_c[i] = Var<T>(c[i]);
-  from_d[i] = Var<T>(d[i]);
+  if_ (i < a.size()) from_a[i] = Var<T>(a[i]);
+  if_ (i < b.size()) from_b[i] = Var<T>(b[i]);
+  if_ (i < c.size()) from_c[i] = Var<T>(c[i]);
+  if_ (i < d.size()) from_d[i] = Var<T>(d[i]);
 }
 
 template <class T>
@@ -209,8 +209,8 @@ TEST(MinifloatUses, ALiteralThatTheTypeCannotComeNearIsRefused) {
 
 void swap_halves(Array<const e2m1x2> pairs, Array<e2m1x2> swapped, Array<float> numbers) {
   const Index i = absolute_pos();
-  swapped[i] = pack(unpack(pairs[i], 1), unpack(pairs[i], 0));
-  numbers[i] = F32(unpack(pairs[i / 2], i));
+  if_ (i < pairs.size()) swapped[i] = pack(unpack(pairs[i], 1), unpack(pairs[i], 0));
+  if_ (i < numbers.size()) numbers[i] = F32(unpack(pairs[i / 2], i));
 }
 
 TEST(MinifloatUses, APackedByteHoldsItsFirstNumberInItsLowHalf) {

@@ -45,6 +45,7 @@ Var<Body> aged_copy(Var<Body> body) {
 
 TEST(Structs, FieldsChangeInMemoryInAVariableAndInACalledHelper) {
   const auto kernel = [](Array<Body> bodies) {
+    if_ (absolute_pos() >= bodies.size()) return_();
     Var<Body>& in_memory = bodies[absolute_pos()];
     age(in_memory);
     Var<Body> copy = in_memory;

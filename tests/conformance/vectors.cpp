@@ -16,7 +16,8 @@ INSTANTIATE_TEST_SUITE_P(Width, Vectors, testing::Values(1, 2, 3, 4, 8, 16), tes
 
 void per_component(Array<const Vec<int>> x, Array<Vec<int>> out) {
   const Index i = absolute_pos();
-  const Ints a = x[i], next = x[i + 1];
+  if_ (i >= count) return_();
+  const Ints a = x[i], next = x[(i + 1) % count];
   Ints sum = 1;  // It takes its width from the first vector that it meets.
   for (Index round : range(i % 3)) sum += a * I32(round + 1);
   Ints changed = a;
@@ -37,7 +38,7 @@ TEST_P(Vectors, OperationsWorkOnEachComponent) {
                     table(count * 12 * width,
                           [&](int at) {
                             const int i = at / width / 12, k = at % width, a = x[i * width + k],
-                                      next = i + 1 < count ? x[(i + 1) * width + k] : 0;
+                                      next = x[(i + 1) % count * width + k];
                             const int row[] = {a * next - 3,
                                                a / 7,
                                                a * 4 ^ next,
@@ -65,8 +66,8 @@ void across_components(Array<const float> x, Array<float> out, Comptime<int> wid
   sync_cube();
   const Reals v = own[i % 2];
   write_row<float>(out, i,
-                   {v.sum(), v.min(), v.max(), dot(v, v), F32((v > -40).all()), F32((v > 30).any()), v[i % 5],
-                    vectors[i][i % 5], tile[count - 1 - i].sum(), cube::sum(v)[*width - 1], F32(vectors.size())});
+                   {v.sum(), v.min(), v.max(), dot(v, v), F32((v > -40).all()), F32((v > 30).any()), v[i % *width],
+                    vectors[i][i % *width], tile[count - 1 - i].sum(), cube::sum(v)[*width - 1], F32(vectors.size())});
 }
 
 TEST_P(Vectors, ComponentsCombineAndAreSubscriptedInEverySpace) {
@@ -86,7 +87,7 @@ TEST_P(Vectors, ComponentsCombineAndAreSubscriptedInEverySpace) {
       mirrored += x[(count - 1 - i) * width + k];
     }
     const auto [low, high] = std::minmax_element(&x[i * width], &x[i * width] + width);
-    const float picked = i % 5 < width ? x[i * width + i % 5] : 0;
+    const float picked = x[i * width + i % width];
     append(want, {sum, *low, *high, squares, *low > -40 ? 1.0F : 0, *high > 30 ? 1.0F : 0, picked, picked, mirrored,
                   last_components, count});
   }
@@ -99,10 +100,26 @@ TEST(Vector, ItIsMadeOfScalarsAndStoredAtAnyAlignment) {
     t(unit_pos_y(), unit_pos_x()) += make_vec(row, column, 7, row * column);
   };
   const Buffer<std::int16_t> all = filled<std::int16_t>(1 + 3 * 20, 100);
-  device().launch(kernel, Grid{.units = {6, 3}}, all.sliced(0, 1, 61).reshaped({3, 20}).vectorized(4));
+  device().launch(kernel, Grid{.units = {5, 3}}, all.sliced(0, 1, 61).reshaped({3, 20}).vectorized(4));
   std::vector<int> want = {100};
   for (int i = 0; i < 15; ++i) append(want, {100 + i / 5, 100 + i % 5, 107, 100 + i / 5 * (i % 5)});
   EXPECT_TRUE(holds(all, want));
+}
+
+TEST(Vector, OneOutOfRangeOrAComponentThatItLacksReadsZeroAndIsNotWritten) {
+  const auto kernel = [](Array<Vec<int>> x, Array<int> rows) {
+    const Index i = unit_pos();
+    const Ints own = x[i];
+    write_row<int>(rows, i, {own.sum(), own[i + 2], x[i][i + 2]});
+    x[i] = own + 1;
+  };
+  for (const int width : {3, 4}) {
+    const Buffer<int> all = filled(3 * width, 5), rows = filled({3, 3});
+    device().launch(kernel, Grid{.units = {3}}, all.sliced(0, 0, std::int64_t{2} * width).vectorized(width), rows);
+    const int fourth = width == 4 ? 5 : 0;
+    EXPECT_TRUE(holds(rows, {5 * width, 5, 5, 5 * width, fourth, fourth, 0, 0, 0}, 3));
+    EXPECT_TRUE(holds(all, table(3 * width, [&](int i) { return i < 2 * width ? 6 : 5; })));
+  }
 }
 
 TEST(Vector, UnitsMayWriteNeighbouringComponents) {
