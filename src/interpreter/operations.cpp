@@ -70,6 +70,7 @@ void Plane::execute(Value value) {
       return;
     case Op::extract:
       return copy_component(value, 0, inst.operands[0], static_cast<int>(inst.immediate));
+    case Op::wait_chunks:
     case Op::commit_stores:
     case Op::wait_stores:
       return transfer(value);

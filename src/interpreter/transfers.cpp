@@ -66,11 +66,11 @@ void Transfers::issue(Copy copy, std::int64_t unit) {
     return count(counter(cube, field(inst, 0), operands[0]), inst.op == Op::barrier_arrive ? 1 : 0,
                  inst.op == Op::barrier_complete ? -operands[1] : operands[1]);
   }
-  if (is_load(inst.op)) return loads_.push_back(std::move(copy));
-  Stores& stores = stores_[{cube, unit}];
-  if (inst.op == Op::wait_stores) return complete_groups(stores, inst.immediate);
-  if (inst.op == Op::commit_stores) return stores.groups.push_back(std::exchange(stores.open, {}));
-  stores.open.push_back(std::move(copy));
+  if (counts_on_barrier(inst.op)) return loads_.push_back(std::move(copy));
+  Groups& own = groups_[{cube, unit, is_of_chunks(inst.op)}];
+  if (ir::is_transfer(inst.op)) return own.open.push_back(std::move(copy));
+  if (inst.op != Op::wait_stores) own.groups.push_back(std::exchange(own.open, {}));
+  if (inst.op != Op::commit_stores) complete_groups(own, inst.immediate);
 }
 
 bool Transfers::complete_a_load() {
@@ -80,18 +80,18 @@ bool Transfers::complete_a_load() {
   return true;
 }
 
-void Transfers::complete_groups(Stores& stores, std::size_t left) {
-  for (; stores.groups.size() > left; stores.groups.pop_front()) {
-    for (const Copy& copy : stores.groups.front()) complete(copy);
+void Transfers::complete_groups(Groups& own, std::size_t left) {
+  for (; own.groups.size() > left; own.groups.pop_front()) {
+    for (const Copy& copy : own.groups.front()) complete(copy);
   }
 }
 
 void Transfers::finish() {
-  for (auto& [unit, stores] : stores_) {
-    stores.groups.push_back(std::move(stores.open));
-    complete_groups(stores, 0);
+  for (auto& [unit, own] : groups_) {
+    own.groups.push_back(std::move(own.open));
+    complete_groups(own, 0);
   }
-  stores_.clear();
+  groups_.clear();
   loads_.clear();
   counters_.clear();
 }
@@ -122,7 +122,7 @@ void Transfers::complete(const Copy& copy) {
   for (int cube = 0; cube < launch_.cubes; ++cube) {
     if (!reaches(copy, cube)) continue;
     for_each_piece(copy, cube, move);
-    if (is_load(op) && bytes_of(copy) > 0) {
+    if (counts_on_barrier(op) && bytes_of(copy) > 0) {
       count(counter(cube, field(*copy.inst, 2), copy.operands[1]), 0, -bytes_of(copy));
     }
   }
@@ -133,7 +133,10 @@ void Transfers::for_each_piece(const Copy& copy, int cube, const VisitPiece& vis
   std::byte* const tile = launch_.shared_in(cube, field(inst, 1)) + copy.operands[0];
   if (ir::is_tile_copy(inst.op)) return for_each_element(copy, tile, visit);
   const std::span<const std::int64_t> part = std::span(copy.operands).last(2);  // Where in the buffer, and how much.
-  visit(tile, launch_.base_of(field(inst, 0), nullptr) + part[0], part[1]);
+  if (part[1] > 0) visit(tile, launch_.base_of(field(inst, 0), nullptr) + part[0], part[1]);
+  const int size = ir::size_of(launch_.kernel.memories[field(inst, 0)].type.elem);
+  for (std::int64_t byte = part[1]; inst.op == Op::chunk_load && byte < 16; byte += size)
+    visit(tile + byte, nullptr, size);
 }
 
 void Transfers::for_each_element(const Copy& copy, std::byte* tile, const VisitPiece& visit) {

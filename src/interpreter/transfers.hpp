@@ -11,7 +11,10 @@ namespace cubelet::interpreter {
 
 struct Launch;
 
-inline bool is_load(ir::Op op) { return op == ir::Op::tile_load || op == ir::Op::bulk_load; }
+inline bool counts_on_barrier(ir::Op op) { return op == ir::Op::tile_load || op == ir::Op::bulk_load; }
+inline bool is_load(ir::Op op) { return counts_on_barrier(op) || op == ir::Op::chunk_load; }
+/// A unit has groups of these, and other groups of its stores.
+inline bool is_of_chunks(ir::Op op) { return op == ir::Op::chunk_load || op == ir::Op::wait_chunks; }
 
 class Transfers {
  public:
@@ -52,20 +55,20 @@ class Transfers {
   void for_each_piece(const Copy& copy, int cube, const VisitPiece& visit);
 
  private:
-  struct Stores {
+  struct Groups {
     std::deque<std::vector<Copy>> groups;
     std::vector<Copy> open;
   };
 
   void count(Counter& counter, int arrivals, std::int64_t bytes);
-  void complete_groups(Stores& stores, std::size_t left);
+  void complete_groups(Groups& own, std::size_t left);
   void complete(const Copy& copy);
   void for_each_element(const Copy& copy, std::byte* tile, const VisitPiece& visit);
 
   Launch& launch_;
   std::map<std::tuple<int, std::uint32_t, std::int64_t>, Counter> counters_;
   std::deque<Copy> loads_;
-  std::map<std::pair<int, std::int64_t>, Stores> stores_;  ///< By cube and unit.
+  std::map<std::tuple<int, std::int64_t, bool>, Groups> groups_;  ///< By cube, unit and `is_of_chunks`.
 };
 
 }  // namespace cubelet::interpreter

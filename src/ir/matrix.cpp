@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "ir/tile_product.hpp"
+
 namespace cubelet::ir {
 namespace {
 
@@ -39,15 +41,11 @@ Complaint check_product(const Kernel& kernel, const Inst& inst) {
   if (a.rows != c.rows || b.columns != c.columns || a.columns != b.rows) return complain("the shapes do not match");
   if (a.of_cube != c.of_cube || b.of_cube != c.of_cube) return complain("a plane's matrix meets a cube's");
   if (sum == left || sum == right) return complain("the sum is one of the factors. Multiply a copy");
-  const Elem total = kernel.type_of(sum).elem;
-  const auto adds_to_total = [&](Value factor) {
-    const Elem elem = kernel.type_of(factor).elem;
-    if (total == Elem::i32) return elem == Elem::i8 || elem == Elem::u8 || elem == Elem::i32;
-    if (total == Elem::f32) return !is_integer(elem) && elem != Elem::boolean && elem != Elem::f64;
-    return elem == total && (total == Elem::f16 || total == Elem::f64);
-  };
-  if (adds_to_total(left) && adds_to_total(right)) return std::nullopt;
-  return complain("floats of up to 32 bits add to f32, f16 also to f16, f64 to f64, and i8, u8 and i32 to i32");
+  for (const Value factor : {left, right}) {
+    if (const Complaint why = find_factor_fault(kernel.type_of(factor).elem, kernel.type_of(sum).elem))
+      return complain(*why);
+  }
+  return std::nullopt;
 }
 
 /// Whether `region` holds what cannot run for one element, on whichever unit has it.
@@ -101,6 +99,10 @@ std::optional<std::string> find_matrix_fault(const Kernel& kernel, Value value) 
   if (inst.op == Op::matrix && inst.operands.empty()) return check_declaration(kernel, inst);
   if (inst.op == Op::each && (is("m", Elem::index) || is("m", kernel.index()))) {
     return check_element_code(kernel, inst.regions[0], false, own_variables);
+  }
+  if (inst.op == Op::each && (is("miiii", Elem::index) || is("miiii", kernel.index()))) {
+    const Complaint fault = find_tile_product_fault(kernel, inst);
+    return fault ? fault : check_element_code(kernel, inst.regions[0], false, own_variables);
   }
   if (inst.op == Op::matrix_mma && is("mmm", {})) return check_product(kernel, inst);
   const bool fits = ((inst.op == Op::each_row || inst.op == Op::each_column) && is("e", first)) ||

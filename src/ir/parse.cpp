@@ -253,6 +253,7 @@ class Parser {
       for (int i = 0; i < field_count(inst.op); ++i) {
         inst.immediate |= in_.integer("a memory or a message", 0, (1 << field_bits) - 1, "#") << i * field_bits;
       }
+      if (inst.op == Op::barrier_arrive && in_.accept("after_reading")) inst.immediate |= pack_fields(0, 1);
     } else if (in_.peek().starts_with('#')) {
       inst.immediate = in_.integer("an immediate", 0, UINT32_MAX, "#");
     }

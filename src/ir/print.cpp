@@ -150,6 +150,7 @@ class Printer {
       write(" #{}", op_table[inst.immediate].name);
     } else if (is_transfer(inst.op)) {
       for (int i = 0; i < field_count(inst.op); ++i) write(" #{}", field(inst, i));
+      if (inst.op == Op::barrier_arrive && field(inst, 1) != 0) text_ += " after_reading";
     } else if (inst.immediate != 0 || always_has_immediate(inst.op)) {
       write(" #{}", inst.immediate);
     }

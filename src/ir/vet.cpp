@@ -93,9 +93,8 @@ class Vetter {
       case Op::lane:
         return require(false, "only the CPU back end has lanes");
       case Op::barrier_init:
-      case Op::chunk_load:
-      case Op::wait_chunks:
         return require(false, "only a back end has this operation");
+      case Op::wait_chunks:
       case Op::wait_stores:
         return require(immediate <= 63, "more than 63 groups may be under way");
       case Op::bitcast:

@@ -1,6 +1,7 @@
 // Recording the copies of a tensor map. The rules of the instructions become bounds checks around them, so that no
 // device ever sees a copy that breaks one.
-#include <cubelet/lang/tensor_map.hpp>
+#include <cubelet/lang/staging.hpp>
+#include <numeric>
 
 #include "trace/transfers.hpp"
 
@@ -28,12 +29,7 @@ class TileCopy : public trace::TransferTrace {
   std::int64_t bytes() const { return format.size() * tile.element_bytes(); }
 
   /// Whether the slice of shared memory can take a tile.
-  ir::Value check_tile() {
-    const ir::Value fits = rule(trace.apply(Op::le, number(format.size()), tile.size), tile.size, "a copy's array has",
-                                fmt::format("elements, and its tile {}", format.size()));
-    return both(fits, rule(is_multiple(address, format.alignment()), address, "a copy's tile starts at byte",
-                           fmt::format("of its array, which is no multiple of {}", format.alignment())));
-  }
+  ir::Value check_tile() { return holds_tile(tile, format.size(), format.alignment(), "a copy's"); }
 
   std::vector<ir::Value> check_coordinates(const TileCoordinates& at, bool stores) {
     if (at.count != static_cast<std::size_t>(format.rank)) {
@@ -75,10 +71,61 @@ class TileCopy : public trace::TransferTrace {
   /// A coordinate that keeps the rules, of a tile that lies outside the tensor.
   int outside(int axis) const { return axis == format.rank - 1 ? -256 : format.lower[axis]; }
 
+  /// Whether the whole tile at these coordinates lies in the tensor.
+  ir::Value is_inside(const std::vector<ir::Value>& at) {
+    ir::Value inside = allowed;
+    for (int axis = 0; axis < format.rank; ++axis) {
+      const ir::Value last = with(Op::sub, map.shape[axis], format.box[axis]);
+      inside = both(inside, both(trace.apply(Op::le, number(0), at[axis]), trace.apply(Op::le, at[axis], last)));
+    }
+    return inside;
+  }
+
+  /// Neighbouring units take neighbouring chunks of 16 bytes. From one round to the next a unit's addresses most often
+  /// move by constants, which stay apart so that the compiler sees it.
+  void load_shares(const std::vector<ir::Value>& at, bool may_overhang) {
+    const std::int64_t units = trace.builder.kernel.settings.cube_dim.product(), chunks = bytes() / 16;
+    const std::int64_t period = std::lcm(format.alignment() / 16, chunks_per_row());
+    const ir::Value unit = trace.emit(Op::unit_pos, Elem::index, false, {}, ir::all_axes);
+    for (std::int64_t first = 0; first < chunks; first += units) {
+      const auto load = [&] {
+        load_chunk(at, with(Op::add, unit, first % period), first - first % period, may_overhang);
+      };
+      first + units <= chunks ? load() : branch(with(Op::lt, unit, chunks - first), load);
+    }
+  }
+
   const ViewData map, tile;
   const TileFormat format;
   ir::Value address = ir::none;
   ir::Value allowed;  ///< Whether the coordinates and the offsets keep their rules.
+
+ private:
+  int chunks_per_row() const { return format.box[format.rank - 1] * tile.element_bytes() / 16; }
+
+  /// The chunk is number `own + further` of the tile.
+  void load_chunk(const std::vector<ir::Value>& at, ir::Value own, std::int64_t further, bool may_overhang) {
+    const int last = format.rank - 1, size = tile.element_bytes();
+    const ir::Value row = with(Op::add, with(Op::div, own, chunks_per_row()), further / chunks_per_row());
+    ir::Value element = trace.apply(Op::add, at[last], with(Op::mul, with(Op::rem, own, chunks_per_row()), 16 / size));
+    const ir::Value left = trace.apply(Op::sub, map.shape[last], element);
+    const ir::Value count = with(Op::min, with(Op::max, left, 0), 16 / size);
+    ir::Value inside = both(allowed, trace.apply(Op::le, number(0), element));
+    const std::int64_t rows = format.size() / format.box[last];
+    std::int64_t inner = 1;
+    for (int axis = last - 1; axis >= 0; inner *= format.side(axis--)) {
+      ir::Value position = inner == rows ? number(0) : with(Op::div, row, inner);
+      if (inner * format.side(axis) < rows) position = with(Op::rem, position, format.side(axis));
+      position = trace.apply(Op::add, at[axis], with(Op::mul, position, format.steps[axis]));
+      inside =
+          both(inside, both(trace.apply(Op::le, number(0), position), trace.apply(Op::lt, position, map.shape[axis])));
+      element = trace.apply(Op::add, element, trace.apply(Op::mul, position, map.strides[axis]));
+    }
+    const ir::Value in_tile = with(Op::add, swizzled(with(Op::mul, own, 16), format.span(), 1), further * 16);
+    const ir::Value to = trace.apply(Op::add, address, in_tile), from = with(Op::mul, element, size);
+    const ir::Value brought = may_overhang ? either(inside, with(Op::mul, count, size), 0) : number(16);
+    trace.emit_statement(Op::chunk_load, {to, from, brought}, ir::pack_fields(map.memory, tile.memory));
+  }
 };
 
 }  // namespace
@@ -100,11 +147,8 @@ int tile_side(const View& map, int axis, Location where) {
 
 Value swizzle_index(const View& map, Value index, Location where) {
   trace::TransferTrace in(where);
-  const int chunks = format_of(map, where).span() / 16, per_chunk = 16 / in.trace.resolve(map).element_bytes();
-  const ir::Value plain = in.trace.resolve(index);
-  const ir::Value line =
-      in.with(Op::bit_and, in.with(Op::shift_right, plain, 3), (chunks - 1) * std::int64_t{per_chunk});
-  return in.trace.handle(in.trace.apply(Op::bit_xor, plain, line));
+  const int span = format_of(map, where).span();
+  return in.trace.handle(in.swizzled(in.trace.resolve(index), span, in.trace.resolve(map).element_bytes()));
 }
 
 void load_tile(const View& map, const View& tile, const TileCoordinates& at, const TileCoordinates& offsets,
@@ -149,6 +193,16 @@ void load_tile(const View& map, const View& tile, const TileCoordinates& at, con
     }
   };
   copy.branch(wanted, [&] { copy.branch(fits, load, drop); });
+}
+
+void load_tile_together(const View& map, const View& tile, const TileCoordinates& at, Location where) {
+  TileCopy copy(map, tile, where);
+  if (copy.format.fill != Fill::zero) copy.trace.fail("cube::load_tile fills with zeros, and the map with NaN.");
+  const ir::Value fits = copy.check_tile();
+  const std::vector<ir::Value> coordinates = copy.check_coordinates(at, false);
+  const auto whole = [&] { copy.load_shares(coordinates, false); };
+  const auto in_part = [&] { copy.load_shares(coordinates, true); };
+  copy.branch(fits, [&] { copy.branch(copy.is_inside(coordinates), whole, in_part); });
 }
 
 void store_tile(Op op, const View& map, const View& tile, const TileCoordinates& at, Location where) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cubelet/lang/cluster.hpp>
+#include <cubelet/lang/staging.hpp>
 
 namespace cubelet {
 namespace trace {
@@ -19,6 +20,20 @@ std::pair<ir::Value, ir::Value> TransferTrace::subscript(detail::Value index, ir
   const Check check = make_check(trace, trace.resolve(index), size, message);
   const ir::Value holds = trace.emit(Op::in_range, Elem::boolean, false, {check.index, check.size}, message);
   return {holds, either(holds, trace.convert(check.index, Elem::index), 0)};
+}
+
+ir::Value TransferTrace::holds_tile(const ViewData& slice, std::int64_t elements, int alignment,
+                                    const std::string& whose) {
+  const ir::Value address = with(Op::mul, offset_of(slice), slice.element_bytes());
+  const ir::Value fits = rule(trace.apply(Op::le, number(elements), slice.size), slice.size, whose + " array has",
+                              fmt::format("elements, and its tile {}", elements));
+  return both(fits, rule(is_multiple(address, alignment), address, whose + " tile starts at byte",
+                         fmt::format("of its array, which is no multiple of {}", alignment)));
+}
+
+ir::Value TransferTrace::swizzled(ir::Value index, int span, int element_bytes) {
+  const ir::Value line = with(Op::bit_and, with(Op::shift_right, index, 3), (span - 16) / element_bytes);
+  return trace.apply(Op::bit_xor, index, line);
 }
 
 void TransferTrace::expose(const ViewData& view, int alignment) {
@@ -72,6 +87,12 @@ std::uint32_t deadlock_message(trace::Trace& trace, std::string_view cause) {
   return trace.add_message({ir::MessageKind::assertion, {fmt::format("deadlock, since {}", cause)}});
 }
 
+void record_wait(Op op, std::string_view name, int pending, Location where) {
+  trace::Trace& trace = trace::Trace::at(where);
+  if (pending < 0 || pending > 63) trace.fail("{} leaves 0 to 63 groups under way, not {}.", name, pending);
+  trace.emit_statement(op, {}, pending);
+}
+
 }  // namespace
 
 View make_barriers(int count, int arrivals, Location where) {
@@ -119,6 +140,14 @@ void use_barrier(Op op, const View& barrier, Value operand, Location where) {
             [&] { in.trace.emit_statement(op, {in.offset_of(view), number}, ir::pack_fields(view.memory, message)); });
 }
 
+void record_arrival_after_reading(const View& barrier, Location where) {
+  TransferTrace in(where);
+  const ViewData view = in.trace.resolve(barrier);
+  in.branch(in.exists(view), [&] {
+    in.trace.emit_statement(Op::barrier_arrive, {in.offset_of(view), in.number(0)}, ir::pack_fields(view.memory, 1));
+  });
+}
+
 void copy_bulk(const View& from, const View& to, const View* barrier, Location where) {
   TransferTrace in(where);
   const ViewData source = in.trace.resolve(from), target = in.trace.resolve(to);
@@ -156,11 +185,9 @@ void copy_bulk(const View& from, const View& to, const View* barrier, Location w
   in.branch(in.exists(counter), [&] { in.branch(fits, load, drop); });
 }
 
-void record_wait_stores(int pending, Location where) {
-  trace::Trace& trace = trace::Trace::at(where);
-  if (pending < 0 || pending > 63) trace.fail("wait_stores leaves 0 to 63 groups under way, not {}.", pending);
-  trace.emit_statement(Op::wait_stores, {}, pending);
-}
+void record_wait_stores(int pending, Location where) { record_wait(Op::wait_stores, "wait_stores", pending, where); }
+
+void record_wait_loads(int pending, Location where) { record_wait(Op::wait_chunks, "wait_loads", pending, where); }
 
 Value cluster_position(bool of_cluster, int axis, Location where) {
   TransferTrace in(where);

@@ -35,6 +35,10 @@ class TransferTrace {
   ir::Value rule(ir::Value holds, ir::Value value, const std::string& before, const std::string& after);
   /// Whether a subscript is below `size`, as a bounds check, and the subscript as an `Index` that is 0 if not.
   std::pair<ir::Value, ir::Value> subscript(detail::Value index, ir::Value size, std::uint32_t message);
+  /// Whether a slice starts a tile of so many elements, as bounds checks. `whose` is as in "a copy's".
+  ir::Value holds_tile(const ViewData& slice, std::int64_t elements, int alignment, const std::string& whose);
+  /// Where a swizzle of `span` bytes moves the element at `index`.
+  ir::Value swizzled(ir::Value index, int span, int element_bytes);
   /// Marks the view's memory as one that copies reach. Throws unless it is this cube's shared memory.
   void expose(const ViewData& view, int alignment);
   /// The same memory in all the cubes of the cluster.

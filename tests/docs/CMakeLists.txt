@@ -4,7 +4,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_executable(docs_snippets)
 foreach(page README docs/language docs/checker docs/codegen docs/cuda docs/hip docs/webgpu docs/metal docs/tensor-maps
         docs/runtime docs/tuning docs/cache docs/configuration docs/minifloats docs/views docs/matrices
-        docs/library)
+        docs/staging docs/library)
   get_filename_component(name ${page} NAME)
   add_custom_command(OUTPUT ${name}.cpp DEPENDS snippets.py ${PROJECT_SOURCE_DIR}/${page}.md VERBATIM
                      COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py

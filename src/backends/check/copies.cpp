@@ -22,17 +22,16 @@ void Copies::issue(const Plane& plane, int lane, Value value, const Copy& copy) 
     if (inst.op == Op::barrier_arrive) order_.give(plane, lane, barrier.arrived);
     return;
   }
-  if (is_load(inst.op)) return start_load(plane, lane, value, copy);
+  if (interpreter::counts_on_barrier(inst.op)) return start_load(plane, lane, value, copy);
 
-  const auto [found, is_new] = stores_.try_emplace({scene_.number_of(plane), lane});
-  Stores& stores = found->second;
-  if (is_new) stores.actor = order_.new_actor();
-  if (inst.op == Op::commit_stores) {
-    ++stores.committed;
-  } else if (inst.op != Op::wait_stores) {
-    start(plane, lane, value, copy, copy.cube, {all_lanes, stores.committed + 1, stores.actor});
-  } else if (stores.committed > inst.immediate) {
-    order_.take(plane, lane, {all_lanes, stores.committed - inst.immediate, stores.actor});
+  const auto [found, is_new] = groups_.try_emplace({scene_.number_of(plane), lane, interpreter::is_of_chunks(inst.op)});
+  Groups& own = found->second;
+  if (is_new) own.actor = order_.new_actor();
+  if (ir::is_transfer(inst.op))
+    return start(plane, lane, value, copy, copy.cube, {all_lanes, own.committed + 1, own.actor});
+  if (inst.op != Op::wait_stores) ++own.committed;
+  if (inst.op != Op::commit_stores && own.committed > inst.immediate) {
+    order_.take(plane, lane, {all_lanes, own.committed - inst.immediate, own.actor});
   }
 }
 
@@ -139,7 +138,7 @@ void Copies::end_cluster() {
                            name_of(*counter), scene_.side(load.inst, load.unit, "starts the load")));
   }
   barriers_.clear();
-  stores_.clear();
+  groups_.clear();
 }
 
 }  // namespace cubelet::check

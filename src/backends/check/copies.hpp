@@ -33,8 +33,8 @@ class Copies {
     Knowledge arrived = {}, ended = {};  ///< So far, and when the last phase ended.
     Count expected = {}, brought = {};   ///< In the current phase.
   };
-  /// One unit's stores, which have the number of their group as their time.
-  struct Stores {
+  /// One unit's stores or chunks, which have the number of their group as their time.
+  struct Groups {
     Actor actor;
     Time committed = 0;
   };
@@ -50,7 +50,7 @@ class Copies {
   Races& races_;
   Contents& contents_;
   std::map<const Counter*, Barrier> barriers_;
-  std::map<std::pair<std::size_t, int>, Stores> stores_;  ///< By plane and lane.
+  std::map<std::tuple<std::size_t, int, bool>, Groups> groups_;  ///< By plane, lane and `is_of_chunks`.
 };
 
 }  // namespace cubelet::check

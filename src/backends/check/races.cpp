@@ -163,9 +163,11 @@ void Races::report_race(const Current& current, const Access& earlier, Mask lane
     what += writes(earlier.use)
                 ? fmt::format(", which is {} before a copy to it has landed", verb)
                 : fmt::format(", which is overwritten before a {} has read it", loads ? "load" : "store");
-    advice = loads ? "Wait for the phase of the copy's Barrier first."
-                   : "The unit that started the store must call commit_stores() and wait_stores() first, and any other "
-                     "must then meet it at a barrier.";
+    advice = other.op == Op::chunk_load ? "Every unit must call wait_loads() first, and the cube must then meet."
+             : loads
+                 ? "Wait for the phase of the copy's Barrier first."
+                 : "The unit that started the store must call commit_stores() and wait_stores() first, and any other "
+                   "must then meet it at a barrier.";
   }
   const std::uint32_t through = earlier.is_copy() ? ir::field(other, 0) : static_cast<std::uint32_t>(other.immediate);
   if (!is_shared(current.bytes) && through != current.bytes.memory) {

@@ -50,6 +50,7 @@ cudalike::Gpu describe(int index, const Identity& identity) {
   capabilities.target = fmt::format("{}, NVRTC {}", toolchain->target, toolchain->nvrtc.version());
   capabilities.properties.max_units_per_cube = attribute(code::max_threads_per_block);
   capabilities.properties.max_shared_memory = attribute(code::max_shared_opt_in);
+  capabilities.processors = attribute(code::multiprocessors);
   capabilities.features = {fmt::format("sm_{}", identity.architecture), "inline PTX", "native graphs"};
   capabilities.max_cube_dim = {attribute(code::max_block_x), attribute(code::max_block_y),
                                attribute(code::max_block_z)};

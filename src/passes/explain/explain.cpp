@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/tile_product.hpp"
 #include "passes/intrinsic.hpp"
 #include "passes/portable/steps.hpp"
 #include "passes/structure.hpp"
@@ -26,7 +27,7 @@ Remark on_expansion(std::uint32_t location, const Feature& feature) {
 /// A back end's own product is a call of an intrinsic, which has the product's line.
 void note_products(Remarks& remarks, const Kernel& traced, const Kernel& optimised) {
   walk(traced, [&](Value value) {
-    if (traced[value].op != Op::matrix_mma) return;
+    if (traced[value].op != Op::matrix_mma && !ir::TileProduct::is(traced[value])) return;
     const auto is_own_product = [&](const Inst& inst) {
       return inst.op == Op::call && inst.location == traced[value].location &&
              is_intrinsic(optimised.functions[inst.immediate]);

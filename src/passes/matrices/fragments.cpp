@@ -13,6 +13,7 @@ ir::Kernel FragmentLowering::lower() {
   if (plan.is_empty()) return source;
   plan_ = &plan;
   to_zero_ = find_matrices_to_zero(source);
+  find_busy_sums();
   ir::Kernel lowered = run();
   plan_ = nullptr;
   return checked(std::move(lowered), "lower_to_fragments");
@@ -38,6 +39,12 @@ std::optional<FragmentLayout> FragmentLowering::choose_layout(ir::MatrixShape sh
 }
 
 bool FragmentLowering::is_native(const ir::Inst& product) const {
+  if (ir::TileProduct::is(product)) {
+    const auto [left, right] = tiles_of(product);
+    return multiplies(left.elem, right.elem) && reads(left, right) &&
+           left.depth * ir::size_of(left.elem) % step_bytes == 0 &&
+           choose_layout(shape_of(source, product.operands[0]));
+  }
   const Elem left = source.type_of(product.operands[1]).elem, right = source.type_of(product.operands[2]).elem;
   return multiplies(left, right) &&
          shape_of(source, product.operands[1]).columns * ir::size_of(left) % step_bytes == 0 &&
@@ -149,6 +156,16 @@ Value FragmentLowering::declare(Value old) {
 }
 
 Value FragmentLowering::rewrite_each(Value old) {
+  if (ir::TileProduct::is(source[old]) && plan_->is_native(source[old])) {
+    rewrite_tile_product(old);
+    return none;
+  }
+  std::set<Value> used = {source[old].operands[0]};
+  walk(source, source[old].regions[0], [&](Value value) {
+    if (source[value].op == Op::matrix_get) used.insert(source[value].operands[0]);
+  });
+  for (const Value other : used) settle(other);
+
   const Stored& matrix = stored_.at(source[old].operands[0]);
   const bool follows_fragments = plan_->follows_fragments(old);
   if (matrix.home == Home::portable && !follows_fragments) return copy(old);
@@ -173,17 +190,20 @@ FragmentLowering::Stored FragmentLowering::as_factor(Value old, Home role) {
   return staged;
 }
 
+void FragmentLowering::add_fragment(const Stored& sums, int fragment, Elem left, Elem right,
+                                    const std::vector<Value>& rows, const std::vector<Value>& columns) {
+  const int slots = fragment_rows * columns_ / plane_units(), first = fragment * slots;
+  std::vector<Value> before(slots);
+  for (int k = 0; k < slots; ++k) before[k] = read(sums, {.slot = first + k});
+  Value after = append(Op::compose, {sums.elem, slots}, std::move(before));
+  for (std::size_t i = 0; i < rows.size(); ++i) after = multiply(left, right, rows[i], columns[i], after);
+  for (int k = 0; k < slots; ++k) write(sums, {.slot = first + k}, append(Op::extract, sums.elem, {after}, k));
+}
+
 void FragmentLowering::accumulate(const Stored& sums, const Stored& left, const Stored& right,
                                   const FragmentLayout& layout, Corner corner) {
   const std::int64_t step = step_bytes / ir::size_of(left.elem);
   const Value rows = first_fetch(left, corner.row), columns = first_fetch(right, corner.column);
-  const auto add_to = [&](int first, const std::vector<Value>& band, const std::vector<Value>& factor) {
-    std::vector<Value> before(layout.slots);
-    for (int k = 0; k < layout.slots; ++k) before[k] = read(sums, {.slot = first + k});
-    Value after = append(Op::compose, {sums.elem, layout.slots}, std::move(before));
-    for (std::size_t i = 0; i < band.size(); ++i) after = multiply(left.elem, right.elem, band[i], factor[i], after);
-    for (int k = 0; k < layout.slots; ++k) write(sums, {.slot = first + k}, append(Op::extract, sums.elem, {after}, k));
-  };
   for_range(number(0), number(std::int64_t{left.depth()} * block_rows), number(step * block_rows), [&](Value deeper) {
     const auto fetch_at = [&](const Stored& factor, Value first, std::int64_t outer) {
       return fetch(factor, plus(sum_of(first, deeper), outer * factor.depth()));
@@ -193,28 +213,33 @@ void FragmentLowering::accumulate(const Stored& sums, const Stored& left, const 
       bands[i] = fetch_at(left, rows, std::int64_t{i} * layout.planes_down * fragment_rows);
     for (int j = 0; j < layout.run; ++j) {
       const std::vector<Value> factor = fetch_at(right, columns, std::int64_t{j} * layout.columns);
-      for (int i = 0; i < layout.bands; ++i) add_to((i * layout.run + j) * layout.slots, bands[i], factor);
+      for (int i = 0; i < layout.bands; ++i)
+        add_fragment(sums, i * layout.run + j, left.elem, right.elem, bands[i], factor);
     }
   });
 }
 
-void FragmentLowering::rewrite_product(const ir::Inst& product) {
-  const Stored left = as_factor(product.operands[1], Home::left), right = as_factor(product.operands[2], Home::right);
-  const Stored& sum = stored_.at(product.operands[0]);
-  const Elem wide = ir::is_integer(sum.elem) ? Elem::i32 : Elem::f32;
-  const bool in_place = sum.home == Home::registers && sum.elem == wide;
-  const Stored sums = in_place ? sum : allocate(Home::registers, sum.shape, wide);
+/// Gives `work` the sum in registers, as wide as the instructions want it.
+void FragmentLowering::add_to(const Stored& sum, const std::function<void(const Stored& sums)>& work) {
+  const Stored sums = sum.is_in_place() ? sum : allocate(Home::registers, sum.shape, sum.wide());
   const auto move = [&](const Stored& from, const Stored& to) {
-    if (in_place) return;
+    if (sum.is_in_place()) return;
     for_each_register(sum.shape, [&](const Element& at) { write(to, at, convert(read(from, at), to.elem)); });
   };
-
   meet(sum.shape);
   move(sum, sums);
-  in_planes(sum.shape,
-            [&](const FragmentLayout& layout, Corner corner) { accumulate(sums, left, right, layout, corner); });
+  work(sums);
   move(sums, sum);
   finish(sum);
+}
+
+void FragmentLowering::rewrite_product(const ir::Inst& product) {
+  const Stored left = as_factor(product.operands[1], Home::left), right = as_factor(product.operands[2], Home::right);
+  settle(product.operands[0]);
+  add_to(stored_.at(product.operands[0]), [&](const Stored& sums) {
+    in_planes(sums.shape,
+              [&](const FragmentLayout& layout, Corner corner) { accumulate(sums, left, right, layout, corner); });
+  });
 }
 
 void FragmentLowering::rewrite_body(ir::RegionId old) {

@@ -8,6 +8,8 @@
 // A matrix that has to live elsewhere is copied to such a place for the time of a product.
 #pragma once
 
+#include <set>
+
 #include "ir/rewriter.hpp"
 #include "passes/matrices/plan.hpp"
 
@@ -55,9 +57,26 @@ class FragmentLowering : public ir::Rewriter {
     ir::Value start = ir::none;  ///< Of this plane's copy in shared memory. For a portable matrix, the matrix.
 
     int depth() const { return home == Home::left ? shape.columns : shape.rows; }
+    Elem wide() const { return ir::is_integer(elem) ? Elem::i32 : Elem::f32; }
+    bool is_in_place() const { return home == Home::registers && elem == wide(); }
   };
   struct Corner {
     ir::Value row, column;
+  };
+
+  /// A factor of `mma_async`, of which a plane takes `side` rows or columns.
+  struct Tile {
+    ir::TileFactor form;
+    Elem elem;
+    int side, depth;
+    ir::Value start = ir::none;
+
+    int lines() const { return form.along_depth ? side * form.planes : depth; }
+    int width() const { return form.span() / ir::size_of(elem); }  ///< Of a panel.
+  };
+  /// `outer` is a row of a left factor or a column of a right one.
+  struct Place {
+    ir::Value outer, depth;
   };
 
   virtual bool multiplies(Elem left, Elem right) const = 0;
@@ -78,6 +97,18 @@ class FragmentLowering : public ir::Rewriter {
   /// Follows a write to a factor, before its units meet.
   virtual void publish(const Stored& /*factor*/) {}
 
+  /// Whether the target multiplies these where they lie, and whether it goes on meanwhile.
+  virtual bool reads(const Tile& /*left*/, const Tile& /*right*/) const { return false; }
+  virtual bool is_asynchronous(const Tile& /*left*/, const Tile& /*right*/) const { return false; }
+  /// `corner` is where the plane's block lies in the whole product. Any earlier product is then complete.
+  virtual void start_product(const Stored& /*sums*/, const Tile& /*left*/, const Tile& /*right*/, Corner /*corner*/) {}
+  virtual void wait_for_products(const Stored& /*sums*/) {}
+
+  /// Adds the product of each pair of operands to one fragment of a sum in registers.
+  void add_fragment(const Stored& sums, int fragment, Elem left, Elem right, const std::vector<ir::Value>& rows,
+                    const std::vector<ir::Value>& columns);
+  /// So much further than `varying`. A further line is a multiple of 8.
+  Pointer locate(const Tile& tile, Place varying, int outer, int depth);
   /// `outer` is a row of a left factor or a column of a right one. The blocks of 8 of them follow each other in depth.
   Pointer locate(const Stored& factor, ir::Value outer, ir::Value depth);
 
@@ -116,13 +147,19 @@ class FragmentLowering : public ir::Rewriter {
   ir::Value declare(ir::Value old);
   ir::Value rewrite_each(ir::Value old);
   Stored as_factor(ir::Value old, Home role);
+  void add_to(const Stored& sum, const std::function<void(const Stored& sums)>& work);
   void rewrite_product(const ir::Inst& product);
+  std::pair<Tile, Tile> tiles_of(const ir::Inst& each) const;
+  void rewrite_tile_product(ir::Value old);
+  void find_busy_sums();
+  void settle(ir::Value matrix);
   void rewrite_body(ir::RegionId old) override;
   ir::Value rewrite(ir::Value old) override;
 
   int columns_;
   const MatrixPlan* plan_ = nullptr;
   std::vector<bool> to_zero_;
+  std::set<ir::Value> busy_;  ///< The sums to which a product may still be adding.
   std::unordered_map<ir::Value, Stored> stored_;
   std::vector<std::size_t> function_numbers_;
   Element element_;  ///< Of the `each` that is being rewritten, unless that is left to `lower_matrices`.

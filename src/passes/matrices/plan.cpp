@@ -10,8 +10,9 @@ MatrixPlan::MatrixPlan(const ir::Kernel& kernel, IsNative has_product)
   // A factor that has two roles keeps the first, and is copied for the other.
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    if (inst.op != Op::matrix_mma || !is_native(inst)) return;
+    if ((inst.op != Op::matrix_mma && !ir::TileProduct::is(inst)) || !is_native(inst)) return;
     homes_.emplace(inst.operands[0], Home::registers);
+    if (inst.op == Op::each) return;
     for (const auto& [factor, role] : {std::pair(inst.operands[1], Home::left), {inst.operands[2], Home::right}}) {
       Home& home = homes_.emplace(factor, role).first->second;
       if (home == Home::registers) home = role;

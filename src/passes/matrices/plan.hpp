@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "ir/matrix.hpp"
+#include "ir/tile_product.hpp"
 
 namespace cubelet::passes {
 
@@ -20,7 +20,7 @@ enum class Home : std::uint8_t {
 
 class MatrixPlan {
  public:
-  /// Whether the target has instructions for a `matrix_mma` of the kernel.
+  /// Whether the target has instructions for a `matrix_mma` or a tile product of the kernel.
   using IsNative = std::function<bool(const ir::Inst& product)>;
 
   MatrixPlan(const ir::Kernel& kernel, IsNative has_product);

@@ -23,7 +23,7 @@ class CopyLoops {
         array_(array),
         address_(address),
         by_chunks_(by_chunks),
-        loads_(copy.op == Op::tile_load || copy.op == Op::bulk_load),
+        loads_(copy.op == Op::tile_load || copy.op == Op::bulk_load || copy.op == Op::chunk_load),
         elem_(out.kernel.memories[buffer_].type.elem),
         size_(size_of(elem_)),
         format_(out.kernel.memories[buffer_].map.value_or(detail::TileFormat())),
@@ -45,6 +45,20 @@ class CopyLoops {
     out_.if_else(
         with(Op::eq, with(Op::bit_and, all_bits, 15), 0),
         [&] { by(16, [&](Value byte, Value element) { move_chunk(byte, element); }); }, by_elements);
+  }
+
+  void emit_chunk() {
+    const Value element = with(Op::div, copy_.operands[1], size_), bytes = copy_.operands[2];
+    const auto in_part = [&] {
+      const Value zero = number(0), end = number(16 / size_), one = number(1);
+      const Value i =
+          out_.open({.op = Op::for_, .type = out_.kernel.index(), .operands = {zero, end, one}, .immediate = 1});
+      out_.inside(out_.kernel[i].regions[0], [&] {
+        const Value byte = with(Op::mul, i, size_), in_array = add(address_, byte), in_buffer = add(element, i);
+        move_element(in_array, in_buffer, out_.apply(Op::lt, byte, bytes));
+      });
+    };
+    out_.if_else(with(Op::eq, bytes, 16), [&] { move_chunk(address_, element); }, in_part);
   }
 
   void emit_tile() {
@@ -192,7 +206,7 @@ class CopyLoops {
 void emit_copy_loops(Builder& out, const Inst& copy, std::uint32_t array, Value address, bool by_chunks) {
   CopyLoops loops(out, copy, array, address, by_chunks);
   if (is_tile_copy(copy.op)) return loops.emit_tile();
-  loops.emit_bulk();
+  copy.op == Op::chunk_load ? loops.emit_chunk() : loops.emit_bulk();
 }
 
 }  // namespace cubelet::passes

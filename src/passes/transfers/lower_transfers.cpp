@@ -25,6 +25,19 @@ constexpr WordFormat short_word = {Elem::u32, Bits{1} << 19, Bits{1} << 30, Bits
 /// What leaves room in a short word for `max_barrier_count` bytes.
 constexpr int most_short_arrivals = 2046;
 
+/// Whether a unit writes to a buffer that the engine reaches too. If not, a `fence_async` is `#1`: for shared memory
+/// alone, which does not wait for the whole device.
+bool writes_what_is_copied(const Kernel& kernel) {
+  return contains(kernel, [&](const Inst& copy) {
+    if (!is_tile_copy(copy.op) && copy.op != Op::bulk_load && copy.op != Op::bulk_store) return false;
+    return contains(kernel, [&](const Inst& access) {
+      if (!is_access(access.op) || access.op == Op::load) return false;
+      return kernel.memories[access.immediate].window_on != none ||
+             kernel.may_overlap(access.immediate, field(copy, 0));
+    });
+  });
+}
+
 class TransferLowering final : public Rewriter {
  public:
   TransferLowering(const Kernel& from, TransferSupport support) : Rewriter(from), support_(support) {
@@ -74,7 +87,7 @@ class TransferLowering final : public Rewriter {
           append(Op::barrier_init, {}, {barrier}, memory);
         });
       }
-      if (support_.engine) append(Op::fence_async, {});
+      if (support_.engine) append(Op::fence_async, {}, {}, 1);
     });
     return true;
   }
@@ -190,11 +203,16 @@ class TransferLowering final : public Rewriter {
 
   Value rewrite(Value old) override {
     const Op op = source[old].op;
+    if (op == Op::fence_async && support_.engine) return append(op, {}, {}, writes_what_is_copied(source) ? 0 : 1);
     if (op >= Op::fence_async && op <= Op::wait_stores) return support_.engine ? copy(old) : none;
-    if (!is_transfer(op) || op == Op::barrier_wait) return copy(old);
+    if (op == Op::wait_chunks) return support_.chunks ? copy(old) : none;
+    if (!is_transfer(op) || op == Op::barrier_wait || (op == Op::chunk_load && support_.chunks)) return copy(old);
+    if (op == Op::barrier_arrive && support_.engine) return copy(old);
     const Inst inst = translated(old);
     if (is_barrier_operation(op)) {
       count(op, field(inst, 0), inst.operands[0], inst.operands[1]);
+    } else if (op == Op::chunk_load) {
+      copy_by_loops(inst);
     } else if (!is_tile_copy(op)) {
       lower_bulk(inst);
     } else if (support_.copies(source.memories[field(inst, 0)].map->kind)) {

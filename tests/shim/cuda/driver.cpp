@@ -83,6 +83,7 @@ std::map<int, int> attributes_of(const FakeGpu& gpu) {
           {cuda::code::max_grid_x, 0x7fffffff},
           {cuda::code::max_grid_y, 65535},
           {cuda::code::max_grid_z, 65535},
+          {cuda::code::multiprocessors, 2},  // So that cubes which stay take several tiles each.
           {cuda::code::capability_major, gpu.architecture / 10},
           {cuda::code::capability_minor, gpu.architecture % 10},
           {cuda::code::max_shared_opt_in, cuda::max_shared(gpu)}};

@@ -20,6 +20,9 @@ using Word = unsigned long long;
 using Operands = std::vector<Word>;
 using Copy = std::function<void()>;
 
+/// What a tile holds while a load is on its way to it.
+constexpr int spoilt = 0x7f;
+
 /// The 64 bits of an mbarrier.
 struct Barrier {
   std::int64_t bytes : 22, missing : 21;
@@ -27,14 +30,25 @@ struct Barrier {
 };
 static_assert(sizeof(Barrier) == 8);
 
-struct Stores {
-  std::deque<std::vector<Copy>> groups;
-  std::vector<Copy> open, chunks;
+struct Groups {
+  std::deque<std::vector<Copy>> closed;
+  std::vector<Copy> open;
+
+  void commit() { closed.push_back(std::exchange(open, {})); }
+  void wait(std::size_t left) {
+    for (; closed.size() > left; closed.pop_front()) {
+      for (const Copy& copy : closed.front()) copy();
+    }
+  }
+};
+
+struct UnitCopies {
+  Groups stores, chunks;
 };
 
 struct Pending {
   std::deque<Copy> loads;
-  std::map<unsigned, Stores> by_unit;
+  std::map<unsigned, UnitCopies> by_unit;
 };
 Pending& pending = *new Pending();  // Kernels may run while the process exits.
 
@@ -148,7 +162,7 @@ unsigned char* in_tile(const Map& map, Place tile, std::size_t element) {
   return shared_memory_of(tile.cube) + (address ^ (address >> 7 & ((1 << map.swizzle) - 1)) << 4);
 }
 
-void start_tile(std::string_view opcode, const Operands& operands, Stores& stores) {
+void start_tile(std::string_view opcode, const Operands& operands, Groups& stores) {
   const auto has = [&](std::string_view part) { return opcode.find(part) != opcode.npos; };
   const bool loads = has("shared::cluster.global");
   auto next = operands.begin() + (loads ? 1 : 0);
@@ -184,7 +198,11 @@ void start_tile(std::string_view opcode, const Operands& operands, Stores& store
   require(cubes != 0 && cubes >> cluster_cubes() == 0, "a multicast names no cube, or one that does not exist");
   if (map.kind == Map::wide) require(*next++ == 0, "the shim has no halo");
   const Operands offsets(next, operands.end() - (has(".multicast") ? 1 : 0));
-  pending.loads.push_back([=, elements = elements_of(map, at, offsets)] {
+  const std::vector<unsigned char*> elements = elements_of(map, at, offsets);
+  for (unsigned cube = 0; cube < cluster_cubes(); ++cube) {
+    if ((cubes >> cube & 1) != 0) std::memset(tile.in(cube).bytes(), spoilt, elements.size() * map.element_bytes());
+  }
+  pending.loads.push_back([=] {
     const Word filling = map.fills_nan != 0 ? 0x7ff77ff77ff77ff7 : 0;
     for (unsigned cube = 0; cube < cluster_cubes(); ++cube) {
       if ((cubes >> cube & 1) == 0) continue;
@@ -197,26 +215,23 @@ void start_tile(std::string_view opcode, const Operands& operands, Stores& store
   });
 }
 
-void start_copy(std::string_view opcode, const Operands& operands, Stores& stores) {
+void start_copy(std::string_view opcode, const Operands& operands, UnitCopies& own) {
   require((operands[0] | operands[1] | operands[2]) % 16 == 0 && operands[2] != 0, "a copy is not of whole chunks");
   const std::size_t bytes = operands[2];
   if (opcode.ends_with("bulk_group")) {
-    return stores.open.push_back(
+    return own.stores.open.push_back(
         [=, from = Place(operands[1])] { std::memcpy(reinterpret_cast<void*>(operands[0]), from.bytes(), bytes); });
   }
   const Place to(operands[0]);
   const void* const from = reinterpret_cast<const void*>(operands[1]);
   if (opcode.starts_with("cp.async.cg")) {
-    return stores.chunks.push_back([=] { std::memcpy(std::memset(to.bytes(), 0, bytes), from, operands[3]); });
+    std::memset(to.bytes(), spoilt, bytes);
+    return own.chunks.open.push_back([=] { std::memcpy(std::memset(to.bytes(), 0, bytes), from, operands[3]); });
   }
   pending.loads.push_back([=, barrier = Place(operands[3])] {
     std::memcpy(to.bytes(), from, bytes);
     count(barrier, 0, -static_cast<std::int64_t>(bytes));
   });
-}
-
-void run_all(const std::vector<Copy>& copies) {
-  for (const Copy& copy : copies) copy();
 }
 
 }  // namespace
@@ -235,18 +250,20 @@ Word run_instruction(const char* text, const Word* given, unsigned given_count) 
   if (opcode == "barrier.cluster.wait") return meet_cluster(), 0;
   if (opcode == "barrier.cluster.arrive" || opcode == "fence.proxy.async") return 0;
 
-  Stores& stores = pending.by_unit[running_unit()];
+  UnitCopies& own = pending.by_unit[running_unit()];
+  Groups& groups = opcode.starts_with("cp.async.bulk.") ? own.stores : own.chunks;
   if (opcode == "cp.async.wait_all") {
-    run_all(std::exchange(stores.chunks, {}));
-  } else if (opcode == "cp.async.bulk.commit_group") {
-    stores.groups.push_back(std::exchange(stores.open, {}));
-  } else if (opcode == "cp.async.bulk.wait_group") {
-    for (; stores.groups.size() > operands[0]; stores.groups.pop_front()) run_all(stores.groups.front());
+    groups.commit();
+    groups.wait(0);
+  } else if (opcode.ends_with(".commit_group")) {
+    groups.commit();
+  } else if (opcode.ends_with(".wait_group")) {
+    groups.wait(operands[0]);
   } else if (opcode.find(".tensor.") != opcode.npos) {
-    start_tile(opcode, operands, stores);
+    start_tile(opcode, operands, own.stores);
   } else {
     require(opcode.starts_with("cp.async."), "an instruction that the shim does not know");
-    start_copy(opcode, operands, stores);
+    start_copy(opcode, operands, own);
   }
   return 0;
 }

@@ -1,11 +1,13 @@
 // A fake NVRTC. Its "cubin" names a library that holds the kernel compiled for the host.
 //
-// If CUBELET_SHIM_NVRTC is the path of the real one, that must accept each source too.
+// If CUBELET_SHIM_NVRTC is the path of the real one, that must accept each source too. With
+// CUBELET_SHIM_CUBINS as well, its cubins go to that folder, and the kernels cannot be launched.
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -81,6 +83,11 @@ int nvrtcCompileProgram(ProgramHandle program, int count, const char* const* opt
   program->target = target;
   const char* real = std::getenv("CUBELET_SHIM_NVRTC");
   if (real != nullptr && !real_one_accepts(real, program, count, options)) return failed;
+  if (const char* folder = std::getenv("CUBELET_SHIM_CUBINS"); real != nullptr && folder != nullptr) {
+    const std::string name = shim::entry_point_of(program->source);
+    std::ofstream(folder + ('/' + name) + ".cubin", std::ios::binary) << program->image;
+    program->source = "extern \"C\" __global__ void __launch_bounds__(1) " + name + "() {}\n";
+  }
 
   // Only these uses depend on the architecture, so other kernels are compiled once for all.
   const std::string& source = program->source;

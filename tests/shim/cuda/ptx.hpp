@@ -27,6 +27,7 @@ using Half = unsigned short;
   X(float cvt_f32_f16(Half x), float(Format<10>::widen(x))) \
   X(Half cvt_rn_f16_f32(float x), Format<10>::round(x)) \
   X(float sqrt_approx_f32(float x), sqrtf(x)) \
+  X(float ex2_approx_ftz_f32(float x), x < -126 ? 0 : exp2f(x)) \
   X(float tanh_approx_f32(float x), tanhf(x)) \
   X(unsigned sad_u32(unsigned a, unsigned b, unsigned c), c + (a < b ? b - a : a - b))
 #define SHIM_PTX_FROM_SM_80(X) \

@@ -83,34 +83,86 @@ void gather(const char* opcode, Registers fragment, unsigned (&all)[32][4]) {
 /// Shared memory as the asynchronous proxy sees it: what was written since the last proxy fence is missing.
 alignas(16) unsigned char proxy_view[shim::most_shared_bytes];
 
-/// A unit's sums that are under way. Its registers get them only when it waits.
-struct Pending {
-  bool is_fenced, is_committed;
-  int count;
-  void* places[256];
-  unsigned sums[256];
-};
-Pending pending[1024];
+/// In the manual's notation, with T elements to 16 bytes and a swizzle of W times as many, the canonical layouts are:
+///
+///   K-major, no swizzle   ((8, m), (T, 2)) : ((T, SBO), (1, LBO))
+///   K-major               ((8, m), (T, 2)) : ((W T, SBO), (1, T))
+///   MN-major              ((T, W, m), (8, k)) : ((1, T, LBO), (W T, SBO))
+///
+/// The swizzle then acts on the address.
+struct Descriptor {
+  Word bits;
+  bool is_transposed;
 
-/// The canonical K-major layout without swizzling is ((8, m), (T, 2)) : ((T, SBO), (1, LBO)), with T elements to 16
-/// bytes.
-double described(Word descriptor, Type type, int t, int outer, int k) {
-  const auto field = [&](int first_bit) { return (descriptor >> first_bit & 0x3fff) << 4; };
-  const Word start = field(0), leading = field(16), stride = field(32);
-  return decode(type, proxy_view + start + outer / 8 * stride + k / t * leading, outer % 8 * t + k % t);
+  double at(Type type, int t, int outer, int k) const {
+    const auto field = [&](int first_bit) { return (bits >> first_bit & 0x3fff) << 4; };
+    const Word start = field(0), leading = field(16), stride = field(32), mode = bits >> 62;
+    if (mode == 0)
+      return decode(type, proxy_view + start + outer / 8 * stride + k / t * leading, outer % 8 * t + k % t);
+    const int w = 16 >> mode, size = 16 / t;
+    const Word address =
+        is_transposed ? start + (outer % (w * t) + k % 8 * w * t) * size + outer / (w * t) * leading + k / 8 * stride
+                      : start + (outer % 8 * w * t + k) * size + outer / 8 * stride;
+    return decode(type, shared_memory + (address ^ (address >> 7 & (w - 1)) << 4), 0);
+  }
+};
+
+/// A product reads its factors and changes its sums only when it is waited for. The sums follow each other.
+struct Product {
+  const char* opcode;
+  unsigned* sums;
+  Descriptor a, b;
+  int group;
+
+  void complete() const {
+    const Variant v(opcode);
+    const int t = 16 / v.bytes(), thread = unit() % 128;
+    // As a layout, thread (4, 8, 4) and value (2, 2, N / 8) have the strides (128, 1, 16) and (64, 8, 512) in
+    // row + 64 * column.
+    const int first = thread % 4 * 128 + thread / 4 % 8 + thread / 32 * 16;
+    double rows[2][32], column[32];
+    for (int k = 0; k < 2 * v.k; ++k) rows[k / v.k][k % v.k] = a.at(v.a, t, first % 64 + k / v.k * 8, k % v.k);
+    for (int j = 0; j < v.n / 4; ++j) {
+      for (int k = 0; k < v.k; ++k) column[k] = b.at(v.b, t, first / 64 + j % 2 + j / 2 * 8, k);
+      for (int half = 0; half < 2; ++half) {
+        double products = 0;
+        for (int k = 0; k < v.k; ++k) products += rows[half][k] * column[k];
+        unsigned& sum = sums[j / 2 * 4 + half * 2 + j % 2];
+        sum = added(v.d, sum, products);
+      }
+    }
+  }
+};
+
+struct Pending {
+  static constexpr int most = 128;
+
+  bool is_fenced;
+  int count, groups;
+  Product products[most];
+};
+Pending& own_pending() {
+  static Pending by_unit[8 * 1024];
+  const shim::Xyz cube = shim::host->cube;
+  return by_unit[(cube.x + 2 * cube.y + 4 * cube.z) % 8 * 1024 + unit()];  // The cubes of a cluster run together.
 }
 
 }  // namespace
 
-/// Threads 8i to 8i + 7 give the rows of matrix i, and four consecutive threads receive one row of each.
+/// Threads 8i to 8i + 7 give the rows of matrix i, and four consecutive threads receive one row of each, or one column.
 void ldmatrix(const char* opcode, Registers r, Register address) {
-  require(find(opcode, r.count == 4 ? ".m8n8.x4.shared.b16" : ".m8n8.x2.shared.b16"), "an unknown kind of ldmatrix");
+  const bool transposes = find(opcode, ".trans.shared.b16") != nullptr;
+  require(find(opcode, r.count == 4 ? ".m8n8.x4." : ".m8n8.x2.") && find(opcode, ".shared.b16"),
+          "an unknown kind of ldmatrix");
   if (address.bits % 16 != 0)
     shim::host->fault(shim::Fault::misaligned, "a row of ldmatrix is not aligned to 16 bytes");
   const Word* rows = meet(opcode, address.bits);
   const int lane = own_lane();
-  for (int i = 0; i < r.count; ++i)
-    __builtin_memcpy(r[i].place, shared_memory + rows[8 * i + lane / 4] + lane % 4 * 4, 4);
+  for (int i = 0; i < 2 * r.count; ++i) {
+    const int own = lane / 4, along = lane % 4 * 2 + i % 2;
+    const Word element = rows[i / 2 * 8 + (transposes ? along : own)] + 2 * (transposes ? own : along);
+    __builtin_memcpy(static_cast<shim::Half*>(r[i / 2].place) + i % 2, shared_memory + element, 2);
+  }
 }
 
 void mma_on(int architecture, const char* opcode, Registers d, Registers a, Registers b, Registers c) {
@@ -148,23 +200,27 @@ void fence(const char*) { __builtin_memcpy(proxy_view, shared_memory, sizeof pro
 
 void wgmma_fence(const char* opcode) {
   meet(opcode, 0);
-  pending[unit()].is_fenced = true;
+  own_pending().is_fenced = true;
 }
 void wgmma_commit_group(const char* opcode) {
   meet(opcode, 0);
-  pending[unit()].is_committed = true;
+  ++own_pending().groups;
 }
-void wgmma_wait_group(const char* opcode, int groups_left) {
+void wgmma_wait_group(const char* opcode, Register groups_left) {
   meet(opcode, 0);
-  Pending& own = pending[unit()];
-  require(groups_left == 0 && own.is_committed, "a wgmma is not waited for");
-  for (int i = 0; i < own.count; ++i) __builtin_memcpy(own.places[i], &own.sums[i], 4);
-  own.count = 0;
+  Pending& own = own_pending();
+  int kept = 0;
+  for (int i = 0; i < own.count; ++i) {
+    const Product product = own.products[i];
+    product.group < own.groups - int(groups_left.bits) ? product.complete() : void(own.products[kept++] = product);
+  }
+  own.count = kept;
   own.is_fenced = false;
 }
 
 void wgmma_mma_async(const char* opcode, Registers d, Register a, Register b, int scale_d, int scale_a, int scale_b,
-                     int transpose_a, int transpose_b) {
+                     Register transposes_a, Register transposes_b) {
+  const int transpose_a = int(transposes_a.bits), transpose_b = int(transposes_b.bits);
   const Variant v(opcode);
   const int t = 16 / v.bytes();
   const shim::Xyz dim = shim::host->cube_dim;
@@ -173,32 +229,26 @@ void wgmma_mma_async(const char* opcode, Registers d, Register a, Register b, in
   require((scale_b == absent) == (v.d == s32) && (scale_a == absent) == (v.d == s32) &&
               (transpose_a != absent) == (v.bytes() == 2) && (transpose_b != absent) == (v.bytes() == 2),
           "a wgmma has the wrong number of operands");
-  require(v.d == s32 || (scale_a == 1 && scale_b == 1 && (v.bytes() != 2 || (transpose_a | transpose_b) == 0)),
-          "the shim neither negates nor transposes");
-  require(((a.bits | b.bits) & ~0x3fff3fff3fffULL) == 0, "the shim has no swizzled descriptors");
+  require(scale_d == 1 && (v.d == s32 || (scale_a == 1 && scale_b == 1)),
+          "the shim keeps the sum, and does not negate");
+  const Descriptor left{a.bits, transpose_a == 1}, right{b.bits, transpose_b == 1};
+  const Descriptor* const factors[] = {&left, &right};
+  for (const Descriptor* factor : factors) {
+    require((factor->bits & ~0xc0003fff3fff3fffULL) == 0, "a descriptor has a base offset, or stray bits");
+    const int mode = int(factor->bits >> 62);
+    require(mode != 0 || !factor->is_transposed, "the shim transposes only swizzled factors");
+    require(mode == 0 || (factor->bits >> 3 & ((16 >> mode) - 1)) == 0, "a swizzled factor starts within its pattern");
+  }
   require((unit() | 127) < int(dim.x * dim.y * dim.z), "a warpgroup is not whole");
   const Word* others = meet(opcode, a.bits * 31 + b.bits);
   require(others[0] == a.bits * 31 + b.bits, "the units of a warp give different descriptors");
 
-  Pending& own = pending[unit()];
+  Pending& own = own_pending();
   require(own.is_fenced, "a wgmma lacks its wgmma.fence");
-  own.is_committed = false;
-  int first = 0;
-  while (first < own.count && own.places[first] != d[0].place) ++first;
-  for (; own.count < first + d.count; ++own.count) {
-    own.places[own.count] = d[own.count - first].place;
-    own.sums[own.count] = unsigned(d[own.count - first].bits);
-  }
-  // As a layout, thread (4, 8, 4) and value (2, 2, N / 8) have the strides (128, 1, 16) and (64, 8, 512) in row + 64 *
-  // column.
-  const int thread = unit() % 128;
-  for (int i = 0; i < d.count; ++i) {
-    const int at = thread % 4 * 128 + thread / 4 % 8 + thread / 32 * 16 + i % 2 * 64 + i / 2 % 2 * 8 + i / 4 * 512;
-    double products = 0;
-    for (int k = 0; k < v.k; ++k)
-      products += described(a.bits, v.a, t, at % 64, k) * described(b.bits, v.b, t, at / 64, k);
-    own.sums[first + i] = added(v.d, scale_d != 0 ? own.sums[first + i] : 0, products);
-  }
+  require(own.count < Pending::most, "more products are under way than the shim can hold");
+  auto* const sums = static_cast<unsigned*>(d[0].place);
+  require(d[d.count - 1].place == sums + d.count - 1, "the shim needs a wgmma's sums in one array");
+  own.products[own.count++] = {opcode, sums, left, right, own.groups};
 }
 
 }  // namespace tensor

@@ -40,8 +40,8 @@ void mma_on(int architecture, const char* opcode, Registers d, Registers a, Regi
 void fence(const char* opcode);
 void wgmma_fence(const char* opcode);
 void wgmma_commit_group(const char* opcode);
-void wgmma_wait_group(const char* opcode, int groups_left);
+void wgmma_wait_group(const char* opcode, Register groups_left);
 void wgmma_mma_async(const char* opcode, Registers d, Register a, Register b, int scale_d, int scale_a = absent,
-                     int scale_b = absent, int transpose_a = absent, int transpose_b = absent);
+                     int scale_b = absent, Register transposes_a = in(absent), Register transposes_b = in(absent));
 
 }  // namespace tensor

@@ -27,6 +27,9 @@ bool real_one_accepts(void* library, const char* size_symbol, cubelet::cudalike:
   api.create(&real, program.source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const bool accepted = api.compile(real, static_cast<int>(options.size()), options.data()) == 0 &&
                         image_size(real, &size) == 0 && size > 0;
+  const std::string image_symbol(size_symbol, std::strlen(size_symbol) - std::strlen("Size"));
+  program.image.resize(accepted ? size : 0);
+  if (accepted) reinterpret_cast<decltype(api.log)>(dlsym(library, image_symbol.c_str()))(real, program.image.data());
   api.log_size(real, &size);
   program.log.resize(size);
   if (size > 0) api.log(real, program.log.data());

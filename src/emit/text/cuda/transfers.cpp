@@ -56,6 +56,12 @@ static __device__ T* in_cluster(T* own, u32 index, u32 each) {
 })"},
 };
 
+/// Only such an operation, and a wait for it, need the cluster's scope, which costs a fence of the whole device.
+bool publishes_to_cluster(const ir::Kernel& kernel, const ir::Inst& inst) {
+  return ir::is_barrier_operation(inst.op) && kernel.memories[field(inst, 0)].window_on != ir::none &&
+         (inst.op != Op::barrier_arrive || field(inst, 1) == 0);
+}
+
 }  // namespace
 
 passes::TransferSupport transfer_support(int architecture) {
@@ -109,8 +115,12 @@ std::string CudaTransfers::spell(const ir::Inst& inst) const {
   };
   switch (inst.op) {
     case Op::wait_chunks:
-      return bare("wait_chunks", "cp.async.wait_all");
+      if (inst.immediate == 0) return bare("wait_chunks", "cp.async.wait_all");
+      return call(fmt::format("wait_chunks_{}", inst.immediate), "",
+                  Assembly().statement("cp.async.commit_group") + "\n  " +
+                      Assembly().statement(fmt::format("cp.async.wait_group {}", inst.immediate)));
     case Op::fence_async:
+      if (inst.immediate != 0) return bare("fence_async_shared", "fence.proxy.async.shared::cta");
       return bare("fence_async", "fence.proxy.async");
     case Op::commit_stores:
       return bare("commit_stores", "cp.async.bulk.commit_group");
@@ -128,7 +138,7 @@ std::string CudaTransfers::spell_barrier(const ir::Inst& inst) const {
   const ir::Memory& memory = kernel_.memories[field(inst, 0)];
   const std::string& barriers = memory_names_[field(inst, 0)];
   const std::string name(ir::info(inst.op).name);
-  const bool is_clustered = kernel_.settings.cluster_dim.product() > 1;
+  const bool publishes = publishes_to_cluster(kernel_, inst);
   Assembly line;
   if (inst.op == Op::barrier_init) {
     return call(
@@ -137,14 +147,18 @@ std::string CudaTransfers::spell_barrier(const ir::Inst& inst) const {
         fmt::format("{} + $0, {}", barriers, memory.arrivals));
   }
   if (inst.op == Op::barrier_wait) {
+    const bool acquires = contains(kernel_, [&](const ir::Inst& other) {
+      return publishes_to_cluster(kernel_, other) && kernel_.memories[field(other, 0)].window_on == field(inst, 0);
+    });
     const std::string natively = fmt::format(
         "u32 over = 0;\n  while (!over) asm volatile(\"{{ .reg .pred p; mbarrier.try_wait.parity{}.shared::cta.b64 p, "
         "[%1], %2; selp.u32 %0, 1, 0, p; }}\" : \"=r\"(over) : \"r\"(shared_address(barrier)), \"r\"(parity) : "
         "\"memory\");",
-        is_clustered ? ".acquire.cluster" : "");
+        acquires ? ".acquire.cluster" : "");
     const std::string on_a_word =
         "while (*(volatile u64*)barrier >> 63 == parity) __nanosleep(20);\n  __threadfence_block();";
-    return call(name, "u64* barrier, u32 parity", has_engine_ ? natively : on_a_word, barriers + " + $0, $1");
+    return call(name + (acquires ? "_for_cluster" : ""), "u64* barrier, u32 parity", has_engine_ ? natively : on_a_word,
+                barriers + " + $0, $1");
   }
 
   const bool is_remote = memory.window_on != ir::none, arrives = inst.op == Op::barrier_arrive;
@@ -158,9 +172,12 @@ std::string CudaTransfers::spell_barrier(const ir::Inst& inst) const {
                           : line.shared("barriers + index"));
   if (has_bytes) arguments.push_back(line.operand('r', "bytes"));
   const std::string opcode = fmt::format("mbarrier.{}.{}.{}.shared::{}.b64", action, arrives ? "release" : "relaxed",
-                                         is_clustered ? "cluster" : "cta", is_remote ? "cluster" : "cta");
+                                         publishes ? "cluster" : "cta", is_remote ? "cluster" : "cta");
   return call(
-      name + (arrives && has_bytes ? "_and_expect" : "") + (is_remote ? "_in_cube" : ""),
+      name + (arrives && has_bytes ? "_and_expect" : "") +
+          (publishes   ? "_in_cube"
+           : is_remote ? "_after_reading"
+                       : ""),
       fmt::format("u64* barriers, u32 index{}{}", has_bytes ? ", u32 bytes" : "", is_remote ? ", u32 each" : ""),
       line.statement(opcode, arguments),
       fmt::format("{}, $0{}{}", barriers, has_bytes ? ", $1" : "",

@@ -11,10 +11,6 @@ namespace cubelet::text {
 namespace {
 
 constexpr Snippet fixed[] = {
-    {"ldmatrix_x2",
-     R"(static __device__ u32x2 ldmatrix_x2(const void* row) { u32x2 r; asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];" : "=r"(r.at[0]), "=r"(r.at[1]) : "r"(u32(__cvta_generic_to_shared(row))) : "memory"); return r; })"},
-    {"ldmatrix_x4",
-     R"(static __device__ u32x4 ldmatrix_x4(const void* row) { u32x4 r; asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(r.at[0]), "=r"(r.at[1]), "=r"(r.at[2]), "=r"(r.at[3]) : "r"(u32(__cvta_generic_to_shared(row))) : "memory"); return r; })"},
     {"fence_for_wgmma",
      R"(static __device__ void fence_for_wgmma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); })"},
     {"wgmma_fence",
@@ -22,12 +18,11 @@ constexpr Snippet fixed[] = {
     {"wgmma_commit",
      R"(static __device__ void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); })"},
     {"wgmma_wait",
-     R"(static __device__ void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); })"},
-    // A descriptor without swizzling: the start, the distance of the next block along the depth, and that of the next
-    // eight rows, each in units of 16 bytes.
-    {"describe_blocks",
-     "static __device__ u64 describe_blocks(const void* start, u32 stride) { return (__cvta_generic_to_shared(start) & "
-     "0x3ffff) >> 4 | u64(128 >> 4) << 16 | u64(stride >> 4) << 32; }"},
+     R"(template <int pending> static __device__ void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" :: "n"(pending) : "memory"); })"},
+    // A descriptor's lowest 14 bits are its start, in units of 16 bytes. Nothing carries into the upper word.
+    {"describe_factor",
+     "static __device__ u64 describe_factor(const void* start, u64 rest) { return rest >> 32 << 32 | "
+     "(((u32(__cvta_generic_to_shared(start)) & 0x3ffff) >> 4) + u32(rest)); }"},
     // The compiler does not know that wgmma is asynchronous. This keeps it from moving a use of a sum past a fence.
     {"pin_sum", R"(static __device__ void pin_sum(float& sum) { asm volatile("" : "+f"(sum) :: "memory"); }
 static __device__ void pin_sum(int& sum) { asm volatile("" : "+r"(sum) :: "memory"); })"},
@@ -66,6 +61,15 @@ std::string listed(std::string_view pattern, int count, int first = 0) {
   return text;
 }
 
+/// "ldmatrix_x4" or "ldmatrix_x2_trans".
+std::string define_ldmatrix(std::string_view name) {
+  const int blocks = name[name.find("_x") + 2] - '0';
+  return fmt::format(
+      R"(static __device__ u32x{0} {1}(const void* row) {{ u32x{0} r; asm volatile("ldmatrix.sync.aligned.m8n8.x{0}{2}.shared.b16 {{{3}}}, [%{0}];" : {4} : "r"(u32(__cvta_generic_to_shared(row))) : "memory"); return r; }})",
+      blocks, name, name.ends_with("_trans") ? ".trans" : "", listed("%{}", blocks),
+      listed("\"=r\"(r.at[{}])", blocks));
+}
+
 std::string define_mma(std::string_view name, const Variant& variant) {
   constexpr int bytes_per_word_of_a_warp = 128;
   const int depth_bytes = variant.depth * variant.factor_bytes(), sums = variant.rows / 4;
@@ -84,20 +88,26 @@ std::string define_mma(std::string_view name, const Variant& variant) {
 
 std::string define_wgmma(std::string_view name, const Variant& variant) {
   const int sums = variant.columns / 2;
-  // The sum is kept. Floats are not negated, and those of 16 bits not transposed.
-  const std::string_view options = variant.is_integer()          ? "1"
-                                   : variant.factor_bytes() == 2 ? "1, 1, 1, 0, 0"
-                                                                 : "1, 1, 1";
+  // The sum is kept, and floats are not negated. Only those of 16 bits can be transposed.
+  const bool transposes = variant.factor_bytes() == 2;
+  const std::string options = variant.is_integer() ? "1"
+                              : transposes         ? "1, 1, 1, " + listed("%{}", 2, sums + 2)
+                                                   : "1, 1, 1";
   return fmt::format(
-      R"(static __device__ __forceinline__ void {}({}* d, u64 a, u64 b) {{ asm volatile("wgmma.mma_async.sync.aligned.{}.{} {{{}}}, %{}, %{}, {};" : {} : "l"(a), "l"(b) : "memory"); }})",
-      name, variant.is_integer() ? "int" : "float", variant.shape, variant.types, listed("%{}", sums), sums, sums + 1,
-      options, listed(variant.is_integer() ? "\"+r\"(d[{}])" : "\"+f\"(d[{}])", sums));
+      R"({}static __device__ __forceinline__ void {}({}* d, u64 a, u64 b) {{ asm volatile("wgmma.mma_async.sync.aligned.{}.{} {{{}}}, %{}, %{}, {};" : {} : "l"(a), "l"(b){} : "memory"); }})",
+      transposes ? "template <int a_across, int b_across> " : "", name, variant.is_integer() ? "int" : "float",
+      variant.shape, variant.types, listed("%{}", sums), sums, sums + 1, options,
+      listed(variant.is_integer() ? "\"+r\"(d[{}])" : "\"+f\"(d[{}])", sums),
+      transposes ? R"(, "n"(a_across), "n"(b_across))" : "");
 }
 
 }  // namespace
 
 std::optional<std::string> define_tensor_core_function(std::string_view name) {
   if (std::optional<std::string> found = find_snippet(fixed, name)) return found;
+  for (const char* known : {"ldmatrix_x2", "ldmatrix_x4", "ldmatrix_x2_trans", "ldmatrix_x4_trans"}) {
+    if (name == known) return define_ldmatrix(name);
+  }
   if (!name.starts_with("mma_") && !name.starts_with("wgmma_")) return std::nullopt;
   const std::optional<Variant> variant = parse_variant(name.substr(name.find('_') + 1));
   if (!variant) return std::nullopt;

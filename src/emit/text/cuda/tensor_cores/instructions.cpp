@@ -17,11 +17,26 @@ std::string variant(int rows, int columns, int depth_bytes, Elem left, Elem righ
                      ir::is_integer(left) ? "s32" : "f32", ptx_name(left), ptx_name(right));
 }
 
+/// All of a descriptor but its start. Distances count 16 bytes, and the swizzles of 128, 64 and 32 bytes are 1, 2
+/// and 3.
+std::uint64_t fixed_bits(const Described& factor) {
+  const auto chunks = [](int bytes) { return static_cast<std::uint64_t>(bytes) >> 4; };
+  const std::uint64_t mode = (4 - static_cast<int>(factor.swizzle)) % 4;
+  return chunks(factor.further) | chunks(factor.leading) << 16 | chunks(factor.stride) << 32 | mode << 62;
+}
+
 }  // namespace
 
-Value Instructions::load_blocks(int blocks, Pointer row) {
-  return call(fmt::format("ldmatrix_x{}(@{} + $0)", blocks, row.memory), {Elem::u32, blocks}, {row.offset},
-              {row.memory});
+Value Instructions::load_blocks(int blocks, Pointer row, bool transposes) {
+  return call(fmt::format("ldmatrix_x{}{}(@{} + $0)", blocks, transposes ? "_trans" : "", row.memory),
+              {Elem::u32, blocks}, {row.offset}, {row.memory});
+}
+
+Value Instructions::pair_of(Value vector, int first) {
+  const Elem elem = out_.type_of(vector).elem;
+  return out_.append(
+      Op::compose, {elem, 2},
+      {out_.append(Op::extract, elem, {vector}, first), out_.append(Op::extract, elem, {vector}, first + 1)});
 }
 
 Value Instructions::multiply(Elem left, Elem right, Value rows, Value columns, Value sums) {
@@ -35,18 +50,15 @@ Value Instructions::multiply(Elem left, Elem right, Value rows, Value columns, V
   const auto at = [&](Value vector, int i) {
     return out_.append(Op::extract, out_.type_of(vector).scalar(), {vector}, i);
   };
-  const auto pair = [&](Value vector, int first) {
-    return out_.append(Op::compose, {out_.type_of(vector).elem, 2}, {at(vector, first), at(vector, first + 1)});
-  };
   for (int half = 0; half < 2; ++half) {
     const Value b = at(columns, half);
     if (left == Elem::f16) {
-      sums = mma(16, step_bytes / 2, pair(rows, 2 * half), b, sums);
+      sums = mma(16, step_bytes / 2, pair_of(rows, 2 * half), b, sums);
       continue;
     }
     const Value top_row = at(rows, 2 * half), bottom_row = at(rows, 2 * half + 1);
-    const Value top = mma(8, step_bytes / 2, top_row, b, pair(sums, 0));
-    const Value bottom = mma(8, step_bytes / 2, bottom_row, b, pair(sums, 2));
+    const Value top = mma(8, step_bytes / 2, top_row, b, pair_of(sums, 0));
+    const Value bottom = mma(8, step_bytes / 2, bottom_row, b, pair_of(sums, 2));
     sums = out_.append(Op::compose, out_.type_of(sums), {at(top, 0), at(top, 1), at(bottom, 0), at(bottom, 1)});
   }
   return sums;
@@ -58,17 +70,25 @@ void Instructions::begin_group(std::uint32_t sums, int count) {
   call(fmt::format("pin_sums<{}>(@{}); wgmma_fence()", count, sums), {}, {}, {sums});
 }
 
-void Instructions::multiply_in_group(std::uint32_t sums, int first, int columns, Pointer left, Pointer right,
-                                     int stride) {
-  const std::vector<ir::Memory>& memories = out_.kernel.memories;
-  call(fmt::format("wgmma_{0}(@{1} + {2}, describe_blocks(@{3} + $0, {5}), describe_blocks(@{4} + $1, {5}))",
-                   variant(64, columns, step_bytes, memories[left.memory].type.elem, memories[right.memory].type.elem),
-                   sums, first, left.memory, right.memory, stride),
-       {}, {left.offset, right.offset}, {sums, left.memory, right.memory});
+void Instructions::multiply_in_group(std::uint32_t sums, int first, int columns, const Described& left,
+                                     const Described& right) {
+  const auto elem = [&](const Described& factor) { return out_.kernel.memories[factor.start.memory].type.elem; };
+  const auto descriptor = [](const Described& factor, int parameter) {
+    return fmt::format("describe_factor(@{} + ${}, {:#x})", factor.start.memory, parameter, fixed_bits(factor));
+  };
+  const std::string transposes =
+      ir::size_of(elem(left)) != 2 ? "" : fmt::format("<{:d}, {:d}>", left.is_transposed, right.is_transposed);
+  call(fmt::format("wgmma_{}{}(@{} + {}, {}, {})", variant(64, columns, step_bytes, elem(left), elem(right)),
+                   transposes, sums, first, descriptor(left, 0), descriptor(right, 1)),
+       {}, {left.start.offset, right.start.offset}, {sums, left.start.memory, right.start.memory});
 }
 
-void Instructions::end_group(std::uint32_t sums, int count) {
-  call(fmt::format("wgmma_commit(); wgmma_wait(); pin_sums<{}>(@{})", count, sums), {}, {}, {sums});
+void Instructions::end_group(std::uint32_t sums, int count, int pending) {
+  call(fmt::format("wgmma_commit(); wgmma_wait<{}>(); pin_sums<{}>(@{})", pending, count, sums), {}, {}, {sums});
+}
+
+void Instructions::wait_for_groups(std::uint32_t sums, int count) {
+  call(fmt::format("wgmma_wait<0>(); pin_sums<{}>(@{})", count, sums), {}, {}, {sums});
 }
 
 }  // namespace cubelet::text

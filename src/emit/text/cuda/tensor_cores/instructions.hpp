@@ -6,13 +6,24 @@
 
 namespace cubelet::text {
 
+/// A factor as a descriptor of `wgmma` gives it. The manual calls the distances the leading and the stride byte offset.
+struct Described {
+  passes::Pointer start;
+  int leading, stride;
+  Swizzle swizzle = Swizzle::none;
+  bool is_transposed = false;  ///< Whether its lines run across the depth.
+  int further = 0;             ///< Bytes from `start`.
+};
+
 /// Appends the instructions to a kernel. Sums are f32 for floats, and i32 for bytes.
 class Instructions : private passes::Intrinsics {
  public:
   Instructions(ir::Builder& out, int architecture) : Intrinsics(out), architecture_(architecture) {}
 
   /// One word from each of `blocks` blocks of 8 x 16 bytes. The first `8 * blocks` units each point to a row.
-  ir::Value load_blocks(int blocks, passes::Pointer row);
+  ir::Value load_blocks(int blocks, passes::Pointer row, bool transposes = false);
+  /// Two neighbouring components.
+  ir::Value pair_of(ir::Value vector, int first);
   /// `sums` plus the product of the fragments of 16 rows and of 8 columns, to a depth of 32 bytes.
   ir::Value multiply(Elem left, Elem right, ir::Value rows, ir::Value columns, ir::Value sums);
 
@@ -20,11 +31,11 @@ class Instructions : private passes::Intrinsics {
   void publish();
   /// Comes between any other use of the first `count` of `sums` and `multiply_in_group`.
   void begin_group(std::uint32_t sums, int count);
-  /// Starts to add 64 rows times `columns` columns, to a depth of 32 bytes. Eight rows of a factor take `stride` bytes.
-  void multiply_in_group(std::uint32_t sums, int first, int columns, passes::Pointer left, passes::Pointer right,
-                         int stride);
-  /// Waits for all that was started.
-  void end_group(std::uint32_t sums, int count);
+  /// Starts to add 64 rows times `columns` columns, to a depth of 32 bytes.
+  void multiply_in_group(std::uint32_t sums, int first, int columns, const Described& left, const Described& right);
+  /// Waits for all groups but the last `pending`.
+  void end_group(std::uint32_t sums, int count, int pending);
+  void wait_for_groups(std::uint32_t sums, int count);
 
  private:
   int architecture_;
