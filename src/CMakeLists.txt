@@ -40,7 +40,7 @@ target_include_directories(cubelet_objects SYSTEM PUBLIC ${SPIRV_INCLUDE_DIR})
 
 # The kernel library only traces and launches, so it is built for a short build rather than for speed.
 cubelet_add_folders(ops)
-file(GLOB library_sources ops/*.cpp)
+file(GLOB_RECURSE library_sources ops/*.cpp)
 set_property(SOURCE ${library_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 
 find_package(SQLite3 REQUIRED)

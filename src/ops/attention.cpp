@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cubelet/ops/attention.hpp>
 
+#include "ops/gpu/staged_attention.hpp"
 #include "ops/lines.hpp"
 #include "ops/product.hpp"
 
@@ -217,6 +218,8 @@ detail::RawBuffer detail::attend(const AnyBuffer& q, const AnyBuffer& k, const A
   if (result.buffer.size() == 0) return result.finish();
 
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.shape(3))));
+  const bool sees_all = !mask.exists() && !bias.exists() && !lengths.exists();
+  if (sees_all && attend_in_stages(call, q, k, v, result.buffer, options.causal, scale)) return result.finish();
   const AttentionForm single{options.causal, static_cast<int>(q.shape(3)), static_cast<int>(v.shape(3)), 1, 512};
   strategies.run(call, {q, k, v}, [&](const Call& on, const Plan& plan) {
     const std::optional<AttentionForm> tiles = fit_tiles(on, plan, single, q, k);

@@ -1,18 +1,12 @@
 #include "ops/call.hpp"
 
 #include <algorithm>
-#include <cubelet/core/error.hpp>
+
+#include "runtime/overlap.hpp"
+#include "support/fail.hpp"
 
 namespace cubelet::library {
 namespace {
-
-bool overlap(const AnyBuffer& a, const AnyBuffer& b) {
-  const auto start = [](const AnyBuffer& buffer) { return reinterpret_cast<std::uintptr_t>(buffer.raw.address()); };
-  const auto end = [&](const AnyBuffer& buffer) {
-    return start(buffer) + buffer.raw.layout.length * buffer.raw.layout.element_bytes;
-  };
-  return a.exists() && b.exists() && start(a) < end(b) && start(b) < end(a);
-}
 
 bool are_same_elements(const AnyBuffer& a, const AnyBuffer& b) {
   return a.raw.address() == b.raw.address() && a.elem == b.elem && a.shape() == b.shape() && a.strides() == b.strides();
@@ -52,11 +46,7 @@ Stream Call::stream_of(const Destination& to) const {
   return (buffers_.empty() ? to.buffer : buffers_[0]).raw.device({}).stream();
 }
 
-void Call::throw_error(const std::string& what) const {
-  const std::string_view file = where_.file;
-  throw Error(ErrorKind::argument,
-              fmt::format("{}:{}: ops::{}: {}", file.substr(file.find_last_of("/\\") + 1), where_.line, name_, what));
-}
+void Call::throw_error(const std::string& what) const { fail(ErrorKind::argument, where_, "ops::{}: {}", name_, what); }
 
 int Call::axis_of(const Shape& shape, std::int64_t axis) const {
   if (axis < -shape.rank() || axis >= shape.rank()) refuse("the shape {} has no axis {}.", shape, axis);
@@ -110,7 +100,8 @@ Result::Result(const Call& call, const Destination& to, const Shape& shape, Need
                 shape, given_.strides());
   }
   const auto is_in_the_way = [&](const AnyBuffer& input) {
-    return overlap(input, given_) && !(needs == may_replace_input && are_same_elements(input, given_));
+    return input.exists() && overlap(input.raw, given_.raw) &&
+           !(needs == may_replace_input && are_same_elements(input, given_));
   };
   if (!given_.exists() || (needs == contiguity && !given_.raw.layout.contiguous) ||
       std::ranges::any_of(call.buffers(), is_in_the_way)) {

@@ -4,6 +4,7 @@
 // its margin. Those are cut from the result afterwards.
 #include <cubelet/ops/convolve.hpp>
 
+#include "ops/gpu/products.hpp"
 #include "ops/product.hpp"
 #include "ops/window.hpp"
 
@@ -152,7 +153,8 @@ detail::RawBuffer detail::convolve(const AnyBuffer& x, const AnyBuffer& weights,
 
   const Result result(call, to, part_of({x.shape(0), weights.shape(0)}, 0, 2, window.places(x)));
   const AnyBuffer& out = result.buffer;
-  if (out.size() == 0) return result.finish();
+  if (out.size() == 0 || (groups == 1 && convolve_in_pipeline(call, x, weights, bias, out, window)))
+    return result.finish();
 
   const AnyBuffer filters = call.flat(weights, 1);
   with_product_types(*factor, [&]<class Sum, class T>() {

@@ -1,7 +1,7 @@
 #include <bit>
 #include <cubelet/ops/matmul.hpp>
 
-#include "ops/factor.hpp"
+#include "ops/gpu/products.hpp"
 #include "ops/product.hpp"
 #include "ops/reduction.hpp"
 
@@ -10,13 +10,6 @@ namespace library {
 namespace {
 
 using detail::TracedFunction;
-
-void write_sum(const Sink& out, const Sources& extras, TracedFunction epilogue, const Position& batch, const Index& row,
-               const Index& column, const Element& sum) {
-  std::vector<Element> operands = {sum};
-  for (const Source& extra : extras) operands.push_back(extra(batch, {row, column}));
-  out(batch, {row, column}).set(epilogue == nullptr ? sum : Element::call(epilogue, operands));
-}
 
 Product as_product(const Source& left, const Product::Load& right, const Sink& out, const Sources& extras,
                    TracedFunction epilogue, const Position& batch) {
@@ -85,15 +78,6 @@ void multiply_vector(const Source& vector, const Factor& matrix, const Sink& out
   reduction.run(out, *form, depth, chunk_length);
 }
 
-/// All have the same axes of the batch.
-struct Operands {
-  AnyBuffer left;
-  FactorBuffers right;
-  AnyBuffer out;
-  Buffers extras;
-  TracedFunction epilogue;
-};
-
 /// `left` has one row.
 template <class Sum>
 void launch_with_vector(const Call& call, const Plan& plan, const Operands& given) {
@@ -106,14 +90,6 @@ void launch_with_vector(const Call& call, const Plan& plan, const Operands& give
                                     stage.chunk_length);
   if (!is_last)
     launch_with_vector<Sum>(call, plan, {{}, FactorBuffers::plain(out), given.out, given.extras, given.epilogue});
-}
-
-/// With the size 1 on each axis of the batch that only repeats.
-AnyBuffer unrepeated(AnyBuffer matrices) {
-  for (int axis = 0; axis < matrices.rank() - 2; ++axis) {
-    if (matrices.stride(axis) == 0) matrices = sliced(matrices, axis, 0, 1);
-  }
-  return matrices;
 }
 
 /// Packs the right factor, and copies the left unless its rows can be read as they are.
@@ -138,12 +114,6 @@ void launch_with_panels(Call call, const RegisterTiles& tiles, const Operands& g
                                     tiles.strips);
 }
 
-Operands transposed(Operands given) {
-  for (AnyBuffer& extra : given.extras) extra = library::transposed(extra);
-  return {library::transposed(given.right.numbers), FactorBuffers::plain(library::transposed(given.left)),
-          library::transposed(given.out), given.extras, given.epilogue};
-}
-
 /// Matrices that share their right factor are one taller matrix, if their rows are evenly spaced.
 void stack_rows(Operands& given) {
   const int batch_rank = given.out.rank() - 2;
@@ -156,10 +126,9 @@ void stack_rows(Operands& given) {
   std::vector<AnyBuffer*> buffers = {&stacked.left, &stacked.out};
   for (AnyBuffer& extra : stacked.extras) buffers.push_back(&extra);
   for (AnyBuffer* const buffer : buffers) {
-    const std::optional<AnyBuffer> rows =
-        flattened(restrided(*buffer, part_of(buffer->shape(), 0, -1), part_of(buffer->strides(), 0, -1)), 0);
+    const std::optional<AnyBuffer> rows = as_rows(*buffer);
     if (!rows) return;
-    *buffer = restrided(*buffer, {rows->size(), buffer->shape(-1)}, {rows->stride(0), buffer->stride(-1)});
+    *buffer = *rows;
   }
   for (AnyBuffer* const buffer : {&stacked.right.numbers, &stacked.right.scales}) {
     if (!buffer->exists()) continue;
@@ -176,6 +145,7 @@ void multiply(const Call& call, Elem factor, Operands given) {
   const bool packs_less =
       is_like_cpu(call) && rows < fewest_rows_to_pack_for && columns > rows && given.right.numbers.stride(-2) == 1;
   if (rows > 1 && (columns == 1 || packs_less) && !given.right.form.format) given = transposed(given);
+  if (multiply_in_pipeline(call, given)) return;
   const AnyBuffer& out = given.out;
   const Buffers key = {given.left, given.right.numbers};
   with_product_types(factor, [&]<class Sum, class T>() {

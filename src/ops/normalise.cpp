@@ -1,6 +1,7 @@
 // A cube, or for lines that lie side by side a unit, goes over a line three times. The first brings it into a cache.
 #include <cubelet/ops/normalise.hpp>
 
+#include "ops/gpu/lines_in_registers.hpp"
 #include "ops/lines.hpp"
 
 namespace cubelet {
@@ -75,6 +76,7 @@ detail::RawBuffer detail::normalise_buffer(const NormaliseJob& job, const Destin
   if (job.x.size() == 0) return result.finish();
 
   const Buffers lines = as_lines({job.x, weight, bias, result.buffer}, along);
+  if (normalise_in_registers(call, job.kind, job.epsilon, lines)) return result.finish();
   strategies.run(call, lines, [&](const Call& on, const Plan& plan) {
     const bool by_cube = suits_whole_cubes(lines[0]);
     const Grid grid = grid_of_lines(lines[0], by_cube, by_cube ? units_along(on, plan, shape[along]) : plan.units);

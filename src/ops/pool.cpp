@@ -23,6 +23,9 @@ void pool_windows(const Source& x, const Sink& out, Comptime<Window> window, Com
 detail::RawBuffer detail::pool(bool averages, const AnyBuffer& x, const ops::PoolOptions& options,
                                const Destination& to) {
   using namespace library;
+  static const Strategies strategies(
+      "pool", {{.rows = 4, .columns = 64}, {.rows = 16, .columns = 16}, {.rows = 2, .columns = 128}},
+      {{.rows = 4, .columns = 32}, {.rows = 8, .columns = 32}, {.rows = 2, .columns = 128}});
   const Call call(averages ? "average_pool" : "max_pool", to, {x});
   const Window window = Window::checked(
       call, x,
@@ -33,8 +36,10 @@ detail::RawBuffer detail::pool(bool averages, const AnyBuffer& x, const ops::Poo
   }
   const Result result(call, to, part_of(x.shape(), 0, 2, window.places(x)));
   if (result.buffer.size() == 0) return result.finish();
-  with_widened(x.elem, [&]<class T>() {
-    call.launch<pool_windows<T>>(grid_of_places(call, result.buffer), x, result.buffer, window, averages);
+  strategies.run(call, {x, result.buffer}, [&](const Call& on, const Plan& plan) {
+    with_widened(x.elem, [&]<class T>() {
+      on.launch<pool_windows<T>>(grid_of_places(plan, result.buffer), x, result.buffer, window, averages);
+    });
   });
   return result.finish();
 }

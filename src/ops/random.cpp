@@ -2,7 +2,7 @@
 #include <cubelet/ops/random.hpp>
 #include <numbers>
 
-#include "ops/call.hpp"
+#include "ops/strategies.hpp"
 
 namespace cubelet::ops {
 namespace {
@@ -20,10 +20,9 @@ std::array<F32, 2> to_normals(const U32& first, const U32& second) {
   return {radius * cos(angle), radius * sin(angle)};
 }
 
-/// A unit makes four numbers. `fours` has all the whole fours, and `rest` what follows them.
-void fill_randomly(const Sink& fours, const Sink& rest, Comptime<Distribution> distribution, const U64& seed,
-                   const U64& stream, const F32& offset, const F32& scale) {
-  const Index i = absolute_pos();
+/// Makes the four numbers from `4 * i` on. `fours` has all the whole fours, and `rest` what follows them.
+void make_four(const Index& i, const Sink& fours, const Sink& rest, Comptime<Distribution> distribution,
+               const U64& seed, const U64& stream, const F32& offset, const F32& scale) {
   const std::array<U32, 4> words = Random(seed, stream, U64(i)).words();
   std::vector<Element> numbers;
   for (int k = 0; k < 4; ++k) {
@@ -45,8 +44,17 @@ void fill_randomly(const Sink& fours, const Sink& rest, Comptime<Distribution> d
   }
 }
 
+void fill_randomly(const Sink& fours, const Sink& rest, Comptime<Distribution> distribution, Comptime<int> items,
+                   const U64& seed, const U64& stream, const F32& offset, const F32& scale) {
+  for (int item = 0; item < *items; ++item) {
+    make_four((cube_pos() * *items + item) * cube_dim() + unit_pos(), fours, rest, distribution, seed, stream, offset,
+              scale);
+  }
+}
+
 detail::RawBuffer fill(const char* name, const Destination& to, const Shape& shape, Seed seed,
                        Distribution distribution, float offset, float scale) {
+  static const Strategies strategies("random", {{.units = 256}, {.units = 256, .items = 2}, {.units = 1024}});
   Call call(name, to, {});
   call.options.fuse_multiply_add = distribution == Distribution::normal;  // The others are the same on every device.
   if (distribution == Distribution::bernoulli && !(offset >= 0 && offset <= 1)) {
@@ -60,8 +68,11 @@ detail::RawBuffer fill(const char* name, const Destination& to, const Shape& sha
   const AnyBuffer row = call.flat(result.buffer);
   const std::int64_t whole = row.size() / 4 * 4;
   const AnyBuffer fours(restrided(row, whole, 1).raw.vectorized(4, {}), row.elem);
-  call.launch<fill_randomly>(cover(divide_up(row.size(), 4)), fours, sliced(row, 0, whole, row.size()), distribution,
-                             seed.key, seed.stream, offset, scale);
+  strategies.run(call, {row}, [&](const Call& on, const Plan& plan) {
+    const Grid grid{.cubes = divide_up(row.size(), std::int64_t{4} * plan.units * plan.items), .units = plan.units};
+    on.launch<fill_randomly>(grid, fours, sliced(row, 0, whole, row.size()), distribution, plan.items, seed.key,
+                             seed.stream, offset, scale);
+  });
   return result.finish();
 }
 

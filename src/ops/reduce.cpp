@@ -1,6 +1,7 @@
 #include <cstring>
 #include <cubelet/ops/reduce.hpp>
 
+#include "ops/gpu/wide_lines.hpp"
 #include "ops/reduction.hpp"
 
 namespace cubelet {
@@ -46,7 +47,11 @@ void reduce_lines(const Source& x, const Source& positions, const Sink& out, con
       rule->has_positions(),
       [&](const Partial<T>& a, const Partial<T>& b) { return combine(*rule, a, b); },
       [&](const Position& outer, const Index& i, const Index& inner) -> Partial<T> {
-        return {x(outer, {i, inner}).as<T>(), positions.exists() ? positions(outer, {i, inner}).as<index_t>() : i};
+        const Element vector = x(outer, {i, inner}).copy();
+        if (positions.exists()) return {vector.as<T>(), positions(outer, {i, inner}).as<index_t>()};
+        std::vector<Partial<T>> components;
+        for (int k = 0; k < x.width(); ++k) components.push_back({vector.component(k).as<T>(), i * x.width() + k});
+        return combine_all<Partial<T>>(components, [&](const auto& a, const auto& b) { return combine(*rule, a, b); });
       },
       [&](const Position& outer, const Index& chunk, const Index& inner, const Partial<T>& total) {
         const bool divides = rule->combiner == Combiner::mean;
@@ -56,12 +61,18 @@ void reduce_lines(const Source& x, const Source& positions, const Sink& out, con
   reduction.run(out.exists() ? out : out_positions, *form, x.shape(-2), chunk_length);
 }
 
+/// A short line would leave most of a plane without a vector.
+AnyBuffer widest(const Call& call, const AnyBuffer& lines) {
+  constexpr std::int64_t shortest = 256;
+  return lines.shape(-2) < shortest ? lines : in_vectors(call, {lines}).value_or(Buffers{lines})[0];
+}
+
 template <class T>
 void reduce_in_stages(const Call& call, const Plan& plan, const Rule& rule, T identity, const AnyBuffer& lines,
                       const AnyBuffer& out) {
   const std::int64_t count = lines.shape(-2);
   const Rule early = {rule.combiner == Combiner::mean ? Combiner::sum : rule.combiner, rule.function};
-  for (AnyBuffer x = lines, positions;;) {
+  for (AnyBuffer x = widest(call, lines), positions;;) {
     const ReductionStage stage = plan_stage(call, plan, x);
     const bool is_last = stage.chunks() == 1;
     AnyBuffer values, found;

@@ -5,33 +5,11 @@
 
 #include "ops/lines.hpp"
 #include "ops/scan.hpp"
+#include "ops/select_keys.hpp"
 
 namespace cubelet {
 namespace library {
 namespace {
-
-constexpr int digit_bits = 8, digits = 1 << digit_bits;
-
-/// How the bits of a key map to unsigned numbers in the wanted order.
-struct Order {
-  Elem elem;
-  bool descending;
-
-  bool operator==(const Order&) const = default;
-
-  template <class Bits>
-  Var<Bits> rank_of(const Var<Bits>& key) const {
-    const Bits sign = Bits{1} << (8 * bytes_of(elem) - 1), all = sign | (sign - 1);
-    Var<Bits> rank = is_signed_integer(elem) ? key ^ sign : key;
-    if (is_real(elem)) {
-      const int fraction_bits = elem == Elem::f16 ? 10 : elem == Elem::bf16 ? 7 : elem == Elem::f32 ? 23 : 52;
-      const auto infinity = static_cast<Bits>(std::uint64_t{sign - 1} >> fraction_bits << fraction_bits);
-      const Var<Bits> magnitude = key & (sign - 1);
-      rank = select(magnitude > infinity, all, select(key < sign, sign + magnitude, sign - magnitude));
-    }
-    return descending ? rank ^ all : rank;
-  }
-};
 
 /// Without `values`, a key's position is its value. Either result may be absent.
 struct Mover {
@@ -58,11 +36,6 @@ void sort_by_counting(const Source& keys, const Source& values, const Sink& out_
     }
     Mover{line, values, out_keys, out_values}(key, i, before);
   });
-}
-
-template <class Bits>
-Index digit_of(const Order& order, const Var<Bits>& key, const U32& shift) {
-  return Index((order.rank_of(key) >> Var<Bits>(shift)) & (digits - 1));
 }
 
 /// Along each line, `counts` has the chunks of digit 0, then those of digit 1, and so on.
@@ -160,20 +133,22 @@ void sort_lines(const Call& call, const Plan& plan, Order order, const Buffers& 
   }
 }
 
-void sort_along(const Call& call, const detail::SortJob& job, int axis, const AnyBuffer& out_keys,
-                const AnyBuffer& out_values) {
+/// `lines` are as for `sort_lines`. The results' may be shorter, and then take the first elements.
+void sort_or_select(const Call& call, Order order, Buffers lines) {
   // `depth` is the shortest chunk, and `items` says how many there are.
   static const Strategies strategies(
       "sort", {{.depth = 65536}, {.units = 1, .depth = 16384}},
       {{.units = 256, .items = 4, .depth = 2048}, {.units = 128, .items = 1, .depth = 4096}});
-  if (job.keys.size() == 0) return;
-  const bool has_values = job.carried == detail::Carried::values;
-  const Buffers lines = as_lines(
-      {as_bits(job.keys), as_bits(job.values), as_bits(out_keys), has_values ? as_bits(out_values) : out_values}, axis);
-  const Order order{job.keys.elem, job.options.descending};
+  const Buffers results(lines.begin() + 2, lines.end());
+  const std::int64_t count = results[results[0].exists() ? 0 : 1].shape(-2);
+  select_keys(call, order, count, lines[0], lines[1]);
+  const std::int64_t length = lines[0].shape(-2);
+  for (int i = 0; i < 2 && count < length; ++i) lines[2 + i] = call.empty_lines(lines[0], length, results[i].elem);
   strategies.run(call, lines, [&](const Call& on, const Plan& plan) {
     (bytes_of(order.elem) == 8 ? sort_lines<std::uint64_t> : sort_lines<std::uint32_t>)(on, plan, order, lines);
   });
+  for (int i = 0; i < 2 && count < length; ++i)
+    copy_elements(call, sliced(lines[2 + i], lines[0].rank() - 2, 0, count), results[i]);
 }
 
 }  // namespace
@@ -194,15 +169,15 @@ std::pair<detail::RawBuffer, detail::RawBuffer> detail::sort_buffers(const SortJ
   if (count < 0 || count > shape[axis]) call.refuse("axis {} of the shape {} has no {} elements.", axis, shape, count);
 
   std::optional<Result> results[2];
-  AnyBuffer whole[2];
   if (job.carried != Carried::positions || job.count) results[0].emplace(call, keys, with_size(shape, axis, count));
   if (job.carried != Carried::nothing) results[1].emplace(call, values, with_size(shape, axis, count));
-  for (int i = 0; i < 2; ++i) {
-    if (results[i]) whole[i] = count == shape[axis] ? results[i]->buffer : call.empty(shape, results[i]->buffer.elem);
+  if (job.keys.size() > 0 && count > 0) {
+    const AnyBuffer out_keys = results[0] ? results[0]->buffer : AnyBuffer();
+    const AnyBuffer out_values = results[1] ? results[1]->buffer : AnyBuffer();
+    const Buffers buffers = {as_bits(job.keys), as_bits(job.values), as_bits(out_keys),
+                             job.carried == Carried::values ? as_bits(out_values) : out_values};
+    sort_or_select(call, {job.keys.elem, job.options.descending}, as_lines(buffers, axis));
   }
-  sort_along(call, job, axis, whole[0], whole[1]);
-  for (int i = 0; i < 2 && count < shape[axis]; ++i)
-    copy_elements(call, sliced(whole[i], axis, 0, count), results[i]->buffer);
   return {results[0] ? results[0]->finish() : RawBuffer(), results[1] ? results[1]->finish() : RawBuffer()};
 }
 

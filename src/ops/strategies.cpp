@@ -34,6 +34,8 @@ std::string key_of(const Buffers& buffers) {
 
 }  // namespace
 
+std::string_view forced_kind() { return forced_plan().substr(0, forced_plan().find(' ')); }
+
 bool is_like_cpu(const Call& call) {
   return (forced_plan().empty() ? std::string_view(call.stream.device().name()) : forced_plan()).starts_with("cpu");
 }
@@ -41,14 +43,16 @@ bool is_like_cpu(const Call& call) {
 Strategies::Kind::Kind(const std::string& name, std::vector<Plan> all) : plans(std::move(all)), tuned("ops::" + name) {
   tuned.set_key([](const Job& job) { return key_of(job.key); });
   for (const Plan& plan : plans) {
-    tuned.add(
-        fmt::format("units={} items={} tile={}x{}x{}", plan.units, plan.items, plan.rows, plan.columns, plan.depth),
-        [plan](Stream& stream, const Job& job) {
-          Call trial = job.call;
-          trial.stream = stream;
-          trial.is_on_trial = true;
-          job.work(trial, fitted(trial, plan));
-        });
+    const std::string pipeline =
+        plan.stages == 0 ? "" : fmt::format(" stages={} cluster={}", plan.stages, plan.cluster);
+    tuned.add(fmt::format("units={} items={} tile={}x{}x{}{}", plan.units, plan.items, plan.rows, plan.columns,
+                          plan.depth, pipeline),
+              [plan](Stream& stream, const Job& job) {
+                Call trial = job.call;
+                trial.stream = stream;
+                trial.is_on_trial = true;
+                job.work(trial, fitted(trial, plan));
+              });
   }
 }
 
@@ -59,7 +63,7 @@ void Strategies::run(const Call& call, const Buffers& key, const Work& work) con
   static const bool tunes = config().tune_ops;
   const Kind& kind = is_like_cpu(call) ? for_cpus_ : for_gpus_;
   if (tunes && !call.is_on_trial && kind.plans.size() > 1) return kind.tuned.run(call.stream, {call, key, work});
-  const std::size_t number = forced_plan().size() > 4 ? forced_plan()[4] - '0' : 0;
+  const std::size_t number = forced_plan() == forced_kind() ? 0 : forced_plan().back() - '0';
   work(call, fitted(call, kind.plans[number % kind.plans.size()]));
 }
 

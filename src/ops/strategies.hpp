@@ -12,9 +12,12 @@ struct Plan {
   int units = 0;  ///< Of a cube. 0 is one plane.
   int items = 1;  ///< What a unit has in hand at once.
   int rows = 0, columns = 0, depth = 0;
+  int stages = 0, cluster = 1;  ///< Of a pipeline.
 };
 
-/// Whether the CPU's plans are used. CUBELET_TEST_OPS="cpu 2" or "gpu 0" picks a kind and a plan on any device.
+/// CUBELET_TEST_OPS picks a kind of device and a plan on any device: "cpu 2", "gpu 0", "sm_80 1" or "sm_90 0".
+std::string_view forced_kind();
+/// Whether the CPU's plans are used.
 bool is_like_cpu(const Call& call);
 /// About how many cubes keep the device busy. It follows from the kind of device alone, and so does the order of a sum.
 inline int enough_cubes(const Call& call) { return is_like_cpu(call) ? 128 : 2048; }
@@ -25,6 +28,8 @@ class Strategies {
 
   /// The first plan of each kind is its default.
   Strategies(const std::string& name, std::vector<Plan> for_cpus, std::vector<Plan> for_gpus);
+  /// The same plans for every device.
+  Strategies(const std::string& name, const std::vector<Plan>& plans) : Strategies(name, plans, plans) {}
 
   /// Does `work` by the default plan, or with `Config::tune_ops` by the quickest for buffers like these.
   void run(const Call& call, const Buffers& key, const Work& work) const;

@@ -44,8 +44,13 @@ Position unravel(const Index& number, const Shape& sizes) {
 }
 
 Grid grid_of_places(const Call& call, const AnyBuffer& out) {
+  return grid_of_places(Plan{.rows = 4, .columns = is_like_cpu(call) ? 64 : 32}, out);
+}
+
+Grid grid_of_places(const Plan& plan, const AnyBuffer& out) {
   const std::int64_t length = out.shape(-1), rows = out.shape(-2);
-  const int across = length <= 16 ? 16 : length <= 32 || !is_like_cpu(call) ? 32 : 64, down = rows >= 4 ? 4 : 1;
+  const int across = std::min(length <= 16 ? 16 : length <= 32 ? 32 : 128, plan.columns);
+  const int down = rows >= plan.rows ? plan.rows : 1;
   return {.cubes = {divide_up(length, across), divide_up(rows, down), out.size() / length / rows},
           .units = {across, down}};
 }

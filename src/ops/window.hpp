@@ -25,6 +25,8 @@ Position unravel(const Index& number, const Shape& sizes);
 
 /// A unit for each element of `out`, side by side along its last axis.
 Grid grid_of_places(const Call& call, const AnyBuffer& out);
+/// The same in cubes of up to `plan.rows` by `plan.columns` units.
+Grid grid_of_places(const Plan& plan, const AnyBuffer& out);
 /// In a kernel on that grid: the unit's position in `out`. A unit that has none returns.
 Position own_place(const AnyTensor& out);
 

@@ -4,6 +4,7 @@
 
 #include "runtime/device_state.hpp"
 #include "runtime/layout.hpp"
+#include "runtime/overlap.hpp"
 #include "support/fail.hpp"
 #include "support/shape.hpp"
 
@@ -48,10 +49,6 @@ char* gather(const RawBuffer::Layout& layout, int axis, const char* from, char* 
                  : gather(layout, axis + 1, from + i * step, to);
   }
   return to;
-}
-
-bool overlap(const RawBuffer& a, const RawBuffer& b) {
-  return address_of(a) < address_of(b) + bytes_spanned(b) && address_of(b) < address_of(a) + bytes_spanned(a);
 }
 
 void copy_on_device(StreamState& stream, const RawBuffer& from, const RawBuffer& to, Location where) {

@@ -1,6 +1,4 @@
 // What NVRTC makes of the generated source, read in its SASS. The environment names nvcc and nvdisasm.
-#include "../cudalike/code_test.hpp"
-
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -12,33 +10,22 @@
 #include "../../bench/cuda/kernels.hpp"
 #include "backends/cuda/toolchain.hpp"
 #include "codegen/definition.hpp"
+#include "sass.hpp"
 
 namespace cubelet {
 namespace {
-
-/// Runs `first`, which leaves code.cubin.
-Disassembly disassemble(const std::string& first) {
-  EXPECT_EQ(std::system((first + " && \"$NVDISASM\" -c code.cubin > code.sass").c_str()), 0);
-  Disassembly sass;
-  std::ifstream file("code.sass");
-  for (std::string line; std::getline(file, line);) {
-    if (line.find("/*") != line.npos && line.find(';') != line.npos && line.find("NOP") == line.npos)
-      sass.instructions.push_back(line);
-  }
-  return sass;
-}
 
 Disassembly sass_of(const KernelDefinition& definition, int architecture = 90) {
   const cuda::Toolchain toolchain(cuda::Nvrtc(13), architecture);
   std::ofstream("code.cubin", std::ios::binary)
       << toolchain.compile(to_ir(definition), cudalike::Variant::assumed).image;
-  return disassemble("true");
+  return disassemble("code");
 }
 
 void expect_like_nvcc(const std::string& name, Dim3 cube_dim, int wide_loads, const Trace& trace) {
   const Disassembly ours = sass_of(define({.name = name, .cube_dim = cube_dim}, trace));
-  const Disassembly theirs =
-      disassemble(fmt::format("\"$NVCC\" -arch=sm_90a -cubin -o code.cubin \"$PEERS/{}.cu\"", name));
+  EXPECT_EQ(std::system(fmt::format("\"$NVCC\" -arch=sm_90a -cubin -o code.cubin \"$PEERS/{}.cu\"", name).c_str()), 0);
+  const Disassembly theirs = disassemble("code");
   fmt::print("{}: {} instructions, and nvcc's has {}\n", name, ours.instructions.size(), theirs.instructions.size());
   EXPECT_LE(ours.instructions.size() * 10, theirs.instructions.size() * 11);
   EXPECT_EQ(ours.count(" STL") + ours.count(" LDL"), 0);

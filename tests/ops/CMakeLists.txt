@@ -20,3 +20,34 @@ if(CUBELET_CPU)
   ops_run(cpu * CUBELET_DEVICE=cpu)
   ops_run(cpu.tuned Scan.*:Matmul.Ragged*:Sort.Works*:Calls.* CUBELET_DEVICE=cpu CUBELET_TUNE_OPS=1)
 endif()
+
+# NVIDIA's pipelines, with small tiles. The deep and the large products would take the checker minutes.
+set(shallow Pipelined.Bytes*:Pipelined.Batches*)
+ops_run(check.for_sm_90 ${shallow} CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 0")
+ops_run(check.for_sm_80 Pipelined.Batches* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_80 0")
+
+# ops_sample(NAME BACK_END FILTER [NAME=value...]) runs on its shim or its software driver.
+function(ops_sample name backend filter)
+  string(TOUPPER ${backend} option)
+  if(APPLE OR CUBELET_SANITIZE OR NOT CUBELET_${option})
+    return()
+  endif()
+  set(runner with-shim)
+  if(backend MATCHES "vulkan|webgpu")
+    set(runner with-driver --if-installed)
+  endif()
+  cubelet_test(${backend}.${name} LABELS ${backend}
+               COMMAND ${PROJECT_SOURCE_DIR}/tools/${runner} ${backend} $<TARGET_FILE:ops_tests> --gtest_brief=1 --gtest_filter=${filter}
+               ENVIRONMENT CUBELET_BUILD=${PROJECT_BINARY_DIR} GALLIVM_PERF=nopt ${ARGN})
+endfunction()
+
+set(sample Norms.Aligned*:Sort.TopKSelects*:Quantise.Weights*:Matmul.AnEpilogue*:Attention.Causal*)
+foreach(backend cuda hip metal vulkan webgpu)
+  ops_sample(ops ${backend} ${sample})
+endforeach()
+foreach(architecture 80 90)
+  ops_sample(ops.sm_${architecture} cuda Pipelined.* CUBELET_SHIM_GPUS=${architecture})
+endforeach()
+foreach(plan 5 7)
+  ops_sample(ops.sm_90.plan_${plan} cuda Pipelined.TilesFollow* CUBELET_SHIM_GPUS=90 "CUBELET_TEST_OPS=gpu ${plan}")
+endforeach()

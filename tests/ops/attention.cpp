@@ -73,6 +73,14 @@ TEST(Attention, HalvesAccumulateInFloat) {
   EXPECT_TRUE(attends(noisy<f16>({1, 1, 17, 16}), noisy<f16>({1, 1, 33, 16}), noisy<f16>({1, 1, 33, 16}), {}, 0x1p-11));
 }
 
+TEST(Pipelined, AttentionGoesThroughBlocksOfKeys) {
+  const Buffer<f16> q = noisy<f16>({1, 75, 2, 24}, 3).permuted({0, 2, 1, 3});
+  EXPECT_TRUE(attends(q, noisy<f16>({1, 1, 150, 24}), noisy<f16>({1, 1, 150, 72}), {.causal = true}, 0x1p-10));
+  // The first queries see no key.
+  EXPECT_TRUE(attends(noisy<bf16>({2, 1, 50, 72}), noisy<bf16>({2, 1, 30, 72}), noisy<bf16>({2, 1, 30, 8}),
+                      {.causal = true, .scale = -0.5}, 0x1p-7));
+}
+
 TEST(Attention, RefusesShapesThatDoNotMatch) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"attention", "(1, 3, 2, 4)", "(1, 2, 5, 4)", "multiple"},
                     [] { ops::attention(whole({1, 3, 2, 4}), whole({1, 2, 5, 4}), whole({1, 2, 5, 4})); }));

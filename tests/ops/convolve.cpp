@@ -45,6 +45,13 @@ TEST(Conv, WorksInOneAndThreeDimensions) {
   EXPECT_TRUE(convolves(whole<f16>({1, 2, 4, 5, 6}), {4, 2, 2, 3, 3}, {.padding = {0, 1, 0}}, {1, 4, 3, 5, 4}));
 }
 
+TEST(Pipelined, AConvolutionGathersItsWindowsFromManyChannels) {
+  EXPECT_TRUE(convolves(whole<f16>({2, 70, 9, 8}, 2), {20, 70, 3, 2},
+                        {.stride = {2, 1}, .padding = {2, 1}, .dilation = {1, 3}}, {2, 20, 6, 7}));
+  EXPECT_TRUE(convolves(whole<std::int8_t>({2, 45, 32}).permuted({0, 2, 1}), {24, 32, 3}, {.stride = 2}, {2, 24, 22}));
+  EXPECT_TRUE(convolves(whole<f16>({1, 16, 3, 4, 5}, 2), {32, 16, 2, 1, 3}, {.padding = {0, 0, 1}}, {1, 32, 2, 4, 5}));
+}
+
 TEST(Conv, EachChannelMayHaveFiltersOfItsOwn) {
   EXPECT_TRUE(
       convolves(whole({2, 3, 9, 37}), {6, 1, 3, 5}, {.stride = {1, 2}, .padding = 2, .groups = 3}, {2, 6, 11, 19}));

@@ -81,6 +81,54 @@ TEST(Matmul, AnEpilogueSeesTheSumAndItsExtras) {
   }
 }
 
+// NVIDIA's GPUs do these in pipelines, since their rows start at multiples of 16 bytes. The sizes are no multiples.
+
+/// With padded rows, or padded columns.
+template <class T>
+Buffer<T> aligned(std::int64_t rows, std::int64_t columns, bool by_rows, double limit = 2) {
+  if (!by_rows) return aligned<T>(columns, rows, true, limit).permuted({1, 0});
+  const std::int64_t pitch = (columns + 15) / 16 * 16;
+  return whole<T>({rows, pitch}, limit).strided({rows, columns}, {pitch, 1});
+}
+
+template <class T>
+testing::AssertionResult multiplies_aligned(int rows, int depth, int columns, bool left_by_rows, bool right_by_rows) {
+  const Buffer<T> a = aligned<T>(rows, depth, left_by_rows), b = aligned<T>(depth, columns, right_by_rows);
+  const Buffer<ops::ProductOf<T>> out = aligned<ops::ProductOf<T>>(rows, columns, true);
+  Host want = product_of(a, b, {rows, columns});
+  for (double& sum : want.values) sum = static_cast<ops::ProductOf<T>>(sum);
+  return is_near(ops::matmul(a, b, out), want);
+}
+
+TEST(Pipelined, TilesFollowEachOtherThroughTheStages) {
+  EXPECT_TRUE(multiplies_aligned<bf16>(135, 139, 267, true, true));
+}
+
+TEST(Pipelined, AProductIsDeeperThanAllItsStages) { EXPECT_TRUE(multiplies_aligned<f16>(33, 600, 40, false, false)); }
+
+TEST(Pipelined, BytesAndWordsAreTransposedFirst) {
+  EXPECT_TRUE(multiplies_aligned<std::int8_t>(70, 150, 37, true, true));
+  EXPECT_TRUE(multiplies_aligned<e4m3>(40, 50, 70, false, false));
+  EXPECT_TRUE(multiplies_aligned<tf32>(40, 35, 33, true, false));
+}
+
+TEST(Pipelined, BatchesBroadcastIntoATransposedResult) {
+  const Buffer<f16> a = whole<f16>({2, 1, 40, 24}), b = whole<f16>({3, 24, 32});
+  const Buffer<f16> out = filled<f16>({2, 3, 32, 40}).permuted({0, 1, 3, 2});
+  EXPECT_TRUE(is_near(ops::matmul(a, b, out), product_of(a, b, {2, 3, 40, 32})));
+}
+
+TEST(Pipelined, AnEpilogueWritesRowsOfAnyAlignment) {
+  for (const int columns : {40, 37}) {
+    const Buffer<f16> a = whole<f16>({50, 24}), b = aligned<f16>(24, columns, true);
+    const Buffer<float> bias = whole({columns});
+    const Buffer<std::int8_t> residual = whole<std::int8_t>({50, columns});
+    const Host sums = product_of(a, b, {50, columns}), x = bias, y = residual;
+    EXPECT_TRUE(is_near(ops::fused_matmul<add_and_rectify>(a, b, bias, residual),
+                        Host(sums.shape, [&](const Shape& at) { return std::max(sums[at] + x[at], 0.0) + y[at]; })));
+  }
+}
+
 TEST(Matmul, RefusesWhatDoesNotMultiply) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"matmul", "(2, 3) and (4, 5)", "3 columns"},
                     [] { ops::matmul(whole({2, 3}), whole({4, 5})); }));

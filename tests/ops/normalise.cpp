@@ -59,6 +59,17 @@ TEST(Norms, ScaleAndShiftEachRow) {
                     [&] { ops::layer_norm(x, weight, whole({3})); }));
 }
 
+TEST(Norms, AlignedRowsMayEndInMidCube) {
+  const Buffer<float> x = noisy({3, 1100}, 5), weight = noisy({1100}), bias = noisy({3, 1100});
+  const Host w = weight, b = bias, layer = norm_of(x, true, 1e-5), rms = norm_of(x, false, 1e-5);
+  EXPECT_TRUE(is_near(ops::layer_norm(x, weight, bias),
+                      Host(x.shape(), [&](const Shape& at) { return layer[at] * w[at] + b[at]; }), 1e-6));
+  EXPECT_TRUE(is_near(ops::rms_norm(x), rms, 1e-6));
+  const Buffer<f16> y = noisy<f16>({2, 264}, 9);
+  const Host want = softmax_of(y, 1);
+  EXPECT_TRUE(is_near(ops::softmax(y, -1, y), want, 2e-5));
+}
+
 TEST(Norms, ALargeMeanDoesNotSwallowTheVariance) {
   const Buffer<float> x = upload({1, 64}, table<double>(64, [](int i) { return 65536 + i % 4; }));
   EXPECT_TRUE(is_near(ops::layer_norm(x), norm_of(x, true, 1e-5), 1e-6));

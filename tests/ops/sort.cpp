@@ -76,6 +76,34 @@ TEST(Sort, TopKGivesTheGreatestFirst) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"top_k", "(3)", "no 4"}, [] { ops::top_k(whole({3}), 4); }));
 }
 
+template <class T>
+testing::AssertionResult finds_top(const Buffer<T>& x, int k, int axis) {
+  const Host all = x;
+  const Shape shape = with(x.shape(), axis, k);
+  Host keys(shape, [](const Shape&) { return 0; }), positions = keys;
+  for_each_position(with(shape, axis, 1), [&](const Shape& at) {
+    const std::vector<double> line = all.line(at, axis);
+    std::vector<int> order = table(std::ssize(line), [](int i) { return i; });
+    std::ranges::stable_sort(order, [&](int a, int b) { return !std::isnan(line[b]) && !(line[a] <= line[b]); });
+    for (int i = 0; i < k; ++i) {
+      const Shape place = with(at, axis, i);
+      keys.values[place[0] * shape[1] + place[1]] = line[order[i]];
+      positions.values[place[0] * shape[1] + place[1]] = order[i];
+    }
+  });
+  const ops::Sorted<T, std::int64_t> top = ops::top_k(x, k, axis);
+  const testing::AssertionResult has_keys = is_near(top.keys, keys);
+  return has_keys ? is_near(top.values, positions) : has_keys;
+}
+
+TEST(Sort, TopKSelectsFromLongLinesAndKeepsTheFirstOfEquals) {
+  std::vector<double> values = noise(17000, 900, 0.25);
+  values[9000] = values[16999] = not_a_number;
+  EXPECT_TRUE(finds_top(upload({1, 17000}, values), 21, 1));
+  EXPECT_TRUE(finds_top(whole({1300, 2}, 6), 300, 0));
+  EXPECT_TRUE(finds_top(whole<std::int8_t>({3, 257}, 127), 1, 1));
+}
+
 TEST(Compact, KeepsTheOrderOfAStridedTensor) {
   const Buffer<int> x = whole<int>({50, 41}, 1000).permuted({1, 0});
   const Buffer<bool> keep = whole<bool>({50}, 1);
