@@ -14,7 +14,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import torch
-from bridge import Library, agree, poisoned_like
+from bridge import Library, agree, judge, native, poisoned_like
 from compare import compare
 from torch.nn import functional
 
@@ -31,16 +31,6 @@ def best_seconds(work: Work) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
-
-
-def native(function: Callable[..., Any], *arguments: object) -> Work:
-    """A call of a C function, to which tensors go as pointers, integers as 64 bits and floats as 32."""
-    kinds: dict[type, Callable[[Any], Any]] = {
-        torch.Tensor: lambda tensor: ctypes.c_void_p(tensor.data_ptr()),
-        int: ctypes.c_int64,
-        float: ctypes.c_float,
-    }
-    return partial(function, *(kinds[type(x)](x) if type(x) in kinds else x for x in arguments))
 
 
 class Bench:
@@ -174,10 +164,6 @@ class Bench:
 
     def random(self) -> None:
         self.is_right &= compare(self.library, rounds=int(os.environ.get("ROUNDS", 10)))
-
-
-def judge(ratio: float, target: float | None) -> str:
-    return "" if target is None else f">= {target:<5}{'met' if ratio >= target else 'MISSED'}"
 
 
 def main() -> int:

@@ -25,11 +25,18 @@ cubelet_test_program(cuda_code_test INTERNAL SOURCES code_test.cpp)
 cubelet_test_program(cuda_device_test SOURCES device_test.cpp ../cudalike/device_test.cpp)
 add_executable(cuda_speed ${peers}/speed.cpp)
 target_link_libraries(cuda_speed PRIVATE cubelet_objects)
+add_library(cuda_library MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/library/bridge.cpp)
+target_link_libraries(cuda_library PRIVATE cubelet::cubelet)
 target_compile_options(cuda_code_test PRIVATE -O0)
 target_compile_options(cuda_device_test PRIVATE -O0)
 
 vendor_test(code NEEDS NVRTC NVCC NVDISASM COMMAND cuda_code_test
           ENVIRONMENT NVCC=${CUBELET_NVCC} NVDISASM=${CUBELET_NVDISASM} PEERS=${peers} LD_LIBRARY_PATH=${nvrtc_folder})
+cubelet_test_program(cuda_library_code_test SOURCES library_code_test.cpp)
+target_compile_options(cuda_library_code_test PRIVATE -O0)
+vendor_test(library_code NEEDS NVRTC NVDISASM COMMAND ${on_shim} $<TARGET_FILE:cuda_library_code_test>
+          ENVIRONMENT NVDISASM=${CUBELET_NVDISASM} CUBELET_SHIM_NVRTC=${CUBELET_NVRTC} CUBELET_SHIM_GPUS=90,80
+                      CUBELET_SHIM_CUBINS=. CUBELET_CACHE=0)
 vendor_test(device COMMAND ${on_shim} $<TARGET_FILE:cuda_device_test> ENVIRONMENT CUBELET_SHIM_GPUS=90,75,130)
 # The shim's times mean nothing. This sees that the benchmark gets to its end.
 vendor_test(speed_runs COMMAND ${on_shim} $<TARGET_FILE:cuda_speed> ${peers} 32)
