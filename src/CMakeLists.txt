@@ -31,7 +31,7 @@ function(cubelet_add_gpu_backend name)
   set_property(SOURCE backends/registry.cpp APPEND PROPERTY COMPILE_DEFINITIONS CUBELET_HAS_${capitals})
 endfunction()
 
-target_sources(cubelet_objects PRIVATE backends/compile_text.cpp backends/registry.cpp)
+target_sources(cubelet_objects PRIVATE backends/compile_text.cpp backends/export_kernel.cpp backends/registry.cpp)
 cubelet_add_folders(support ir trace codegen passes interpreter emit/text emit/spirv runtime backends/gpu)
 cubelet_add_folders(backends/reference backends/check)
 
@@ -88,7 +88,17 @@ if(CUBELET_WEBGPU)
   cubelet_add_gpu_backend(webgpu)
 endif()
 
+# Makes a shared library export nothing outside the namespace cubelet.
+function(cubelet_limit_exports target)
+  if(NOT APPLE)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+  endif()
+endfunction()
+
 add_library(cubelet SHARED)
+cubelet_limit_exports(cubelet)
 add_library(cubelet::cubelet ALIAS cubelet)
 target_link_libraries(cubelet PRIVATE $<BUILD_INTERFACE:cubelet_objects>)
 target_compile_features(cubelet PUBLIC cxx_std_20)

@@ -1,6 +1,9 @@
 // From IR text to any target's code, without a device.
+#include "backends/compile_text.hpp"
+
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cubelet/codegen/cuda.hpp>
 #include <cubelet/codegen/hip.hpp>
 #include <cubelet/codegen/metal.hpp>
@@ -22,7 +25,19 @@
 namespace cubelet::detail {
 namespace {
 
-/// As much of one as a `Compiler` reads.
+/// `features` is "", or names that each follow a "+".
+std::string compile_spirv(const ir::Kernel& kernel, const std::string& features) {
+  std::vector<std::string> names;
+  std::istringstream list(features);
+  list.ignore();
+  for (std::string name; std::getline(list, name, '+');) names.push_back(name);
+  const SpirvCompiler compiler(names, kernel.settings.device.max_shared_memory);
+  const std::vector<std::uint32_t> words = compiler.compile(definition_of(kernel)).words;
+  return {reinterpret_cast<const char*>(words.data()), 4 * words.size()};
+}
+
+}  // namespace
+
 KernelDefinition definition_of(const ir::Kernel& kernel) {
   KernelDefinition definition{{}, {}, {}, Scope(std::make_shared<const ir::Kernel>(kernel)), kernel.settings};
   for (const std::uint32_t buffer : kernel.memories_in(ir::Space::global)) {
@@ -38,18 +53,14 @@ KernelDefinition definition_of(const ir::Kernel& kernel) {
   return definition;
 }
 
-/// `features` is "", or names that each follow a "+".
-std::string compile_spirv(const ir::Kernel& kernel, const std::string& features) {
-  std::vector<std::string> names;
-  std::istringstream list(features);
-  list.ignore();
-  for (std::string name; std::getline(list, name, '+');) names.push_back(name);
-  const SpirvCompiler compiler(names, kernel.settings.device.max_shared_memory);
-  const std::vector<std::uint32_t> words = compiler.compile(definition_of(kernel)).words;
-  return {reinterpret_cast<const char*>(words.data()), 4 * words.size()};
-}
+#ifdef CUBELET_HAS_CPU
+constexpr std::string_view processor_names[] = {"cpu", "avx512", "avx2", "sse4", "neon"};
 
-}  // namespace
+std::optional<cpu::Target> processor_named(std::string_view name) {
+  if (std::ranges::count(processor_names, name) == 0) return std::nullopt;
+  return name == "cpu" ? cpu::host_target() : cpu::named_target(name);
+}
+#endif
 
 std::string compile_text(std::string_view text, std::string_view file, std::string_view target) {
   const ir::Kernel kernel = ir::parse(text, file);
@@ -57,10 +68,8 @@ std::string compile_text(std::string_view text, std::string_view file, std::stri
   std::vector<std::string> known = {"ir"};
   if (name == "ir") return ir::print(passes::optimise(kernel));
 #ifdef CUBELET_HAS_CPU
-  for (const char* processor : {"cpu", "avx512", "avx2", "sse4", "neon"}) {
-    if (name == processor) return cpu::assembly(kernel, name == "cpu" ? cpu::host_target() : cpu::named_target(name));
-    known.emplace_back(processor);
-  }
+  if (const std::optional<cpu::Target> processor = processor_named(name)) return cpu::assembly(kernel, *processor);
+  known.insert(known.end(), std::begin(processor_names), std::end(processor_names));
 #endif
   if (name == "cuda") return CudaCompiler().compile(definition_of(kernel)).source;
   if (name.starts_with("sm_")) return CudaCompiler(name).compile(definition_of(kernel)).source;

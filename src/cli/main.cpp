@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <cubelet/core/error.hpp>
 #include <cubelet/runtime/cache.hpp>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -15,18 +16,38 @@ namespace {
 
 struct Arguments {
   bool as_json = false;
-  std::string file, target, output, device;
+  std::string file, target, output, device, name;
 };
 
-void compile(const Arguments& arguments) {
-  std::ifstream input(arguments.file, std::ios::binary);
-  if (!input) throw Error(ErrorKind::argument, arguments.file + " cannot be read.");
+std::string read_file(const std::string& path) {
+  const std::ifstream input(path, std::ios::binary);
+  if (!input) throw Error(ErrorKind::argument, path + " cannot be read.");
   std::ostringstream text;
   text << input.rdbuf();
-  const std::string code = detail::compile_text(text.str(), arguments.file, arguments.target);
+  return text.str();
+}
+
+void write_file(const std::string& path, const std::string& content) {
+  if (!(std::ofstream(path, std::ios::binary) << content).flush()) {
+    throw Error(ErrorKind::argument, path + " cannot be written.");
+  }
+}
+
+void compile(const Arguments& arguments) {
+  const std::string code = detail::compile_text(read_file(arguments.file), arguments.file, arguments.target);
   if (arguments.output.empty()) return fmt::print("{}", code);
-  if (!(std::ofstream(arguments.output) << code).flush()) {
-    throw Error(ErrorKind::argument, arguments.output + " cannot be written.");
+  write_file(arguments.output, code);
+}
+
+void export_kernel(const Arguments& arguments) {
+  const std::vector<detail::ExportedFile> files =
+      detail::export_kernel(read_file(arguments.file), arguments.file, arguments.target, arguments.name);
+  std::error_code shown_by_writing;
+  std::filesystem::create_directories(arguments.output, shown_by_writing);
+  for (const auto& [name, content] : files) {
+    const std::string path = std::filesystem::path(arguments.output) / name;
+    write_file(path, content);
+    fmt::print("{}\n", path);
   }
 }
 
@@ -65,6 +86,14 @@ int run(int count, char** words) {
       ->required();
   compiler->add_option("-o,--output", arguments.output, "Where to write, instead of standard output");
   compiler->callback([&] { compile(arguments); });
+
+  CLI::App* const exporter = app.add_subcommand("export", "Save such a kernel's code and layout for another program");
+  exporter->add_option("FILE", arguments.file, "The kernel")->required()->check(CLI::ExistingFile);
+  exporter->add_option("--target", arguments.target, "cpu, avx512, avx2, sse4, neon, or a GPU such as sm_90a or gfx942")
+      ->required();
+  exporter->add_option("-o,--output", arguments.output, "The folder to write to")->required();
+  exporter->add_option("--name", arguments.name, "For the files and the entry point; by default the kernel's");
+  exporter->callback([&] { export_kernel(arguments); });
 
   CLI::App* const bench = app.add_subcommand("bench", "Measure a device's bandwidth, FLOP/s and launch cost");
   bench->add_option("--device", arguments.device, "Its name; by default the best");

@@ -19,6 +19,9 @@ struct Object {
   std::int64_t cube_cost = -1;
 };
 
+/// The object files in it. Throws an error of kind `device` if they are cut short.
+std::vector<std::string_view> files_of(const Object& object);
+
 /// `kernel` is what `to_ir` gives. One object serves every launch: it tests the bounds checks per cube.
 Object compile(const ir::Kernel& kernel, const Target& target);
 

@@ -14,7 +14,6 @@
 #include "support/fail.hpp"
 
 namespace cubelet::cpu {
-namespace {
 
 std::vector<std::string_view> files_of(const Object& object) {
   std::vector<std::string_view> files;
@@ -28,6 +27,8 @@ std::vector<std::string_view> files_of(const Object& object) {
   }
   return files;
 }
+
+namespace {
 
 class Jit {
  public:
