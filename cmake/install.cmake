@@ -2,14 +2,14 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cubelet)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cubelet)
 install(TARGETS cubelet EXPORT cubelet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/cubelet TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-# The library's dependencies are all private, so the exported target is the whole package.
-install(EXPORT cubelet NAMESPACE cubelet:: FILE cubeletConfig.cmake DESTINATION ${package_folder})
+install(EXPORT cubelet NAMESPACE cubelet:: FILE cubeletTargets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(cubeletConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/cubeletConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES cmake/cubeletConfig.cmake ${PROJECT_BINARY_DIR}/cubeletConfigVersion.cmake DESTINATION ${package_folder})
 
 # Finds an LLVM that is outside the system's folders.
 set_target_properties(cubelet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -36,4 +36,15 @@ if(TARGET cubelet_cli)
   endif()
   set_target_properties(cubelet_cli PROPERTIES INSTALL_RPATH ${origin}/${lib_from_bin} INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS cubelet_cli)
+endif()
+
+if(TARGET cubelet_collectives)
+  set_target_properties(cubelet_collectives PROPERTIES INSTALL_RPATH ${origin} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS cubelet_collectives EXPORT collectives COMPONENT collectives)
+  install(EXPORT collectives NAMESPACE cubelet:: FILE cubeletCollectives.cmake DESTINATION ${package_folder}
+          COMPONENT collectives)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/packages.cmake)
 endif()

@@ -1,0 +1,10 @@
+# tests/package/check has the rest, which takes a finished build.
+if(APPLE)
+  return()
+endif()
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(libraries $<TARGET_FILE:cubelet>)
+if(TARGET cubelet_collectives)
+  list(APPEND libraries $<TARGET_FILE:cubelet_collectives>)
+endif()
+cubelet_test(package.exports COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.py ${libraries})
