@@ -98,6 +98,10 @@ template <class Managed = DLManagedTensorVersioned, class T>
   return tensor;
 }
 
+/// Calls the tensor's deleter, for code that does not include dlpack.h.
+CUBELET_API void delete_dlpack(DLManagedTensorVersioned* tensor);
+CUBELET_API void delete_dlpack(DLManagedTensor* tensor);
+
 /// The `cudaStream_t` or `hipStream_t` that the stream queues its work on. Null on other devices.
 CUBELET_API void* native_handle(const Stream& stream, detail::Location where = detail::here());
 

@@ -10,32 +10,33 @@
 #include "support/fail.hpp"
 #include "support/shape.hpp"
 
-namespace cubelet::detail {
+namespace cubelet {
+namespace detail {
 namespace {
 
-using dlpack::Code, dlpack::Place;
+using dlpack::Place, dlpack::TypeCode;
 
 /// As NumPy and PyTorch call it.
 std::string dtype_name(dlpack::Type type) {
   const auto scalar = [&]() -> std::string {
     switch (type.code) {
-      case Code::signed_integer:
+      case TypeCode::signed_integer:
         return fmt::format("int{}", type.bits);
-      case Code::unsigned_integer:
+      case TypeCode::unsigned_integer:
         return fmt::format("uint{}", type.bits);
-      case Code::ieee_float:
+      case TypeCode::ieee_float:
         return fmt::format("float{}", type.bits);
-      case Code::bfloat:
+      case TypeCode::bfloat:
         return fmt::format("bfloat{}", type.bits);
-      case Code::complex:
+      case TypeCode::complex:
         return fmt::format("complex{}", type.bits);
-      case Code::boolean:
+      case TypeCode::boolean:
         return "bool";
-      case Code::e4m3:
+      case TypeCode::e4m3:
         return "float8_e4m3fn";
-      case Code::e5m2:
+      case TypeCode::e5m2:
         return "float8_e5m2";
-      case Code::ue8m0:
+      case TypeCode::ue8m0:
         return "float8_e8m0fnu";
     }
     return fmt::format("type code {} with {} bits", static_cast<int>(type.code), type.bits);
@@ -46,15 +47,15 @@ std::string dtype_name(dlpack::Type type) {
 dlpack::Type dtype_of(TensorElement element, Location where) {
   const Elem elem = element.elem;
   const auto bits = static_cast<std::uint8_t>(8 * ir::size_of(elem));
-  if (element.is_complex) return {Code::complex, static_cast<std::uint8_t>(2 * bits)};
-  if (elem == Elem::f16 || elem == Elem::f32 || elem == Elem::f64) return {Code::ieee_float, bits};
-  if (elem >= Elem::i8 && elem <= Elem::i64) return {Code::signed_integer, bits};
-  if (elem >= Elem::u8 && elem <= Elem::u64) return {Code::unsigned_integer, bits};
-  if (elem == Elem::bf16) return {Code::bfloat, bits};
-  if (elem == Elem::boolean) return {Code::boolean, bits};
-  if (elem == Elem::e4m3) return {Code::e4m3, bits};
-  if (elem == Elem::e5m2) return {Code::e5m2, bits};
-  if (elem == Elem::ue8m0) return {Code::ue8m0, bits};
+  if (element.is_complex) return {TypeCode::complex, static_cast<std::uint8_t>(2 * bits)};
+  if (elem == Elem::f16 || elem == Elem::f32 || elem == Elem::f64) return {TypeCode::ieee_float, bits};
+  if (elem >= Elem::i8 && elem <= Elem::i64) return {TypeCode::signed_integer, bits};
+  if (elem >= Elem::u8 && elem <= Elem::u64) return {TypeCode::unsigned_integer, bits};
+  if (elem == Elem::bf16) return {TypeCode::bfloat, bits};
+  if (elem == Elem::boolean) return {TypeCode::boolean, bits};
+  if (elem == Elem::e4m3) return {TypeCode::e4m3, bits};
+  if (elem == Elem::e5m2) return {TypeCode::e5m2, bits};
+  if (elem == Elem::ue8m0) return {TypeCode::ue8m0, bits};
   fail(ErrorKind::unsupported, where, "{} is not exchanged through DLPack. Convert it, or exchange its bytes.",
        ir::name_of(elem));
 }
@@ -123,22 +124,24 @@ RawBuffer view_of(DeviceState& state, const dlpack::Tensor& tensor, TensorElemen
 }
 
 template <class Managed>
+void call_deleter(Managed* managed) {
+  if (managed != nullptr && managed->deleter != nullptr) managed->deleter(managed);
+}
+
+template <class Managed>
 RawBuffer take_tensor(StreamState& stream, Managed* managed, bool is_read_only, TensorElement element, Location where) {
   require_running(stream, "take a tensor", where);
   DeviceState& device = stream.device;
   device.pool.release_retired();
   RawBuffer buffer = view_of(device, managed->tensor, element, where);
-  const auto release = [managed] {
-    if (managed->deleter != nullptr) managed->deleter(managed);
-  };
   if (buffer.layout.size == 0) {
-    release();
+    call_deleter(managed);
     return buffer;
   }
   // The producer's work, which is queued on the stream, counts as the last write.
   if (!device.capabilities.host_memory) Submission(stream).writes(*buffer.block);
   buffer.block->is_read_only = is_read_only;
-  buffer.block->release_to_owner = release;
+  buffer.block->release_to_owner = [managed] { call_deleter(managed); };
   return buffer;
 }
 
@@ -185,8 +188,11 @@ Managed* lend_buffer(const RawBuffer& buffer, TensorElement element, const Strea
   (block.is_read_only ? uses.reads : uses.writes).emplace_back(buffer);
   run_external(stream, uses, [](void* /*native*/) {}, where);
   if (!device.capabilities.host_memory) {
-    if (consumer == nullptr) stream.sync(where);
-    if (consumer != nullptr) loan->consumer = stream;
+    if (consumer == nullptr) {
+      stream.sync(where);
+    } else {
+      loan->consumer = stream;
+    }
   }
   loan->managed.deleter = Loan<Managed>::end;
   loan->managed.owner = loan.get();
@@ -228,4 +234,12 @@ void export_tensor(DLManagedTensor*& tensor, const RawBuffer& buffer, TensorElem
   tensor = reinterpret_cast<DLManagedTensor*>(lend_buffer<dlpack::Legacy>(buffer, element, consumer, where));
 }
 
-}  // namespace cubelet::detail
+}  // namespace detail
+
+void delete_dlpack(DLManagedTensorVersioned* tensor) {
+  detail::call_deleter(reinterpret_cast<dlpack::Versioned*>(tensor));
+}
+
+void delete_dlpack(DLManagedTensor* tensor) { detail::call_deleter(reinterpret_cast<dlpack::Legacy*>(tensor)); }
+
+}  // namespace cubelet

@@ -11,7 +11,7 @@ inline constexpr std::uint64_t read_only_flag = 1;
 
 enum class Place : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, rocm = 10, rocm_host = 11, cuda_managed = 13 };
 
-enum class Code : std::uint8_t {
+enum class TypeCode : std::uint8_t {
   signed_integer = 0,
   unsigned_integer = 1,
   ieee_float = 2,
@@ -24,7 +24,7 @@ enum class Code : std::uint8_t {
 };
 
 struct Type {
-  Code code;
+  TypeCode code;
   std::uint8_t bits;
   std::uint16_t lanes = 1;
 

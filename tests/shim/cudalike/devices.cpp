@@ -55,7 +55,7 @@ bool is_pinned(const void* first, std::size_t bytes) {
 
 /// From pageable memory, the real driver would copy but not asynchronously.
 int copy(Pointer to, Pointer from, std::size_t bytes, StreamHandle stream, const void* on_host) {
-  return in_context(stream->context, [&] {
+  return on_stream(stream, [&] {
     if (on_host != nullptr && !is_pinned(on_host, bytes))
       return refuse(code::invalid_value, "host memory is not pinned");
     if (!is_on_device(to, bytes) || !is_on_device(from, bytes))
@@ -89,6 +89,17 @@ int in_context(FakeGpu* owner, const std::function<int()>& call) {
   if (owner != nullptr && owner != current()) return refuse(code::invalid_handle, "a handle of another context");
   const int status = current()->lost != code::success ? current()->lost : call();
   return current()->lost != code::success ? current()->lost : status;
+}
+
+int on_stream(StreamHandle& stream, const std::function<int()>& call) {
+  return in_context(stream == nullptr ? nullptr : stream->context, [&] {
+    if (stream == nullptr) {
+      if (current()->default_stream == nullptr)
+        current()->default_stream = &state().streams.emplace_back(OpaqueStream{current()});
+      stream = current()->default_stream;
+    }
+    return stream->is_destroyed ? refuse(code::invalid_handle, "a stream that was destroyed") : call();
+  });
 }
 
 const Allocation* allocation_of(Pointer first, std::size_t bytes) {
@@ -175,7 +186,7 @@ int SHIM_NAME(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync)(Pointer to, Pointer from
 }
 int SHIM_NAME(cuMemsetD8Async, hipMemsetD8Async)(Pointer to, unsigned char byte, std::size_t bytes,
                                                  StreamHandle stream) {
-  return in_context(stream->context, [&] {
+  return on_stream(stream, [&] {
     if (!is_on_device(to, bytes)) return refuse(code::invalid_value, "a fill leaves its allocation");
     stream->push([=] { std::memset(reinterpret_cast<void*>(to), byte, bytes); });
     return code::success;

@@ -21,6 +21,7 @@ struct FakeGpu {
   int architecture;          ///< 90 for sm_90, and 0x90a for gfx90a.
   int lost = code::success;  ///< What every call gives once a kernel has faulted.
   std::size_t allocated = 0;
+  StreamHandle default_stream = nullptr;  ///< Made when it is first used. No other stream waits for it.
 
   static constexpr std::size_t memory_bytes = std::size_t{2} << 30;
 };
@@ -29,6 +30,7 @@ struct OpaqueStream {
   FakeGpu* context;
   std::deque<std::function<void()>> work = {};
   std::uint64_t started = 0;
+  bool is_destroyed = false;
 
   std::uint64_t queued() const { return started + work.size(); }
   void push(std::function<void()> task);
@@ -63,6 +65,9 @@ int refuse(int status, const char* why);
 
 /// The frame of a call that needs a context: `owner`, if it is not null.
 int in_context(FakeGpu* owner, const std::function<int()>& call);
+
+/// The same for a call on a stream. Null is replaced by the context's default stream.
+int on_stream(StreamHandle& stream, const std::function<int()>& call);
 
 /// Null unless one allocation holds all these bytes.
 const Allocation* allocation_of(Pointer first, std::size_t bytes);

@@ -148,7 +148,7 @@ int SHIM_NAME(cuLaunchKernel, hipModuleLaunchKernel)(FunctionHandle function, un
                                                      unsigned grid_z, unsigned x, unsigned y, unsigned z,
                                                      unsigned shared_bytes, StreamHandle stream, void** parameters,
                                                      void** extra) {
-  return in_context(stream->context, [&] {
+  return on_stream(stream, [&] {
     if (extra != nullptr) return refuse(code::invalid_value, "arguments given twice");
     Task task;
     const int status = prepare({function, {grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes, parameters}, task);
@@ -157,7 +157,7 @@ int SHIM_NAME(cuLaunchKernel, hipModuleLaunchKernel)(FunctionHandle function, un
   });
 }
 int SHIM_NAME(cuLaunchHostFunc, hipLaunchHostFunc)(StreamHandle stream, HostFunction function, void* data) {
-  return in_context(stream->context, [&] { return stream->push([=] { function(data); }), code::success; });
+  return on_stream(stream, [&] { return stream->push([=] { function(data); }), code::success; });
 }
 
 int SHIM_NAME(cuStreamCreate, hipStreamCreateWithFlags)(StreamHandle* stream, unsigned flags) {
@@ -168,16 +168,19 @@ int SHIM_NAME(cuStreamCreate, hipStreamCreateWithFlags)(StreamHandle* stream, un
   });
 }
 int SHIM_NAME(cuStreamSynchronize, hipStreamSynchronize)(StreamHandle stream) {
-  return in_context(stream->context, [&] { return stream->run_until(stream->queued()), code::success; });
+  return on_stream(stream, [&] { return stream->run_until(stream->queued()), code::success; });
 }
 int SHIM_NAME(cuStreamDestroy_v2, hipStreamDestroy)(StreamHandle stream) {
-  return SHIM_NAME(cuStreamSynchronize, hipStreamSynchronize)(stream);
+  return on_stream(stream, [&] {
+    stream->run_until(stream->queued());
+    return stream->is_destroyed = true, code::success;
+  });
 }
 int SHIM_NAME(cuStreamQuery, hipStreamQuery)(StreamHandle stream) {
-  return in_context(stream->context, [&] { return query(stream, stream->queued()); });
+  return on_stream(stream, [&] { return query(stream, stream->queued()); });
 }
 int SHIM_NAME(cuStreamWaitEvent, hipStreamWaitEvent)(StreamHandle stream, EventHandle event, unsigned flags) {
-  return in_context(stream->context, [&] {
+  return on_stream(stream, [&] {
     if (flags != 0) return code::invalid_value;
     if (!event->is_done())
       stream->push([other = event->stream, position = event->position] { other->run_until(position); });
@@ -192,7 +195,7 @@ int SHIM_NAME(cuEventCreate, hipEventCreateWithFlags)(EventHandle* event, unsign
 }
 int SHIM_NAME(cuEventDestroy_v2, hipEventDestroy)(EventHandle event) { return delete event, code::success; }
 int SHIM_NAME(cuEventRecord, hipEventRecord)(EventHandle event, StreamHandle stream) {
-  return in_context(stream->context, [&] {
+  return on_stream(stream, [&] {
     if (event->context != stream->context) return refuse(code::invalid_handle, "an event of another context");
     event->time = std::make_shared<Clock::time_point>();
     stream->push([time = event->time] { *time = Clock::now(); });
@@ -228,7 +231,7 @@ int SHIM_NAME(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags)(Executa
   });
 }
 int SHIM_NAME(cuGraphLaunch, hipGraphLaunch)(ExecutableHandle executable, StreamHandle stream) {
-  return in_context(stream->context, [&] {
+  return on_stream(stream, [&] {
     for (const Task& task : executable->tasks) stream->push(task);
     return code::success;
   });
