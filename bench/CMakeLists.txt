@@ -55,3 +55,5 @@ if(OpenMP_CXX_FOUND)
   target_link_libraries(bench_library PRIVATE cubelet::cubelet OpenMP::OpenMP_CXX)
   add_dependencies(bench bench_library)
 endif()
+
+add_subdirectory(wide)

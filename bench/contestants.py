@@ -11,6 +11,7 @@ TIME_LIMIT = 300
 PEER_PACKAGES = {
     "intel": "intel-opencl-rt",
     "pocl": "pocl-cpu=7",
+        "ispc": "ispc",
     "library": "pytorch-cpu numpy onednn fftw libopenblas",
 }
 
@@ -66,7 +67,7 @@ class Contestant:
 
 def install_peer(name: str, home: Path) -> str:
     """Gives the reason if the peer cannot be had."""
-    if (home / ("bin/python" if name == "library" else "etc/OpenCL/vendors")).exists():
+    if (home / {"library": "bin/python", "ispc": "bin/ispc"}.get(name, "etc/OpenCL/vendors")).exists():
         return ""
     package = PEER_PACKAGES[name]
     if not shutil.which("micromamba"):
@@ -77,7 +78,9 @@ def install_peer(name: str, home: Path) -> str:
     return "" if done.returncode == 0 else f"micromamba could not install {package}: {done.stderr.strip()}"
 
 
-def make_contestant(name: str, build: Path, peers: Path) -> Contestant:
+def make_contestant(name: str, build: Path, peers: Path, prefix: str = "bench_") -> Contestant:
+    """`prefix` is how the programs' paths start, below the build's bench/."""
+
     if name in PEER_PACKAGES:
         home = peers / name
         environment = {
@@ -85,9 +88,9 @@ def make_contestant(name: str, build: Path, peers: Path) -> Contestant:
             "OCL_ICD_VENDORS": f"{home}/etc/OpenCL/vendors",
             "POCL_KERNEL_CACHE": "0",
         }
-        contestant = Contestant(name, build / "bench/bench_opencl", environment, absent=install_peer(name, home))
+        contestant = Contestant(name, build / f"bench/{prefix}opencl", environment, absent=install_peer(name, home))
     else:
-        contestant = Contestant(name, build / f"bench/bench_{name}", {"CUBELET_CACHE": "0"})
+        contestant = Contestant(name, build / f"bench/{prefix}{name}", {"CUBELET_CACHE": "0"})
     contestant.introduce()
     return contestant
 

@@ -1,15 +1,10 @@
-// An OpenCL runtime as a contestant: the first CPU device that the environment offers.
-#define CL_HPP_ENABLE_EXCEPTIONS
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#define CL_HPP_TARGET_OPENCL_VERSION 120
+// An OpenCL runtime as a contestant.
 #include <fmt/core.h>
 
-#include <CL/opencl.hpp>
-#include <fstream>
 #include <memory>
-#include <sstream>
 
 #include "harness.hpp"
+#include "opencl_device.hpp"
 
 namespace bench {
 namespace {
@@ -36,31 +31,22 @@ std::vector<Choice> choices(const Problem& problem) {
   }
 }
 
-class Runtime {
+class Runtime : public OpenclDevice {
  public:
-  Runtime() : context_(CL_DEVICE_TYPE_CPU), device_(context_.getInfo<CL_CONTEXT_DEVICES>().at(0)), queue_(context_) {
-    std::ostringstream text;
-    text << std::ifstream(KERNEL_SOURCE).rdbuf();
-    source_ = text.str();
-  }
-
-  std::string description() const {
-    return device_.getInfo<CL_DEVICE_NAME>() + ", driver " + device_.getInfo<CL_DRIVER_VERSION>();
-  }
+  Runtime() : OpenclDevice({KERNEL_SOURCE}) {}
 
   void empty_launch() {
-    if (!empty_()) empty_ = build("empty", false);
+    if (!empty_()) empty_ = build("empty", false, constants());
     run(empty_, {1}, {1});
   }
 
   Entry prepare(const Problem& problem, const Choice& choice) {
-    cl::Kernel kernel = build(problem.name(), choice.unroll);
+    cl::Kernel kernel = build(problem.name(), choice.unroll, constants());
     std::vector<cl::Buffer> buffers;
     for (const std::vector<float>* input : {&problem.a, &problem.b}) {
-      if (input->empty()) continue;
-      buffers.emplace_back(context_, CL_MEM_COPY_HOST_PTR, input->size() * 4, const_cast<float*>(input->data()));
+      if (!input->empty()) buffers.push_back(upload(std::span(*input)));
     }
-    if (problem.kind != Kind::saxpy) buffers.emplace_back(context_, 0, std::size_t{4} * problem.output_size);
+    if (problem.kind != Kind::saxpy) buffers.push_back(empty(std::size_t{4} * problem.output_size));
     for (cl_uint i = 0; i < buffers.size(); ++i) kernel.setArg(i, buffers[i]);
     kernel.setArg(static_cast<cl_uint>(buffers.size()), problem.n);
 
@@ -75,37 +61,13 @@ class Runtime {
   }
 
  private:
-  cl::Kernel build(const std::string& name, bool unroll) const {
-    const std::string options = fmt::format(
-        "-DKERNEL_{} -DSAXPY_FACTOR={:#}f -DTREE_SIZE={} -DTILE={} -DMAX_ROUNDS={} -DVIEW_LEFT={:#}f -DVIEW_TOP={:#}f "
+  static std::string constants() {
+    return fmt::format(
+        "-DSAXPY_FACTOR={:#}f -DTREE_SIZE={} -DTILE={} -DMAX_ROUNDS={} -DVIEW_LEFT={:#}f -DVIEW_TOP={:#}f "
         "-DVIEW_SIDE={:#}f -DSOFTENING={:#}f",
-        name, saxpy_factor, tree_size, tile, max_rounds, view_left, view_top, view_side, softening);
-    const cl::Program program(context_,
-                              (unroll ? "#define UNROLL _Pragma(\"unroll\")\n" : "#define UNROLL\n") + source_);
-    try {
-      program.build(options.c_str());
-    } catch (const cl::BuildError&) {
-      throw std::runtime_error(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
-    }
-    return {program, name.c_str()};
+        saxpy_factor, tree_size, tile, max_rounds, view_left, view_top, view_side, softening);
   }
 
-  void run(const cl::Kernel& kernel, const cl::NDRange& all, const cl::NDRange& group) const {
-    queue_.enqueueNDRangeKernel(kernel, cl::NullRange, all, group);
-    queue_.finish();
-  }
-
-  template <class T>
-  std::vector<T> download(const cl::Buffer& buffer, std::size_t count) const {
-    std::vector<T> values(count);
-    queue_.enqueueReadBuffer(buffer, CL_TRUE, 0, count * sizeof(T), values.data());
-    return values;
-  }
-
-  cl::Context context_;
-  cl::Device device_;
-  cl::CommandQueue queue_;
-  std::string source_;
   cl::Kernel empty_;
 };
 

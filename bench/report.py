@@ -10,7 +10,12 @@ import time
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
+from against import compare
+
 from contestants import Contestant, install_peer, make_checkers, make_contestant
+from table import milliseconds, verdict
+from wide_report import WideReport, list_kernels
+
 
 KERNELS = ["saxpy", "gelu", "sum", "matmul", "mandelbrot", "nbody"]
 ITEMS = [*KERNELS, "launch", "compile", "growth", "headers", "checker", "tiles", "library"]
@@ -23,20 +28,10 @@ ROOT = Path(__file__).resolve().parent.parent
 Times = dict[str, float | None]
 
 
-def milliseconds(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    return f"{seconds * 1000:.0f}" if seconds >= 0.1 else f"{seconds * 1000:#.3g}"
-
-
 def row(label: str, times: Times, against: str = "", ratio: float | None = None, target: str = "") -> None:
-    """The target is such as ">= 2"."""
     line = f"{label:<28}" + "".join(f"{milliseconds(times.get(name)):>11}" for name in CONTESTANTS)
     if ratio is not None:
-        line += f"  {ratio:7.2f} {against:<22}{target:<9}"
-        if target:
-            bound = float(target.split()[1])
-            line += "met" if (ratio >= bound if target.startswith(">") else ratio <= bound) else "MISSED"
+        line += f"  {ratio:7.2f} {against:<22}{verdict(ratio, target)}"
     print(line.rstrip(), flush=True)
 
 
@@ -110,8 +105,8 @@ class Report:
         self.contestants |= {"check": ours, "oclgrind": theirs}
         self.measure({"check": "checker", "oclgrind": "checker"})
         times = self.times("checker") | {"cubelet": ours.seconds("checker")}
-        against = f"x Oclgrind's {milliseconds(times['oclgrind'])}"
-        row("check matmul 128", times, against, speed_up(times, ["oclgrind"]), ">= 1")
+                peer = f"x Oclgrind's {milliseconds(times['oclgrind'])}"
+        row("check matmul 128", times, peer, speed_up(times, ["oclgrind"]), ">= 1")
         ours.measure("memory")
         before: float | None = None
         for touched in [1 << 18, 1 << 20, 1 << 22]:
@@ -171,15 +166,33 @@ def main() -> int:
     parser.add_argument("--peers", type=Path, required=True)
     parser.add_argument("--only", action="extend", type=lambda names: names.split(","), default=[])
     parser.add_argument("--rounds", type=int, default=1)
+        parser.add_argument("--against")
+    parser.add_argument("--avx2", action="store_true")
+    parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
+    wide = list(list_kernels(arguments.build))
+
     only = set(arguments.only) | (set(KERNELS) if "kernels" in arguments.only else set())
-    if unknown := only - {"kernels", *ITEMS, *CONTESTANTS}:
-        parser.error(f"--only takes kernels, {', '.join(ITEMS + CONTESTANTS)}; not {', '.join(sorted(unknown))}")
-    items = [item for item in ITEMS if item in only] or ITEMS
+        only |= set(wide) if "wide" in only else set()
+    known = ["kernels", "wide", *ITEMS, *wide, *CONTESTANTS]
+    if unknown := only - set(known):
+        parser.error(f"--only takes {', '.join(known)}; not {', '.join(sorted(unknown))}")
+    items = [item for item in ITEMS + wide if item in only] or ITEMS + wide
+    wide = [kernel for kernel in wide if kernel in items]
+    if arguments.against:
+        programs = {kernel: "bench_cubelet" for kernel in KERNELS if kernel in items}
+        programs |= dict.fromkeys(wide, "wide/wide_cubelet")
+        if not programs:
+            parser.error("--against compares kernels, and --only names none")
+        failures = compare(arguments.build, arguments.against, programs, arguments.rounds)
+        print(*(f"FAILED: {failure}\n" for failure in failures), sep="", end="")
+        return 1 if failures else 0
+
     names = [name for name in CONTESTANTS if name in only] or CONTESTANTS
 
     report = Report({name: make_contestant(name, arguments.build, arguments.peers) for name in names}, arguments.rounds)
-    print(f"{'milliseconds':<28}" + "".join(f"{name:>11}" for name in CONTESTANTS) + f"  {'ratio':>7} {'':<22}target")
+        if len(items) > len(wide):
+        print(f"{'milliseconds':<28}" +  "".join(f"{name:>11}" for name in CONTESTANTS) + f"  {'ratio':>7} {'':<22}target")
     ratios = [ratio for name in KERNELS if name in items and (ratio := report.kernel(name))]
     if len(ratios) == len(KERNELS):
         row("geometric mean", {}, "x the faster peer", geometric_mean(ratios), ">= 2")
@@ -192,7 +205,12 @@ def main() -> int:
             measure()
     tiles_failed = "tiles" in items and "cubelet" in names and not time_tiles(arguments.build)
     library_failed = "library" in items and "cubelet" in names and not time_library(arguments.build, arguments.peers)
+        if wide:
+        wide_report = WideReport(arguments.build, arguments.peers, arguments.rounds, arguments.avx2)
+        wide_report.run(wide, arguments.chart)
+        report.contestants |= {f"wide {name}": each for name, each in wide_report.contestants.items()}
     report.notes()
+
     failed = (
         tiles_failed
         or library_failed
