@@ -11,7 +11,7 @@ TIME_LIMIT = 300
 PEER_PACKAGES = {
     "intel": "intel-opencl-rt",
     "pocl": "pocl-cpu=7",
-        "ispc": "ispc",
+    "ispc": "ispc",
     "library": "pytorch-cpu numpy onednn fftw libopenblas",
 }
 
@@ -80,7 +80,6 @@ def install_peer(name: str, home: Path) -> str:
 
 def make_contestant(name: str, build: Path, peers: Path, prefix: str = "bench_") -> Contestant:
     """`prefix` is how the programs' paths start, below the build's bench/."""
-
     if name in PEER_PACKAGES:
         home = peers / name
         environment = {

@@ -11,11 +11,9 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 
 from against import compare
-
 from contestants import Contestant, install_peer, make_checkers, make_contestant
 from table import milliseconds, verdict
 from wide_report import WideReport, list_kernels
-
 
 KERNELS = ["saxpy", "gelu", "sum", "matmul", "mandelbrot", "nbody"]
 ITEMS = [*KERNELS, "launch", "compile", "growth", "headers", "checker", "tiles", "library"]
@@ -105,7 +103,7 @@ class Report:
         self.contestants |= {"check": ours, "oclgrind": theirs}
         self.measure({"check": "checker", "oclgrind": "checker"})
         times = self.times("checker") | {"cubelet": ours.seconds("checker")}
-                peer = f"x Oclgrind's {milliseconds(times['oclgrind'])}"
+        peer = f"x Oclgrind's {milliseconds(times['oclgrind'])}"
         row("check matmul 128", times, peer, speed_up(times, ["oclgrind"]), ">= 1")
         ours.measure("memory")
         before: float | None = None
@@ -166,14 +164,13 @@ def main() -> int:
     parser.add_argument("--peers", type=Path, required=True)
     parser.add_argument("--only", action="extend", type=lambda names: names.split(","), default=[])
     parser.add_argument("--rounds", type=int, default=1)
-        parser.add_argument("--against")
+    parser.add_argument("--against")
     parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     wide = list(list_kernels(arguments.build))
-
     only = set(arguments.only) | (set(KERNELS) if "kernels" in arguments.only else set())
-        only |= set(wide) if "wide" in only else set()
+    only |= set(wide) if "wide" in only else set()
     known = ["kernels", "wide", *ITEMS, *wide, *CONTESTANTS]
     if unknown := only - set(known):
         parser.error(f"--only takes {', '.join(known)}; not {', '.join(sorted(unknown))}")
@@ -191,8 +188,10 @@ def main() -> int:
     names = [name for name in CONTESTANTS if name in only] or CONTESTANTS
 
     report = Report({name: make_contestant(name, arguments.build, arguments.peers) for name in names}, arguments.rounds)
-        if len(items) > len(wide):
-        print(f"{'milliseconds':<28}" +  "".join(f"{name:>11}" for name in CONTESTANTS) + f"  {'ratio':>7} {'':<22}target")
+    if len(items) > len(wide):
+        print(
+            f"{'milliseconds':<28}" + "".join(f"{name:>11}" for name in CONTESTANTS) + f"  {'ratio':>7} {'':<22}target"
+        )
     ratios = [ratio for name in KERNELS if name in items and (ratio := report.kernel(name))]
     if len(ratios) == len(KERNELS):
         row("geometric mean", {}, "x the faster peer", geometric_mean(ratios), ">= 2")
@@ -205,7 +204,7 @@ def main() -> int:
             measure()
     tiles_failed = "tiles" in items and "cubelet" in names and not time_tiles(arguments.build)
     library_failed = "library" in items and "cubelet" in names and not time_library(arguments.build, arguments.peers)
-        if wide:
+    if wide:
         wide_report = WideReport(arguments.build, arguments.peers, arguments.rounds, arguments.avx2)
         wide_report.run(wide, arguments.chart)
         report.contestants |= {f"wide {name}": each for name, each in wide_report.contestants.items()}

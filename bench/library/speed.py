@@ -19,14 +19,15 @@ from compare import compare
 from torch.nn import functional
 
 Work = Callable[[], Any]
+TURNS = 4
 PEERS = Path(sys.prefix, "lib")
 
 
 def best_seconds(work: Work) -> float:
-    """The shortest of the runs that fit in a sixth of a second. A pause lets the last contestant's threads sleep."""
-    time.sleep(0.05)
+    """The shortest of the runs that fit in a twentieth of a second. A pause lets the last one's threads sleep."""
+    time.sleep(0.03)
     times: list[float] = []
-    while sum(times) < 0.15 or (len(times) < 3 and sum(times) < 1):
+    while sum(times) < 0.05 or (len(times) < 2 and sum(times) < 0.1):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -52,8 +53,9 @@ class Bench:
         ours()
         agrees = agree(got, want)
         self.is_right &= agrees
-        seconds = best_seconds(ours)
-        theirs, peer = min((best_seconds(work), peer) for peer, work in peers.items())
+        # The contestants take turns, so that a slow spell of the machine falls on them all.
+        turns = [(best_seconds(work), who) for _ in range(TURNS) for who, work in {"": ours, **peers}.items()]
+        seconds, (theirs, peer) = min(t for t, who in turns if not who), min(turn for turn in turns if turn[1])
         ratio = theirs / seconds
         verdict = "WRONG" if not agrees else judge(ratio, target)
         print(

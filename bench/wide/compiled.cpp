@@ -1,5 +1,5 @@
-// The compilers in the wide benchmark. WIDE_LOOPS or WIDE_ISPC lists builds of loops.cpp or of kernels.ispc, with colons
-// between, and the best counts.
+// The compilers in the wide benchmark. WIDE_LOOPS or WIDE_ISPC lists builds of loops.cpp or of kernels.ispc, with
+// colons between, and the best counts.
 #include <omp.h>
 
 #include <cstdlib>
@@ -22,12 +22,15 @@ void run_in_parts(const NativeCall& call, int length) {
 
 std::vector<Attempt> attempts(const Problem& problem) {
   const char *ispc = std::getenv("WIDE_ISPC"), *loops = std::getenv("WIDE_LOOPS");
-  const int length = problem.units[1] > 1 ? problem.units[1] : problem.cube[0] != 0 ? problem.numbers[0] : problem.units[0];
+  const int length = problem.units[1] > 1   ? problem.units[1]
+                     : problem.cube[0] != 0 ? problem.numbers[0]
+                                            : problem.units[0];
   std::istringstream libraries(ispc != nullptr ? ispc : loops != nullptr ? loops : "");
   std::vector<Attempt> all;
   for (std::string library; std::getline(libraries, library, ':');) {
     const NativeCall call(library, problem);
-    all.push_back({"", std::filesystem::path(library).stem(), [=] { ispc != nullptr ? run_in_parts(call, length) : call(); },
+    all.push_back({"", std::filesystem::path(library).stem(),
+                   [=] { ispc != nullptr ? run_in_parts(call, length) : call(); },
                    [=] { return std::vector(call.result().begin(), call.result().end()); }});
   }
   return all;

@@ -1,4 +1,5 @@
-// The kernels of kernels.hpp and barrier_kernels.hpp in OpenCL C. constants.h comes before, and one is compiled at a time.
+// The kernels of kernels.hpp and barrier_kernels.hpp in OpenCL C. constants.h comes before, and one is compiled at a
+// time.
 typedef global const float* restrict Floats;
 typedef global const int* restrict Integers;
 typedef global const uchar* restrict Bytes;

@@ -92,7 +92,8 @@ static inline float normal_below(float d) {
 
 KERNEL(black_scholes, Floats price, Floats strike, Floats years, uniform float out[], Size n) {
   foreach (i = begin ... end) {
-    float s = price[i], k = strike[i], t = years[i], spread = VOLATILITY * sqrt(t);
+    float s = price[i], k = strike[i], t = years[i];
+    float spread = VOLATILITY * sqrt(t);
     float d = (log(s / k) + (RATE + 0.5f * VOLATILITY * VOLATILITY) * t) / spread;
     out[i] = s * normal_below(d) - k * exp(-RATE * t) * normal_below(d - spread);
   }
@@ -108,7 +109,8 @@ KERNEL(monte_carlo, uniform int out[], Size n, Size samples) {
   foreach (i = begin ... end) {
     int hits = 0;
     for (Size s = 0; s < samples; ++s) {
-      uint32 first = mixed(i * samples + s), second = mixed(first + 1);
+      uint32 first = mixed(i * samples + s);
+      uint32 second = mixed(first + 1);
       float x = (int)(first >> 8) * 0x1p-24f, y = (int)(second >> 8) * 0x1p-24f;
       if (x * x + y * y < 1) ++hits;
     }
@@ -119,7 +121,8 @@ KERNEL(monte_carlo, uniform int out[], Size n, Size samples) {
 KERNEL(ray_march, uniform float out[], Size w, Size h) {
   for (Size y = begin; y < end; ++y) {
     foreach (x = 0 ... w) {
-      float dx = 2.0f * x / w - 1, dy = 1 - 2.0f * y / h, dz = 1 / sqrt(dx * dx + dy * dy + 1), t = 0;
+      float dx = 2.0f * x / w - 1, dy = 1 - 2.0f * y / h;
+      float dz = 1 / sqrt(dx * dx + dy * dy + 1), t = 0;
       dx *= dz;
       dy *= dz;
       for (int step = 0; step < MARCH_STEPS; ++step) {
@@ -193,7 +196,8 @@ KERNEL(srad, Floats a, uniform float out[], Size w, Size h) {
       if (x > 0) west = a[i - 1] - own;
       if (x < w - 1) east = a[i + 1] - own;
       float gradient = (north * north + south * south + west * west + east * east) / (own * own);
-      float curve = (north + south + west + east) / own, level = 1 + 0.25f * curve;
+      float curve = (north + south + west + east) / own;
+      float level = 1 + 0.25f * curve;
       float q = (0.5f * gradient - 0.0625f * curve * curve) / (level * level);
       out[i] = clamp(1 / (1 + (q - 0.05f) / 0.0525f), 0.0f, 1.0f);
     }

@@ -1,5 +1,5 @@
-// The kernels as plain loops. Compiled strictly, they give the right results. Compiled with OpenMP and fast maths, those
-// without barriers are a contestant, both with and without a request to vectorise the loop over the units.
+// The kernels as plain loops. Compiled strictly, they give the right results. Compiled with OpenMP and fast maths,
+// those without barriers are a contestant, both with and without a request to vectorise the loop over the units.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>

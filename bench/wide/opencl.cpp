@@ -25,7 +25,8 @@ std::vector<Attempt> attempts(const Problem& problem) {
     device().clear(buffers.back(), size);
     return result;
   };
-  const auto attempt = [&](const std::string& remark, const cl::Kernel& kernel, std::array<int, 2> group, bool is_fixed) {
+  const auto attempt = [&](const std::string& remark, const cl::Kernel& kernel, std::array<int, 2> group,
+                           bool is_fixed) {
     const auto rounded = [&](int axis) { return (problem.units[axis] + group[axis] - 1) / group[axis] * group[axis]; };
     const cl::NDRange all(rounded(0), rounded(1)), each = is_fixed ? cl::NDRange(group[0], group[1]) : cl::NullRange;
     return Attempt{"", remark, [=] { device().run(kernel, all, each); }, take_result};
@@ -33,7 +34,8 @@ std::vector<Attempt> attempts(const Problem& problem) {
 
   const cl::Kernel unrolled = build(true);
   if (problem.cube[0] != 0)
-    return {attempt("unrolled", unrolled, problem.cube, true), attempt("not unrolled", build(false), problem.cube, true)};
+    return {attempt("unrolled", unrolled, problem.cube, true),
+            attempt("not unrolled", build(false), problem.cube, true)};
   const bool is_flat = problem.units[1] == 1;
   return {attempt("small groups", unrolled, is_flat ? std::array{64, 1} : std::array{16, 16}, true),
           attempt("long groups", unrolled, {is_flat ? 1024 : 128, 1}, true),

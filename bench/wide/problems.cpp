@@ -99,12 +99,8 @@ Problem bitonic(double scale) {
 
 Problem kmeans(double scale) {
   const int n = scaled(200'000, scale), features = 16, clusters = 20;
-  return {{floats(n * features), floats(clusters * features), zeros<int>(n)},
-          {n, features, clusters},
-          {n, 1},
-          {},
-          0,
-          1e-4};
+  return {
+      {floats(n * features), floats(clusters * features), zeros<int>(n)}, {n, features, clusters}, {n, 1}, {}, 0, 1e-4};
 }
 
 /// Rows of 4 to 27 entries, near the diagonal.
