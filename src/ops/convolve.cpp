@@ -1,11 +1,11 @@
 // A convolution is a product of the weights with a matrix that has a row for each channel and tap, and a column for
 // each place. That matrix is never stored. The input is first spread out: padded, and split into a phase for each
 // remainder of the stride. Each row is then one unbroken run of that copy, if the columns include the few that fall on
-// its margin. Those are cut from the result afterwards.
+// its margin. Those are left out of the result.
 #include <cubelet/ops/convolve.hpp>
 
 #include "ops/gpu/products.hpp"
-#include "ops/product.hpp"
+#include "ops/register_product.hpp"
 #include "ops/window.hpp"
 
 namespace cubelet {
@@ -35,11 +35,13 @@ void spread_input(const Source& x, const Sink& spread, Comptime<Window> window) 
   spread(place).set(value);
 }
 
-/// `spread`, `weights` and `out` have their last axes merged. The last two spatial axes of `spread` had these sides.
+/// `spread` and `weights` have their last axes merged. The last two spatial axes of `spread` had these sides. `out` has
+/// one spatial axis if it has a place for each of the `columns`.
 template <class Sum, class T>
 void convolve_tiles(const Source& spread, const Source& weights, const Source& bias, const Sink& out,
-                    Comptime<Window> window, Comptime<Tile> tile, const Index& groups, const Index& height,
-                    const Index& width, const Index& strips) {
+                    Comptime<Window> window, Comptime<Tile> tile, Comptime<bool> in_registers, const Index& groups,
+                    const Index& columns, const Index& height, const Index& width, const Index& tiles_down,
+                    const Index& strips) {
   const Index image = cube_pos_z() / groups, group = cube_pos_z() % groups, rows = out.shape(1) / groups;
   const Index first_channel = group * (spread.shape(1) / groups), first_row = group * rows;
 
@@ -59,13 +61,23 @@ void convolve_tiles(const Source& spread, const Source& weights, const Source& b
   };
   const auto store = [&](const Index& row, const Index& column, const Element& sum) {
     const Index channel = first_row + row;
-    out({}, {image, channel, column}).set(bias.exists() ? sum.as<Sum>() + bias({}, {channel}).as<Sum>() : sum);
+    const Element value = sum.copy();
+    if (bias.exists()) value.set(sum.as<Sum>() + bias({}, {channel}).as<Sum>());
+    if (out.rank() == 3) return out({}, {image, channel, column}).set(value);
+    const auto store_in = [&](const Index& line) {
+      const Index x = column - line * width, y = last == 2 ? line % height : line;
+      Position at = {image, channel};
+      if (last == 2) at.push_back(line / height);
+      if_ ((x >= 0) & (x < out.shape(-1)) & (y < out.shape(-2))) out(at, {y, x}).set(value);
+    };
+    if (!*in_registers) return store_in(column / width);
+    // The units' columns are neighbours, and those on one line are stored together.
+    const Index first = column - unit_pos();
+    for (const Index& line : range(first / width, (first + (cube_dim() - 1)) / width + 1)) store_in(line);
   };
-  const auto weight = [&](const Index& row, const Index& step, const Index& part) {
-    return weights({}, {first_row + row, step * parts + part});
-  };
-  const Product product{rows, out.shape(2), weights.shape(1) / parts, parts, weight, patch, store};
-  tile->depth == 0 ? product.run_in_registers<Sum>(*tile, strips, false) : product.run<Sum, T>(*tile);
+  const auto weight = [&](const Index& row, const Index& k) { return weights({}, {first_row + row, k}); };
+  const Product product{rows, columns, weights.shape(1) / parts, parts, weight, patch, store};
+  *in_registers ? RegisterProduct<Sum>(product, *tile, tiles_down, strips).run() : product.run<Sum, T>(*tile);
 }
 
 /// For groups with too few output channels to fill a tile, as in a depthwise convolution.
@@ -81,6 +93,53 @@ void convolve_directly(const Source& x, const Source& weights, const Source& bia
     });
   }
   out(place).set(sum);
+}
+
+/// The same for a small window of two axes. A unit takes several rows of places, which share most of their elements.
+template <class Sum>
+void convolve_rows(const Source& x, const Source& weights, const Source& bias, const Sink& out, Comptime<Window> window,
+                   Comptime<int> down, const Index& groups, const Index& rows_of_cube) {
+  const Index column = absolute_pos_x(), first_top = cube_pos_y() * rows_of_cube;
+  if_ (column >= out.shape(3)) return_();
+  const Position place = out.unravel(cube_pos_z(), 2);
+  const Index channels = x.shape(1) / groups, first_channel = place[1] / (out.shape(1) / groups) * channels;
+  const Shape &size = window->size, &stride = window->stride, &dilation = window->dilation;
+  for (const Index& top : range(first_top, min(first_top + rows_of_cube, out.shape(2)), *down)) {
+    std::vector<Var<Sum>> sums(*down, bias.exists() ? bias({}, {place[1]}).as<Sum>() : Var<Sum>());
+    for (const Index& channel : range(channels)) {
+      for (std::int64_t line = 0; line < (*down - 1) * stride[0] + window->reach(0); ++line) {
+        const Index y = top * stride[0] + (line - window->padding[0]);
+        if_ ((y >= 0) & (y < x.shape(2))) {
+          for (int across = 0; across < size[1]; ++across) {
+            const Index at = column * stride[1] + (across * dilation[1] - window->padding[1]);
+            const Var<Sum> element = only_if<Sum>((at >= 0) & (at < x.shape(3)), [&] {
+              return x({}, {place[0], first_channel + channel, y, at}).as<Sum>();
+            });
+            for (int row = 0; row < *down; ++row) {
+              const std::int64_t distance = line - row * stride[0], tap = distance / dilation[0];
+              if (distance < 0 || distance % dilation[0] != 0 || tap >= size[0]) continue;
+              sums[row] +=
+                  weights({}, {place[1], channel * product_of(size) + (tap * size[1] + across)}).as<Sum>() * element;
+            }
+          }
+        }
+      }
+    }
+    for (int row = 0; row < *down; ++row) {
+      if_ (top + row < out.shape(2)) out(place, {top + row, column}).set(sums[row]);
+    }
+  }
+}
+
+template <class Sum>
+void convolve_without_tiles(const Call& call, const AnyBuffer& x, const AnyBuffer& filters, const AnyBuffer& bias,
+                            const AnyBuffer& out, const Window& window, std::int64_t groups) {
+  constexpr int down = 4, longest_reach = 7;
+  if (window.axes() != 2 || window.reach(0) > longest_reach || window.size[1] > longest_reach || window.stride[0] > 2)
+    return call.launch<convolve_directly<Sum>>(grid_of_places(call, out), x, filters, bias, out, window, groups);
+  const int units = is_like_cpu(call) ? call.properties().plane_dim : 64, rows = is_like_cpu(call) ? 16 * down : down;
+  const Dim3 cubes = {divide_up(out.shape(3), units), divide_up(out.shape(2), rows), out.shape(0) * out.shape(1)};
+  call.launch<convolve_rows<Sum>>({.cubes = cubes, .units = units}, x, filters, bias, out, window, down, groups, rows);
 }
 
 /// With the axes batch, channels, phases and all the spatial ones as one.
@@ -106,26 +165,22 @@ void convolve_as_product(const Call& call, const AnyBuffer& x, const AnyBuffer& 
   }
   const AnyBuffer spread = spread_out(call, x, window, sides);
   const std::optional<AnyBuffer> direct = flattened(out, 2);
-  const bool is_direct = direct && direct->shape(2) == columns;
-  const AnyBuffer wide = is_direct ? *direct : call.empty(part_of(out.shape(), 0, 2, sides), out.elem);
-  const AnyBuffer sums = sliced(call.flat(wide, 2), 2, 0, columns);
+  const AnyBuffer sums = direct && direct->shape(2) == columns ? *direct : out;
 
   const ProductShape shape{x.shape(0) * groups, out.shape(1) / groups, columns, filters.shape(1)};
   product_strategies().run(call, {spread, filters}, [&](Call on, const Plan& plan) {
-    const auto launch = [&](const Tile& tile, const Grid& grid, std::int64_t strips) {
-      on.launch<convolve_tiles<Sum, T>>(grid, spread, filters, bias, sums, window, tile, groups,
-                                        sides[std::max(last - 1, 0)], sides[last], strips);
+    const auto launch = [&](const Tile& tile, const Grid& grid, std::int64_t tiles_down, std::int64_t strips) {
+      on.launch<convolve_tiles<Sum, T>>(grid, spread, filters, bias, sums, window, tile, strips > 0, groups, columns,
+                                        sides[std::max(last - 1, 0)], sides[last], tiles_down, strips);
     };
-    // Reading the input where it lies pays when the taps find it in the cache.
     const std::optional<RegisterTiles> tiles = plan_registers(on, plan, detail::elem_of<Sum>(), shape);
-    if (tiles && columns >= tiles->tile.columns && x.elem == detail::elem_of<Sum>() && product_of(window.size) > 1) {
+    if (tiles && filters.elem == detail::elem_of<Sum>()) {
       on.options.address_type = RegisterTiles::address_type;
-      return launch(tiles->tile, tiles->grid, tiles->strips);
+      return launch(tiles->tile, tiles->grid, tiles->tiles_down, tiles->strips);
     }
     const auto [tile, grid] = plan_tiles(on, plan, detail::elem_of<T>(), shape);
-    launch(tile, grid, 0);
+    launch(tile, grid, 0, 0);
   });
-  if (!is_direct) copy_elements(call, restrided(wide, out.shape(), wide.strides()), out);
 }
 
 }  // namespace
@@ -158,9 +213,8 @@ detail::RawBuffer detail::convolve(const AnyBuffer& x, const AnyBuffer& weights,
 
   const AnyBuffer filters = call.flat(weights, 1);
   with_product_types(*factor, [&]<class Sum, class T>() {
-    if (weights.shape(0) / groups < fewest_rows || x.size() == 0) {
-      return call.launch<convolve_directly<Sum>>(grid_of_places(call, out), x, filters, bias, out, window, groups);
-    }
+    if (weights.shape(0) / groups < fewest_rows || x.size() == 0)
+      return convolve_without_tiles<Sum>(call, x, filters, bias, out, window, groups);
     convolve_as_product<Sum, T>(call, x, filters, bias, out, window, groups);
   });
   return result.finish();

@@ -17,7 +17,7 @@ int units_along(const Call& call, const Plan& plan, std::int64_t length) {
 
 Grid grid_of_lines(const AnyBuffer& lines, bool by_cube, int units, std::int64_t chunks, int items) {
   const std::int64_t outer = product_of(part_of(lines.shape(), 0, -2)), inner = lines.shape(-1);
-  if (by_cube) return {.cubes = {inner, chunks, outer}, .units = units};
+  if (by_cube) return {.cubes = {divide_up(inner, items), chunks, outer}, .units = units};
   return {.cubes = {divide_up(inner, std::int64_t{units} * items), chunks, outer}, .units = units};
 }
 

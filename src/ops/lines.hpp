@@ -9,7 +9,7 @@ namespace cubelet::library {
 bool suits_whole_cubes(const AnyBuffer& lines);
 /// `plan.units`, or fewer if a line is too short for so many.
 int units_along(const Call& call, const Plan& plan, std::int64_t length);
-/// For `chunks` pieces of each line. Without `by_cube`, a cube takes `units * items` lines.
+/// For `chunks` pieces of each line. A cube takes `items` lines, or without `by_cube` each unit does.
 Grid grid_of_lines(const AnyBuffer& lines, bool by_cube, int units, std::int64_t chunks = 1, int items = 1);
 
 /// In a kernel on such a grid: the line of this cube, or of this unit. A unit that has none returns.

@@ -1,9 +1,8 @@
-#include <bit>
 #include <cubelet/ops/matmul.hpp>
 
 #include "ops/gpu/products.hpp"
-#include "ops/product.hpp"
 #include "ops/reduction.hpp"
+#include "ops/register_product.hpp"
 
 namespace cubelet {
 namespace library {
@@ -17,7 +16,7 @@ Product as_product(const Source& left, const Product::Load& right, const Sink& o
           out.shape(-1),
           left.shape(-1),
           1,
-          [&](const Index& row, const Index& k, const Index& /*part*/) { return left(batch, {row, k}); },
+          [&](const Index& row, const Index& k) { return left(batch, {row, k}); },
           right,
           [&, epilogue](const Index& row, const Index& column, const Element& sum) {
             write_sum(out, extras, epilogue, batch, row, column, sum);
@@ -32,31 +31,13 @@ void multiply_tiles(const Source& left, const Factor& right, const Sink& out, co
   as_product(left, load, out, extras, *epilogue, batch).template run<Sum, T>(*tile);
 }
 
-constexpr int packed_rows = 16, packed_columns = 512;  // Of a cube of `pack_panels`.
-
-/// `panels` has a row for each strip of `width` columns, which holds that strip's rows one after another.
-void pack_panels(const Source& matrices, const Sink& panels, Comptime<int> width) {
-  const Position batch = panels.unravel(cube_pos_z(), panels.rank() - 2);
-  const Index top = cube_pos_y() * packed_rows, first = cube_pos_x() * (packed_columns / *width);
-  for (const Index& strip : range(first, min(first + packed_columns / *width, panels.shape(-2)))) {
-    const Index column = strip * *width + unit_pos();
-    for (const Index& k : range(top, min(top + packed_rows, matrices.shape(-2)))) {
-      const Element to = panels(batch, {strip, k * *width + unit_pos()}), value = to.zeros();
-      if_ (column < matrices.shape(-1)) value.set(matrices(batch, {k, column}));
-      to.set(value);
-    }
-  }
-}
-
 template <class Sum>
-void multiply_panels(const Source& left, const Source& panels, const Sink& out, const Sources& extras,
-                     Comptime<TracedFunction> epilogue, Comptime<Tile> tile, const Index& strips) {
+void multiply_in_registers(const Source& left, const Factor& right, const Sink& out, const Sources& extras,
+                           Comptime<TracedFunction> epilogue, Comptime<Tile> tile, const Index& tiles_down,
+                           const Index& strips) {
   const Position batch = out.unravel(cube_pos_z(), out.rank() - 2);
-  const auto load = [&](const Index& column, const Index& k, const Index& /*part*/) {
-    const int bits = std::countr_zero<unsigned>(tile->columns);
-    return panels(batch, {column >> bits, k * tile->columns + (column & (tile->columns - 1))});
-  };
-  as_product(left, load, out, extras, *epilogue, batch).template run_in_registers<Sum>(*tile, strips, true);
+  const auto load = [&](const Index& column, const Index& k, const Index& /*part*/) { return right(batch, k, column); };
+  RegisterProduct<Sum>(as_product(left, load, out, extras, *epilogue, batch), *tile, tiles_down, strips).run();
 }
 
 /// Sums the columns of `matrix`, each element times that of the row `vector` if there is one.
@@ -92,26 +73,18 @@ void launch_with_vector(const Call& call, const Plan& plan, const Operands& give
     launch_with_vector<Sum>(call, plan, {{}, FactorBuffers::plain(out), given.out, given.extras, given.epilogue});
 }
 
-/// Packs the right factor, and copies the left unless its rows can be read as they are.
+/// Copies the left factor first, unless its rows can be read as they are.
 template <class Sum>
-void launch_with_panels(Call call, const RegisterTiles& tiles, const Operands& given) {
+void launch_in_registers(Call call, const RegisterTiles& tiles, const Operands& given) {
   constexpr Elem sum = detail::elem_of<Sum>();
   call.options.address_type = RegisterTiles::address_type;
-  const int width = tiles.tile.columns;
-  const AnyBuffer right = unrepeated(given.right.numbers);
-  const Shape batch = part_of(right.shape(), 0, -2),
-              panel = {divide_up(right.shape(-1), width), right.shape(-2) * width};
-  const AnyBuffer panels = call.empty(part_of(batch, 0, batch.rank(), panel), sum);
-  const Dim3 cubes = {divide_up(right.shape(-1), packed_columns), divide_up(right.shape(-2), packed_rows),
-                      product_of(batch)};
-  call.launch<pack_panels>({.cubes = cubes, .units = width}, right, panels, width);
   AnyBuffer left = given.left;
   if (left.elem != sum || left.stride(-1) != 1) {
     left = call.empty(unrepeated(given.left).shape(), sum);
     copy_elements(call, unrepeated(given.left), left);
   }
-  call.launch<multiply_panels<Sum>>(tiles.grid, left, panels, given.out, given.extras, given.epilogue, tiles.tile,
-                                    tiles.strips);
+  call.launch<multiply_in_registers<Sum>>(tiles.grid, left, given.right, given.out, given.extras, given.epilogue,
+                                          tiles.tile, tiles.tiles_down, tiles.strips);
 }
 
 /// Matrices that share their right factor are one taller matrix, if their rows are evenly spaced.
@@ -156,8 +129,7 @@ void multiply(const Call& call, Elem factor, Operands given) {
     product_strategies().run(call, key, [&](const Call& on, const Plan& plan) {
       const ProductShape shape{product_of(given.right.batch()), out.shape(-2), out.shape(-1), given.right.rows};
       const std::optional<RegisterTiles> tiles = plan_registers(on, plan, detail::elem_of<Sum>(), shape);
-      if (tiles && shape.rows >= fewest_rows_to_pack_for && !given.right.form.format)
-        return launch_with_panels<Sum>(on, *tiles, given);
+      if (tiles) return launch_in_registers<Sum>(on, *tiles, given);
       const auto [tile, grid] = plan_tiles(on, plan, factor, shape);
       on.launch<multiply_tiles<Sum, T>>(grid, given.left, given.right, out, given.extras, given.epilogue, tile);
     });

@@ -1,7 +1,6 @@
 #include "ops/product.hpp"
 
 #include <algorithm>
-#include <thread>
 
 namespace cubelet::library {
 namespace {
@@ -39,21 +38,6 @@ const Strategies& product_strategies() {
   return strategies;
 }
 
-std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape) {
-  constexpr std::int64_t cache_bytes = 192 << 10;  // What a cube's strips may take of a core's second cache.
-  // A plane of floats is two registers. Planes of 32 mean AVX-512, which has twice as many.
-  const int plane = call.properties().plane_dim, units = std::max(plane * 4 / bytes_of(sum), 1);
-  const Tile tile = {plan.items, plane >= 32 ? 2 * units : units, 0};
-  if (plan.items == 1 || shape.rows < tile.rows || shape.depth == 0) return std::nullopt;
-  const std::int64_t all = divide_up(shape.columns, tile.columns),
-                     down = divide_up(shape.rows, Product::tiles_down * tile.rows);
-  const std::int64_t fitting = std::max<std::int64_t>(cache_bytes / (shape.depth * tile.columns * bytes_of(sum)), 1);
-  const std::int64_t groups =
-      std::max(divide_up(all, fitting), divide_up<std::int64_t>(enough_cubes(call), down * shape.batch));
-  const std::int64_t strips = divide_up(all, groups);
-  return RegisterTiles{tile, {.cubes = {down, divide_up(all, strips), shape.batch}, .units = units}, strips};
-}
-
 std::pair<Tile, Grid> plan_tiles(const Call& call, const Plan& plan, Elem factor, const ProductShape& shape) {
   const bool on_cpu = is_like_cpu(call);
   Tile most = {plan.rows, plan.columns, plan.depth};
@@ -67,7 +51,7 @@ std::pair<Tile, Grid> plan_tiles(const Call& call, const Plan& plan, Elem factor
         (tile.rows * tile.columns + (tile.rows + tile.columns) * tile.depth) * std::max(bytes_of(factor), 4);
     const bool is_smallest = std::max(most.rows, most.columns) <= 16;
     const bool leaves_cores_idle =
-        on_cpu && std::max(most.rows, most.columns) > 64 && cubes.product() < 2 * std::thread::hardware_concurrency();
+        on_cpu && std::max(most.rows, most.columns) > 64 && cubes.product() < 2 * cpu_threads();
     if (is_smallest || (bytes <= call.properties().max_shared_memory && !leaves_cores_idle)) {
       return {tile, {.cubes = cubes, .units = plan.units}};
     }

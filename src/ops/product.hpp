@@ -6,8 +6,7 @@
 namespace cubelet::library {
 
 struct Tile {
-  int rows, columns;
-  int depth;  ///< 0 for a tile whose sums stay in a CPU's registers over the whole depth.
+  int rows, columns, depth;
 
   bool operator==(const Tile&) const = default;
 };
@@ -31,17 +30,6 @@ struct ProductShape {
 /// A tile up to the plan's that wastes little and fits the device, and its grid: x for columns, y for rows, z for the
 /// batch.
 std::pair<Tile, Grid> plan_tiles(const Call& call, const Plan& plan, Elem factor, const ProductShape& shape);
-
-struct RegisterTiles {
-  /// An `Index` of 32 bits may wrap, and so would be widened anew for each load.
-  static constexpr AddressType address_type = AddressType::u64;
-
-  Tile tile;
-  Grid grid;
-  std::int64_t strips;  ///< Of `tile.columns`, that a cube takes.
-};
-/// For `Product::run_in_registers`. Nothing if the plan or the shape is not for that.
-std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape);
 
 /// Sets each element of `matrix` to `value(row, column)` of a larger one in which it starts at `top` and `left`, and to
 /// zero beyond that one's `rows` and `columns`.
@@ -72,12 +60,12 @@ void store_tile(cube::Matrix<T>& matrix, const Index& top, const Index& left, co
 
 /// The depth is counted in steps of `parts` each, so that a convolution's addresses need no division for most taps.
 struct Product {
-  using Load = std::function<Element(const Index& row_or_column, const Index& step, const Index& part)>;
-  static constexpr int tiles_down = 8;  ///< Of a cube, in registers.
+  using Load = std::function<Element(const Index& column, const Index& step, const Index& part)>;
 
   Index rows, columns, steps;
   int parts;
-  Load left, right;
+  std::function<Element(const Index& row, const Index& k)> left;
+  Load right;
   std::function<void(const Index& row, const Index& column, const Element& sum)> store;
 
   /// The body of a kernel in which each cube works out one tile.
@@ -87,43 +75,12 @@ struct Product {
     cube::Matrix<Sum> sum(tile.rows, tile.columns);
     cube::Matrix<T> a(tile.rows, tile.depth), b(tile.depth, tile.columns);
     for (const Index& first : range(0, depth, tile.depth)) {
-      load_tile(a, top, first, rows, depth,
-                [&](const Index& row, const Index& k) { return left(row, k / parts, k % parts); });
+      load_tile(a, top, first, rows, depth, left);
       load_tile(b, first, first_column, depth, columns,
                 [&](const Index& k, const Index& column) { return right(column, k / parts, k % parts); });
       sum.mma(a, b);
     }
     store_tile(sum, top, first_column, rows, columns, store);
-  }
-
-  /// The body of a kernel for a CPU, which reads the factors where they lie. A tile that would overhang is moved back
-  /// over its neighbour, unless the right factor `is_padded` for it, so no load needs a mask.
-  template <class Sum>
-  void run_in_registers(const Tile& tile, const Index& strips, bool is_padded) const {
-    const Index first_row = cube_pos_x() * (tiles_down * tile.rows), first_strip = cube_pos_y() * strips;
-    const Index end_strip = min(first_strip + strips, divide_up(columns, tile.columns));
-    for (const Index& own_top : range(first_row, min(first_row + tiles_down * tile.rows, rows), tile.rows)) {
-      for (const Index& strip : range(first_strip, end_strip)) {
-        const Index top = min(own_top, rows - tile.rows), own_left = strip * tile.columns;
-        const Index column = (is_padded ? own_left : min(own_left, columns - tile.columns)) + unit_pos();
-        const int across = tile.columns / cube_dim();
-        std::vector<Var<Sum>> sums(static_cast<std::size_t>(tile.rows) * across);
-        for (const Index& step : range(steps)) {
-          for (int part = 0; part < parts; ++part) {
-            std::vector<Var<Sum>> factors;
-            for (int j = 0; j < across; ++j) factors.push_back(right(column + j * cube_dim(), step, part).as<Sum>());
-            for (int i = 0; i < tile.rows; ++i) {
-              const Var<Sum> factor = left(top + i, step, part).as<Sum>();
-              for (int j = 0; j < across; ++j) sums[i * across + j] += factor * factors[j];
-            }
-          }
-        }
-        for (int i = 0; i < tile.rows * across; ++i) {
-          const Index y = top + i / across, x = column + i % across * cube_dim();
-          if_ (y >= own_top && (is_padded ? x < columns : x >= own_left)) store(y, x, sums[i]);
-        }
-      }
-    }
   }
 };
 

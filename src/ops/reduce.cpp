@@ -29,6 +29,13 @@ Partial<T> more_extreme(bool is_greatest, const Partial<T>& a, const Partial<T>&
   return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
 }
 
+/// The same, where `b` comes later.
+template <class T>
+Partial<T> later_if_more_extreme(bool is_greatest, const Partial<T>& a, const Partial<T>& b) {
+  const Bool wins = !(is_greatest ? b.value <= a.value : b.value >= a.value) & (a.value == a.value);
+  return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
+}
+
 template <class T>
 Partial<T> combine(const Rule& rule, const Partial<T>& a, const Partial<T>& b) {
   if (rule.has_positions()) return more_extreme(rule.is_greatest(), a, b);
@@ -42,8 +49,9 @@ template <class T>
 void reduce_lines(const Source& x, const Source& positions, const Sink& out, const Sink& out_positions,
                   Comptime<Rule> rule, Comptime<ReductionForm> form, const Index& chunk_length, const Var<T>& identity,
                   const Index& count) {
-  const Reduction<T> reduction{
-      {identity, count},
+  // If nothing in a line is beyond the identity, all of it is the identity, and the first position is right.
+  Reduction<T> reduction{
+      {identity, 0},
       rule->has_positions(),
       [&](const Partial<T>& a, const Partial<T>& b) { return combine(*rule, a, b); },
       [&](const Position& outer, const Index& i, const Index& inner) -> Partial<T> {
@@ -58,6 +66,7 @@ void reduce_lines(const Source& x, const Source& positions, const Sink& out, con
         if (out.exists()) out(outer, {chunk, inner}).set(divides ? total.value / Var<T>(count) : total.value);
         if (out_positions.exists()) out_positions(outer, {chunk, inner}).set(total.position);
       }};
+  if (rule->has_positions()) reduction.append = std::bind_front(later_if_more_extreme<T>, rule->is_greatest());
   reduction.run(out.exists() ? out : out_positions, *form, x.shape(-2), chunk_length);
 }
 

@@ -18,14 +18,19 @@ ReductionStage plan_stage(const Call& call, const Plan& plan, const AnyBuffer& l
   const std::int64_t length = lines.shape(-2);
   const bool by_cube = suits_whole_cubes(lines);
   const int units = by_cube ? units_along(call, plan, length) : plan.units;
-  const int items = by_cube ? plan.items : std::max(plan.columns / units, 1);
+  // With enough lines, a CPU's partial results are those of several.
+  const int at_once = by_cube && is_like_cpu(call) && lines.shape(-1) >= 16 * plan.items ? plan.items : 1;
+  const int items = by_cube ? plan.items / at_once : std::max(plan.columns / units, 1);
+  const auto grid = [&](std::int64_t chunks) {
+    return grid_of_lines(lines, by_cube, units, chunks, by_cube ? at_once : items);
+  };
 
-  const std::int64_t cubes = grid_of_lines(lines, by_cube, units, 1, items).cubes.product();
+  const std::int64_t cubes = grid(1).cubes.product();
   const std::int64_t step = by_cube ? std::int64_t{units} * items : 1;
   const std::int64_t share = divide_up(length, divide_up<std::int64_t>(enough_cubes(call), cubes) * step);
   const std::int64_t chunk_length = std::clamp(share, fewest_terms, most_terms) * step;
   const std::int64_t chunks = std::max<std::int64_t>(divide_up(length, chunk_length), 1);
-  return {{by_cube, items}, grid_of_lines(lines, by_cube, units, chunks, items), chunk_length};
+  return {{by_cube, items, at_once}, grid(chunks), chunk_length};
 }
 
 }  // namespace cubelet::library

@@ -8,7 +8,8 @@ namespace cubelet::library {
 
 struct ReductionForm {
   bool by_cube;
-  int items;  ///< A unit's partial results, or without `by_cube` its lines.
+  int items;      ///< A unit's partial results for a line, or without `by_cube` its lines.
+  int lines = 1;  ///< With `by_cube`: of a cube.
 
   bool operator==(const ReductionForm&) const = default;
 };
@@ -38,12 +39,14 @@ struct Reduction {
   std::function<Partial<T>(const Partial<T>&, const Partial<T>&)> combine;
   std::function<Partial<T>(const Position& outer, const Index& along, const Index& inner)> load;
   std::function<void(const Position& outer, const Index& chunk, const Index& inner, const Partial<T>&)> store;
+  /// The same as `combine`, where all of the first comes before all of the second.
+  std::function<Partial<T>(const Partial<T>&, const Partial<T>&)> append = combine;
 
   /// The body of a kernel. `out` has the axes (outer…, chunks, inner).
   void run(const AnyTensor& out, ReductionForm form, const Index& length, const Index& chunk_length) const {
     const int step = form.by_cube ? cube_dim() : 1;  // This tells the compiler that a chunk starts on a multiple of it.
     const Index begin = cube_pos_y() * (chunk_length / step) * step, end = begin + min(chunk_length, length - begin);
-    form.by_cube ? along(out, form.items, begin, end) : across(out, form.items, begin, end);
+    form.by_cube ? along(out, form, begin, end) : across(out, form.items, begin, end);
   }
 
  private:
@@ -83,14 +86,21 @@ struct Reduction {
     return mine;
   }
 
-  void along(const AnyTensor& out, int ways, const Index& begin, const Index& end) const {
+  /// A cube's lines are far apart, and the next cube's follow each, so that a CPU reads a few long runs of memory.
+  void along(const AnyTensor& out, ReductionForm form, const Index& begin, const Index& end) const {
     const Line line(out, true);
-    std::vector<Partial<T>> partials(ways, identity);
-    line.each(begin, end, ways, [&](const Index& i, int way) {
-      partials[way] = combine(partials[way], load(line.outer, i, line.inner));
+    const auto inner = [&](int k) { return line.inner + k * cube_count_x(); };
+    std::vector partials(form.lines, std::vector<Partial<T>>(form.items, identity));
+    line.each(begin, end, form.items, [&](const Index& i, int way) {
+      for (int k = 0; k < form.lines; ++k) {
+        const Index existing = k == 0 ? line.inner : min(inner(k), out.shape(-1) - 1);
+        partials[k][way] = append(partials[k][way], load(line.outer, i, existing));
+      }
     });
-    const Partial<T> total = across_cube(combine_all<Partial<T>>(partials, combine));
-    if_ (unit_pos() == 0) store(line.outer, line.chunk, line.inner, total);
+    for (int k = 0; k < form.lines; ++k) {
+      const Partial<T> total = across_cube(combine_all<Partial<T>>(partials[k], combine));
+      if_ ((unit_pos() == 0) & (inner(k) < out.shape(-1))) store(line.outer, line.chunk, inner(k), total);
+    }
   }
 
   /// A unit has several lines, so that a CPU reads long runs of memory, and it takes a few steps along each at a time.
@@ -110,7 +120,7 @@ struct Reduction {
       each_line([&](const Index& item, const Index& inner) {
         std::vector<Partial<T>> loaded;
         for (int step = 0; step < count; ++step) loaded.push_back(load(outer, first + step, inner));
-        partials.set(item, combine(partials.get(item), combine_all<Partial<T>>(loaded, combine)));
+        partials.set(item, append(partials.get(item), combine_all<Partial<T>>(loaded, append)));
       });
     };
 

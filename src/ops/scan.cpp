@@ -1,5 +1,5 @@
-// A long line is cut into chunks. One kernel sums each, and the next scans each from the sum of those before it, so no
-// cube waits for another.
+// A long line is cut into chunks. One kernel sums each, and the next scans each from the sum of those before it. A CPU
+// does both in one kernel, while the chunk is in its cache. Either way, no cube waits for another.
 #include "ops/scan.hpp"
 
 #include <cubelet/ops/reduce.hpp>
@@ -52,48 +52,91 @@ void sum_chunks(const Source& x, const Sink& totals, Comptime<ScanRule> rule, co
   if_ (unit_pos() == 0) line(totals, line.chunk).set(total);
 }
 
-/// Each unit takes `items` neighbours at a time. With `looks_ahead`, a cube also sums its chunk of the next launch.
+/// Each unit takes `items` neighbours at a time.
 template <class T>
-void scan_chunks(const Source& x, const Sink& totals, const Sink& out, Comptime<ScanRule> rule, Comptime<bool> by_cube,
-                 Comptime<int> items, Comptime<bool> looks_ahead, const Index& first_chunk, const Index& chunk_length) {
-  const Line line(x, *by_cube);
-  const Scanner<T> scanner{*rule, line};
-  const Index chunk = first_chunk + line.chunk, begin = chunk * chunk_length;
-  const Index end = begin + min(chunk_length, x.shape(-2) - begin);
-  Var<T> carry = totals.exists() ? scanner.total(totals, 0, chunk, 1) : scanner.identity();
-
-  // The last chunk, which alone may be short, needs no sum.
-  const Index later = chunk + cube_count_y();
-  const Bool sums_later = *looks_ahead ? later < totals.shape(-2) - 1 : Bool(false);
-  const Index ahead = select(sums_later, cube_count_y() * chunk_length, 0);
-  Var<T> coming = scanner.identity();
-
+void scan_part(const Scanner<T>& scanner, const Source& x, const Sink& out, int items, const Index& begin,
+               const Index& end, Var<T> carry) {
+  const Line& line = scanner.line;
   const auto scan_block = [&](const Index& first, bool is_whole) {
-    const Index own = first + line.member * *items;
+    const Index own = first + line.member * items;
     const auto exists = [&](int k) { return is_whole ? Bool(true) : own + k < end; };
     std::vector<Var<T>> running = {scanner.identity()};
-    for (int k = 0; k < *items; ++k) {
+    for (int k = 0; k < items; ++k) {
       const Var<T> next = only_if(exists(k), [&] { return line(x, own + k).as<T>(); }, scanner.identity());
       running.push_back(k == 0 ? next : scanner(running.back(), next));
-      if (is_whole && *looks_ahead) coming = scanner(coming, line(x, own + k + ahead).as<T>());
     }
     const Var<T> start = scanner.before(running.back(), carry);
-    for (int k = 0; k < *items; ++k) {
-      const int taken = k + (rule->is_inclusive ? 1 : 0);
+    for (int k = 0; k < items; ++k) {
+      const int taken = k + (scanner.rule.is_inclusive ? 1 : 0);
       if_ (exists(k)) line(out, own + k).set(taken == 0 ? start : scanner(start, running[taken]));
     }
   };
-  const int step = line.units * *items;
+  const int step = line.units * items;
   const Index whole = begin + (end - begin) / step * step;
   for (const Index& first : range(begin, whole, step)) scan_block(first, true);
   if_ (whole < end) scan_block(whole, false);
-  if (!*looks_ahead) return;
-  const Var<T> total = scanner.over_cube(coming);
-  if_ (sums_later & (unit_pos() == 0)) line(totals, later).set(total);
 }
 
-/// A launch scans `plan.depth` KiB, which the launch before has summed and so brought into a cache. With 0, it scans
-/// all.
+template <class T>
+void scan_chunks(const Source& x, const Source& totals, const Sink& out, Comptime<ScanRule> rule,
+                 Comptime<bool> by_cube, Comptime<int> items, const Index& chunk_length) {
+  const Line line(x, *by_cube);
+  const Scanner<T> scanner{*rule, line};
+  const Index begin = line.chunk * chunk_length;
+  scan_part(scanner, x, out, *items, begin, begin + min(chunk_length, x.shape(-2) - begin),
+            totals.exists() ? scanner.total(totals, 0, line.chunk, 1) : scanner.identity());
+}
+
+/// A cube is one plane, and takes the next free chunk until none is left. It posts each one's total. If one that it
+/// needs has not been posted yet, it works that out as well, to the same bits.
+///
+/// For each line, `board` has the number of chunks taken, and then two words for each word of a total: its halves, each
+/// marked as posted by the bit above it. All start as 0.
+template <class T>
+void scan_in_one_pass(const Source& x, Array<std::uint32_t> board, const Sink& out, Comptime<ScanRule> rule,
+                      const Index& chunk_length, const Index& chunks) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  constexpr int words = sizeof(T) / 2;
+  constexpr std::uint32_t posted = 1 << 16;
+  const Line line(x, true);
+  const Scanner<T> scanner{*rule, line};
+  const Index own = (cube_pos_z() * cube_count_x() + cube_pos_x()) * (1 + chunks * words);
+  const auto by_first = [&](const auto& get) {
+    return plane::broadcast(only_if<std::uint32_t>(unit_pos() == 0, get), 0);
+  };
+  const auto take = [&] { return Index(by_first([&] { return atomic::add(board[own], 1); })); };
+  const auto total_of = [&](const Index& chunk) {
+    return scanner.total(x, chunk * chunk_length, (chunk + 1) * chunk_length, 4);
+  };
+
+  Var<T> carry = scanner.identity();
+  Index carried = 0, chunk = take();
+  while_ (chunk < chunks) {
+    if_ (chunk < chunks - 1) {  // The last, which alone may be short, needs no total.
+      const Var<Bits> bits = reinterpret<Bits>(total_of(chunk));
+      if_ (unit_pos() == 0) {
+        for (int k = 0; k < words; ++k)
+          atomic::store(board[own + 1 + chunk * words + k], U32(bits >> 16 * k & 0xffff) | posted);
+      }
+    }
+    for (const Index& earlier : range(carried, chunk)) {
+      Var<Bits> bits = 0;
+      Bool is_posted = true;
+      for (int k = 0; k < words; ++k) {
+        const U32 word = by_first([&] { return atomic::load(board[own + 1 + earlier * words + k]); });
+        bits |= Var<Bits>(word & 0xffff) << 16 * k;
+        is_posted &= word >= posted;
+      }
+      carry = scanner(carry, only_if<T>(!is_posted, [&] { return total_of(earlier); }, reinterpret<T>(bits)));
+    }
+    carried = chunk;
+    const Index begin = chunk * chunk_length;
+    scan_part(scanner, x, out, 1, begin, begin + min(chunk_length, x.shape(-2) - begin), carry);
+    chunk = take();
+  }
+}
+
+/// `plan.depth` is the KiB of a chunk that is scanned in one pass, or 0 for two passes.
 template <class T>
 void launch_scan(const Call& call, const Plan& plan, ScanRule rule, const AnyBuffer& x, const AnyBuffer& out) {
   constexpr std::int64_t shortest_chunk = 16384, most_chunks = 4096;
@@ -101,27 +144,31 @@ void launch_scan(const Call& call, const Plan& plan, ScanRule rule, const AnyBuf
   const std::int64_t length = x.shape(-2), lines = x.size() / length;
   const int units = by_cube ? units_along(call, plan, length) : plan.units;
   const auto grid = [&](std::int64_t chunks) { return grid_of_lines(x, by_cube, units, chunks); };
-  if (!by_cube || length <= shortest_chunk || lines >= enough_cubes(call) / 4) {
-    return call.launch<scan_chunks<T>>(grid(1), x, AnyBuffer(), out, rule, by_cube, by_cube ? plan.items : 1, false, 0,
-                                       length);
-  }
+  if (!by_cube || length <= shortest_chunk || lines >= enough_cubes(call) / 4)
+    return call.launch<scan_chunks<T>>(grid(1), x, AnyBuffer(), out, rule, by_cube, by_cube ? plan.items : 1, length);
 
-  const std::int64_t chunk_length = round_up(divide_up(length, most_chunks), shortest_chunk);
-  const std::int64_t chunks = divide_up(length, chunk_length), chunk_bytes = chunk_length * lines * bytes_of(x.elem);
-  const std::int64_t at_once = plan.depth == 0 ? chunks : std::max<std::int64_t>(plan.depth * 1024 / chunk_bytes, 16);
-  const AnyBuffer totals = call.empty_lines(x, chunks, detail::elem_of<T>());
-  call.launch<sum_chunks<T>>(grid(std::min(at_once, chunks)), x, totals, rule, chunk_length);
-  for (std::int64_t first = 0; first < chunks; first += at_once) {
-    call.launch<scan_chunks<T>>(grid(std::min(at_once, chunks - first)), x, totals, out, rule, true, plan.items,
-                                at_once < chunks, first, chunk_length);
+  // In place, a chunk that another cube is scanning cannot be summed again.
+  if (plan.depth > 0 && x.raw.address() != out.raw.address()) {
+    const std::int64_t chunk_length =
+        std::max<std::int64_t>(plan.depth * 1024 / sizeof(T), divide_up(length, 4 * most_chunks));
+    const std::int64_t chunks = divide_up(length, chunk_length);
+    const AnyBuffer board = call.empty(lines * (1 + chunks * static_cast<int>(sizeof(T) / 2)), Elem::u32);
+    call.zero(board);
+    return call.launch<scan_in_one_pass<T>>(grid(std::min<std::int64_t>(chunks, cpu_threads())), x,
+                                            Buffer<std::uint32_t>(board.raw), out, rule, chunk_length, chunks);
   }
+  const std::int64_t chunk_length = round_up(divide_up(length, most_chunks), shortest_chunk);
+  const std::int64_t chunks = divide_up(length, chunk_length);
+  const AnyBuffer totals = call.empty_lines(x, chunks, detail::elem_of<T>());
+  call.launch<sum_chunks<T>>(grid(chunks), x, totals, rule, chunk_length);
+  call.launch<scan_chunks<T>>(grid(chunks), x, totals, out, rule, true, plan.items, chunk_length);
 }
 
 }  // namespace
 
 void scan_lines(const Call& call, ScanRule rule, const AnyBuffer& x, const AnyBuffer& out) {
   static const Strategies strategies(
-      "scan", {{.depth = 1024}, {.depth = 8192}, {}},
+      "scan", {{.depth = 128}, {.depth = 32}, {}},
       {{.units = 256, .items = 4}, {.units = 128, .items = 8}, {.units = 512, .items = 2}});
   with_widened(out.elem, [&]<class T>() {
     strategies.run(call, {x, out}, [&](const Call& on, const Plan& plan) { launch_scan<T>(on, plan, rule, x, out); });

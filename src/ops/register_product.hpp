@@ -1,0 +1,119 @@
+// A product of matrices for a CPU. A cube is one plane, and takes some rows and some strips of columns. For each block
+// of the depth it packs its part of the right factor, which then stays in the second cache. Against that it runs each
+// tile of rows, whose part of the left factor is read where it lies and stays in the first. A tile's sums are
+// registers.
+#pragma once
+
+#include "ops/product.hpp"
+
+namespace cubelet::library {
+
+struct RegisterTiles {
+  /// An `Index` of 32 bits may wrap, and so would be widened anew for each load.
+  static constexpr AddressType address_type = AddressType::u64;
+  static constexpr int most_rows = 384, most_bytes_across = 1024;  ///< Of a cube.
+
+  Tile tile;
+  Grid grid;                        ///< x for rows, y for columns, z for the batch.
+  std::int64_t tiles_down, strips;  ///< That a cube takes.
+};
+
+/// Nothing if the plan or the shape is not for that.
+std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape);
+
+template <class Sum>
+class RegisterProduct {
+ public:
+  RegisterProduct(Product product, const Tile& tile, const Index& tiles_down, const Index& strips)
+      : product_(std::move(product)),
+        tile_(tile),
+        across_(tile.columns / cube_dim()),
+        first_row_(cube_pos_x() * tiles_down * tile.rows),
+        first_column_(cube_pos_y() * strips * tile.columns),
+        tiles_(min(tiles_down, divide_up(product_.rows - first_row_, tile.rows))),
+        strips_(min(strips, divide_up(product_.columns - first_column_, tile.columns))) {
+    const int most_strips = std::max<int>(RegisterTiles::most_bytes_across / sizeof(Sum) / tile.columns, 1);
+    panels_ = local<Sum>(most_strips * tile.depth * across_);
+    kept_ = local<Sum>(most_strips * RegisterTiles::most_rows * across_);
+  }
+
+  /// The body of a kernel.
+  void run() const {
+    const Index blocks = divide_up(product_.steps, tile_.depth / product_.parts);
+    const Index steps_each = (product_.steps + blocks - 1) / blocks;
+    for (const Index& first : range(0, product_.steps, steps_each)) {
+      const Index steps = min(steps_each, product_.steps - first);
+      pack(first, steps);
+      for (const Index& down : range(tiles_)) {
+        for (const Index& strip : range(strips_)) multiply(down, strip, first, steps);
+      }
+    }
+  }
+
+ private:
+  Index column_of(const Index& strip, int j) const {
+    return first_column_ + strip * tile_.columns + j * cube_dim() + unit_pos();
+  }
+  Bool is_whole(const Index& strip) const { return first_column_ + (strip + 1) * tile_.columns <= product_.columns; }
+
+  /// A few steps at a time, which uses whole cache lines whichever way the factor lies.
+  void pack(const Index& first, const Index& steps) const {
+    const int at_once = std::max(16 / product_.parts, 1);
+    for (const Index& begin : range(0, steps, at_once)) {
+      for (const Index& strip : range(strips_)) {
+        const auto copy = [&](bool whole) {
+          for (const Index& step : range(begin, min(begin + at_once, steps))) {
+            for (int i = 0; i < product_.parts * across_; ++i) {
+              const Index column = column_of(strip, i % across_);
+              panels_[(strip * tile_.depth + step * product_.parts) * across_ + i] =
+                  only_if<Sum>(whole ? Bool(true) : column < product_.columns,
+                               [&] { return product_.right(column, first + step, i / across_).template as<Sum>(); });
+            }
+          }
+        };
+        if_ (is_whole(strip)) {
+          copy(true);
+        } else {
+          copy(false);
+        }
+      }
+    }
+  }
+
+  /// A tile that would overhang the last row is moved back over its neighbour.
+  void multiply(const Index& down, const Index& strip, const Index& first, const Index& steps) const {
+    const int count = tile_.rows * across_;
+    const Index own_top = first_row_ + down * tile_.rows, top = min(own_top, product_.rows - tile_.rows);
+    const Index place = (down * strips_ + strip) * count;
+    std::vector<Var<Sum>> sums(count);
+    if_ (first > 0) {
+      for (int i = 0; i < count; ++i) sums[i] = kept_[place + i];
+    }
+    for (const Index& k : range(steps * product_.parts).unroll(4)) {
+      std::vector<Var<Sum>> factors;
+      for (int j = 0; j < across_; ++j) factors.push_back(panels_[(strip * tile_.depth + k) * across_ + j]);
+      for (int i = 0; i < tile_.rows; ++i) {
+        const Var<Sum> factor = product_.left(top + i, first * product_.parts + k).template as<Sum>();
+        for (int j = 0; j < across_; ++j) sums[i * across_ + j] += factor * factors[j];
+      }
+    }
+    const Bool is_last = first + steps == product_.steps;
+    if_ (is_last & is_whole(strip) & (top == own_top)) {
+      for (int i = 0; i < count; ++i) product_.store(top + i / across_, column_of(strip, i % across_), sums[i]);
+    } else {
+      for (int i = 0; i < count; ++i) kept_[place + i] = sums[i];
+      for (const Index& i : range((own_top - top) * across_, select(is_last, Index(count), 0))) {
+        const Index column = column_of(strip, 0) + i % across_ * cube_dim();
+        if_ (column < product_.columns) product_.store(top + i / across_, column, Var<Sum>(kept_[place + i]));
+      }
+    }
+  }
+
+  Product product_;
+  Tile tile_;
+  int across_;
+  Index first_row_, first_column_, tiles_, strips_;
+  Array<Sum> panels_, kept_;  ///< The packed block, and the sums between blocks.
+};
+
+}  // namespace cubelet::library
