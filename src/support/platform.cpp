@@ -172,6 +172,9 @@ std::string processor_name() {
 
 bool may_have_gpu() { return true; }
 
+int current_processor() { return -1; }
+void leave_processor(int /*processor*/) {}
+
 void name_this_thread(const char* name) { pthread_setname_np(name); }
 
 void* open_library(const std::string& stem, const std::string& version) {
@@ -237,6 +240,16 @@ int usable_cores() {
                                                                   : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   tighten(cores, own_limits().cores);
   return std::max(cores, 1);
+}
+
+int current_processor() { return sched_getcpu(); }
+
+void leave_processor(int processor) {
+  cpu_set_t allowed;
+  if (processor >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 std::int64_t usable_memory() {

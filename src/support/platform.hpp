@@ -37,6 +37,10 @@ void* open_framework(const std::string& name);
 
 int process_id();
 bool error_output_is_terminal();
+/// The processor that this thread is on, or -1 if that cannot be told.
+int current_processor();
+/// Moves this thread to another of those that it may use, if there is one. It is not held there.
+void leave_processor(int processor);
 void name_this_thread(const char* name);
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 

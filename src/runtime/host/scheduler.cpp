@@ -14,6 +14,8 @@ namespace {
 /// A few times what it costs to wake a sleeping thread.
 constexpr auto spin_time = std::chrono::microseconds(100);
 
+thread_local bool is_worker = false;
+
 /// The lock is held only for moments, so trying again is cheaper than sleeping.
 void acquire(std::unique_lock<std::mutex>& lock) {
   for (int attempt = 0; attempt < 200; ++attempt) {
@@ -60,6 +62,7 @@ void Scheduler::submit(Lane& lane) {
 
 void Scheduler::wait(Point point) {
   if (is_reached(point)) return;
+  waiter_processor_.store(platform::current_processor(), std::memory_order_relaxed);
   Lock lock(mutex_, std::defer_lock);
   acquire(lock);
   while (!is_reached(point)) {
@@ -80,6 +83,7 @@ void Scheduler::start_workers() {
 
 void Scheduler::work() {
   platform::name_this_thread("cubelet");
+  is_worker = true;
   Lock lock(mutex_);
   for (std::size_t turn = 0;; ++turn) {
     bool helped = false;
@@ -109,11 +113,24 @@ bool Scheduler::help(Lane& lane, Lock& lock) {
   scratches_.pop_back();
   ++lane.participants;
   lock.unlock();
+  if (is_worker && threads_ > 1) keep_off_waiter();
   run_shares(lane, *scratch);
   acquire(lock);
   scratches_.push_back(std::move(scratch));
   if (--lane.participants == 0) finish_first(lane);
   return true;
+}
+
+// In a virtual machine, Linux may wake a worker on the processor of the thread that woke it, and leave it there for a
+// tenth of a second while another is idle.
+void Scheduler::keep_off_waiter() const {
+  constexpr auto least_between_moves = std::chrono::milliseconds(5);
+  thread_local Clock::time_point moved;
+  const int processor = platform::current_processor();
+  if (processor < 0 || processor != waiter_processor_.load(std::memory_order_relaxed)) return;
+  if (Clock::now() - moved < least_between_moves) return;
+  platform::leave_processor(processor);
+  moved = Clock::now();
 }
 
 // Shares shrink as the end nears: few are taken in all, and yet uneven cubes leave no thread with a long tail.

@@ -56,6 +56,7 @@ class Scheduler {
   [[noreturn]] void work();
   /// Takes part in the lane's first task. False if it cannot now.
   bool help(Lane& lane, Lock& lock);
+  void keep_off_waiter() const;
   void run_shares(Lane& lane, Scratch& scratch) const;
   void finish_first(Lane& lane);
   /// Returns when something may have changed.
@@ -70,6 +71,7 @@ class Scheduler {
   std::vector<Lane*> busy_;
   std::vector<std::unique_ptr<Scratch>> scratches_;
   bool has_workers_ = false;
+  std::atomic<int> waiter_processor_ = -1;  ///< Where a thread last began to wait, and so to work.
   alignas(64) std::atomic<std::uint64_t> changes_ = 0;
 };
 
