@@ -6,6 +6,8 @@
 //
 // For a cube, guards and clamps that only matter at the edge of the data are assumed away as well. That leaves the
 // interior with no masks, and with addresses that a vector unit can load whole.
+#include <set>
+
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
 
@@ -92,6 +94,7 @@ class Assumer final : public ir::Rewriter {
     if (inst.op != Op::lt && (inst.op != Op::eq || value)) return;
     if (meets_edge(inst.operands[0], inst.operands[1]) || meets_edge(inst.operands[1], inst.operands[0])) {
       verdicts_[condition] = value;
+      if (inst.op == Op::lt && value) extents_.emplace(inst.operands[0], inst.operands[1]);
     }
   }
 
@@ -159,6 +162,29 @@ class Assumer final : public ir::Rewriter {
     return std::nullopt;
   }
 
+  /// `(x + w + number) % w` or the same without the first `w`, where the kernel tests `x < w`, wraps only at the edge.
+  std::optional<Value> assume_unwrapped(const ir::Inst& remainder) {
+    const Value size = remainder.operands[1];
+    Value position = remainder.operands[0];
+    const auto take = [&](int term, bool is_it) {
+      if (is_it) position = source[position].operands[1 - term];
+      return is_it;
+    };
+    const auto term = [&](int i) { return source[position].op == Op::add ? source[position].operands[i] : position; };
+    const bool is_sum = source[position].op == Op::add && !source[position].natural;
+    const std::optional<ir::Bits> bits = is_sum ? source.constant(term(1)) : std::nullopt;
+    const std::int64_t number = take(1, bits.has_value()) ? ir::to_integer(remainder.type.elem, *bits) : 0;
+    if (source[position].op == Op::add && !take(0, term(0) == size)) take(1, term(1) == size);
+    if (!extents_.contains({position, size}) || number < -wide_cube || number > wide_cube) return std::nullopt;
+
+    const Interval interval = bounds_.of(position);
+    Requirements needed;
+    const bool holds = order(needed, {}, 0, bounds_.of(remainder.operands[0])) &&
+                       order(needed, {}, static_cast<int>(-number), interval) &&
+                       order(needed, interval, static_cast<int>(number) + 1, bounds_.of(size)) && commit(needed);
+    return holds ? std::optional(apply_integer(Op::add, mapped(position), number)) : std::nullopt;
+  }
+
   /// A guard as it is at an access. A check may have been moved out of the branches that make it certain.
   Value guard_here(Value old, int depth) {
     const ir::Inst& inst = source[old];
@@ -213,6 +239,9 @@ class Assumer final : public ir::Rewriter {
     if (extent_ == Extent::cube && (inst.op == Op::min || inst.op == Op::max)) {
       if (const std::optional<Value> unclamped = assume_unclamped(inst)) return *unclamped;
     }
+    if (inst.op == Op::rem && !extents_.empty()) {
+      if (const std::optional<Value> unwrapped = assume_unwrapped(inst)) return *unwrapped;
+    }
     return copy(old);
   }
 
@@ -221,6 +250,7 @@ class Assumer final : public ir::Rewriter {
   Bounds bounds_;
   std::vector<std::uint8_t> origins_;
   std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
+  std::set<std::pair<Value, Value>> extents_;  ///< Positions, and the sizes that guards keep them below.
   Requirements requirements_;
   bool is_flat_ = false, changed_ = false;
 };

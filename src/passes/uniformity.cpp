@@ -188,6 +188,15 @@ Spread Uniformity::spread_of_integer(const ir::Inst& inst) {
     case Op::bit_and:
       return is_small && number > 0 && std::has_single_bit(*bits + 1) ? spread_of_division(inst, number + 1, false)
                                                                       : varying;
+    case Op::bit_xor: {
+      // Within an aligned block, the lanes only change places.
+      const auto in_block = [&](std::int64_t offset) {
+        return offset >= 0 && offset >> std::min(a.zero_bits, 62) == 0;
+      };
+      if (!bits || a.offsets.empty() || !std::ranges::all_of(a.offsets, in_block)) return varying;
+      const std::int64_t low = number & (std::int64_t{2} * max_offset - 1);
+      return spread(std::min(a.zero_bits, b.zero_bits), [&](int lane) { return (a.offsets[lane] ^ low) - low; });
+    }
     case Op::convert: {
       const Elem from = kernel_.type_of(inst.operands[0]).elem;
       if (!ir::is_integer(from)) return varying;

@@ -88,19 +88,24 @@ class Unroller final : public ir::Rewriter {
 };
 
 void repeat_body(ir::Rewriter& out, Value old, std::int64_t times) {
-  const ir::RegionId body = out.source[old].regions[0];
+  const ir::Inst& loop = out.source[old];
+  const bool is_natural = out.source.constant(loop.operands[0]) == 0 && out.source.constant(loop.operands[2]) == 1;
+  const ir::RegionId body = loop.regions[0];
   const Value begin = out.operand(old, 0), step = out.operand(old, 2);
   const Value rounds = emit_rounds(out, begin, out.operand(old, 1), step);
   const Value grouped = out.apply(Op::sub, rounds, out.apply_integer(Op::rem, rounds, times));
-  const auto run_round = [&](Value round) {
-    out.bind(old, out.apply(Op::add, begin, out.apply(Op::mul, out.convert(round, out.type_of(step).elem), step)));
-    out.visit_region(body);
+  const auto run_rounds = [&](Value first, std::int64_t count) {
+    const Value passed = out.apply(Op::mul, out.convert(first, out.type_of(step).elem), step);
+    const Value start = is_natural ? out.natural(Op::add, begin, passed) : out.apply(Op::add, begin, passed);
+    for (std::int64_t i = 0; i < count && !out.jumped(); ++i) {
+      out.bind(old, i == 0 ? start : out.apply(Op::add, start, out.apply_integer(Op::mul, step, i)));
+      out.visit_region(body);
+    }
   };
   const ir::Type type = out.type_of(rounds);
-  out.for_range(out.integer(type, 0), grouped, out.integer(type, times), [&](Value first) {
-    for (std::int64_t i = 0; i < times && !out.jumped(); ++i) run_round(out.apply_integer(Op::add, first, i));
-  });
-  out.for_range(grouped, rounds, out.integer(type, 1), run_round);
+  out.for_range(out.integer(type, 0), grouped, out.integer(type, times),
+                [&](Value first) { run_rounds(first, times); });
+  out.for_range(grouped, rounds, out.integer(type, 1), [&](Value round) { run_rounds(round, 1); });
 }
 
 }  // namespace

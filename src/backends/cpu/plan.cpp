@@ -4,12 +4,12 @@
 #include <bit>
 
 #include "passes/cut_into_gangs.hpp"
+#include "passes/lanes/lanes.hpp"
 #include "passes/legalise/legalise.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
 #include "passes/transfers/transfers.hpp"
-#include "passes/tune_for_lanes.hpp"
 #include "passes/uniformity.hpp"
 
 namespace cubelet::cpu {
@@ -75,7 +75,9 @@ bool waits_on_latency(const Kernel& kernel) {
 
 enum class Role : std::uint8_t { main, edge };
 
-Cut cut(const Kernel& kernel, const Target& target, Role role) {
+Cut cut(const Kernel& optimised, const Target& target, Role role) {
+  const bool waits_apart = passes::waits_apart(optimised);
+  const Kernel kernel = waits_apart ? optimised : passes::sweep_loops(optimised);
   // Two registers to a value hide the latency of most instructions. The edge is rare, and one compiles sooner.
   int lanes = choose_lanes(kernel, target, role == Role::edge ? 1 : 2);
   if (role == Role::main && waits_on_latency(kernel)) {
@@ -83,10 +85,14 @@ Cut cut(const Kernel& kernel, const Target& target, Role role) {
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) lanes = more;
   }
   const passes::Capabilities capabilities = capabilities_of(target);
-  Kernel gangs = passes::clean_up(passes::waits_apart(kernel)
-                                      ? passes::cut_into_turns(kernel, capabilities)
-                                      : passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes));
-  gangs = passes::count_rounds_once(gangs, lanes);
+  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes); };
+  Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
+  if (!waits_apart && !passes::needs_planes(kernel) && passes::is_bound_by_gathers(gangs, lanes)) {
+    lanes = 1;
+    gangs = passes::clean_up(in_gangs());
+  }
+  if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
+  gangs = passes::count_rounds_once(passes::merge_gathers(gangs, lanes), lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes};
 }
@@ -118,7 +124,7 @@ passes::Abilities abilities_of(const Target& target) {
 }
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
-  return passes::optimise(passes::lower_matrices(kernel, tiling_of(kernel, target)));
+  return passes::optimise(passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target)));
 }
 
 Program plan_program(const Kernel& kernel, const Target& target) {

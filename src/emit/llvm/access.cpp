@@ -19,28 +19,36 @@ class Accessor {
 
   Ref load() {
     if (access_.positions != nullptr) {
-      if (!access_.likely_consecutive) {
+      const auto otherwise = [&] { return gather(); };
+      if (access_.pattern == Likely::same) {
+        const auto repeat = [&] { return code_.splat(code_.load(access_.scalar, first_address()), count_); };
+        return choose(all_on(follow_first(0)), repeat, otherwise);
+      }
+      if (access_.pattern != Likely::consecutive) {
         note(SlowPath::unknown_addresses);
         return gather();
       }
-      return choose(are_consecutive(), [&] { return code_.load(type_, first_address()); }, [&] { return gather(); });
+      if (access_.mask == nullptr || !has_masked_moves())
+        return choose(all_on(follow_first(1)), [&] { return code_.load(type_, first_address()); }, otherwise);
+      // The first lane may be off. Its position is then near one that is valid, and so has not wrapped.
+      Ref fit = code_.binary(LLVMOr, follow_first(1), code_.invert(access_.mask));
+      return choose(
+          code_.all(fit), [&] { return load_masked(first_address(), code_.to_bools(access_.mask)); }, otherwise);
     }
     if (access_.mask == nullptr || fits_margin()) return load_whole();
-    if (has_masked_moves() && is_dense()) {
-      Ref loaded = code_.intrinsic("llvm.masked.load", {access_.base, alignment(), window_mask(), LLVMConstNull(type_)},
-                                   {type_, code_.pointer_type()});
-      return code_.shuffle(loaded, access_.offsets);
-    }
+    if (has_masked_moves() && is_dense())
+      return code_.shuffle(load_masked(access_.base, window_mask()), access_.offsets);
     return choose(code_.all(access_.mask), [&] { return load_whole(); }, [&] { return load_by_lane(); });
   }
 
   void store(Ref values) {
     if (access_.positions != nullptr) {
-      if (!access_.likely_consecutive) {
+      if (access_.pattern != Likely::consecutive) {
         note(SlowPath::unknown_addresses);
         return scatter(values);
       }
-      return code_.if_else(are_consecutive(), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
+      return code_.if_else(
+          all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
     if (access_.mask == nullptr) return store_whole(values);
 
@@ -53,6 +61,30 @@ class Accessor {
     // AVX2's masked stores are several times slower than plain ones, most of all on AMD's processors.
     if (is_dense() && code_.target.isa == Isa::avx512) return store_some();
     code_.if_else(code_.all(access_.mask), [&] { store_whole(values); }, store_some);
+  }
+
+  /// Each block of four lanes is a square, which takes two rounds of shuffles.
+  std::vector<Ref> load_transposed() {
+    note(SlowPath::unknown_addresses);
+    const std::vector<Ref> places = safe_addresses();
+    std::vector<Ref> rows;
+    for (int row = 0; row < 4; ++row) {
+      std::vector<Ref> blocks;
+      for (int lane = row; lane < count_; lane += 4)
+        blocks.push_back(code_.load(LLVMVectorType(access_.scalar, 4), places[lane]));
+      rows.push_back(code_.concatenate(blocks));
+    }
+    const auto mix = [&](Ref first, Ref second, std::array<int, 4> picks) {
+      const auto source = [&](int i) { return i / 4 * 4 + picks[i % 4] % 4 + picks[i % 4] / 4 * count_; };
+      return code_.shuffle(first, sequence(count_, source), second);
+    };
+    std::vector<Ref> components;
+    for (const std::array<int, 4> half : {std::array{0, 4, 1, 5}, std::array{2, 6, 3, 7}}) {
+      Ref upper = mix(rows[0], rows[1], half), lower = mix(rows[2], rows[3], half);
+      for (const std::array<int, 4> pair : {std::array{0, 1, 4, 5}, std::array{2, 3, 6, 7}})
+        components.push_back(code_.select(access_.mask, mix(upper, lower, pair), LLVMConstNull(type_)));
+    }
+    return components;
   }
 
  private:
@@ -98,11 +130,20 @@ class Accessor {
   }
   Ref window_mask() { return code_.to_bools(code_.shuffle(access_.mask, sources())); }
 
-  Ref are_consecutive() {
+  Ref load_masked(Ref from, Ref bools) {
+    return code_.intrinsic("llvm.masked.load", {from, alignment(), bools, LLVMConstNull(type_)},
+                           {type_, code_.pointer_type()});
+  }
+
+  Ref all_on(Ref mask) { return code_.all(code_.both(access_.mask, mask)); }
+
+  /// The lanes whose positions are where steps of this length from the first lane's lead.
+  Ref follow_first(int step) {
     Ref positions = access_.positions;
-    Ref steps = Code::integers(LLVMGetElementType(LLVMTypeOf(positions)), sequence(count_, [](int i) { return i; }));
+    Ref steps =
+        Code::integers(LLVMGetElementType(LLVMTypeOf(positions)), sequence(count_, [&](int i) { return i * step; }));
     Ref expected = code_.binary(LLVMAdd, code_.splat(code_.extract(positions, 0), count_), steps);
-    return code_.all(code_.both(access_.mask, code_.to_mask(code_.compare(LLVMIntEQ, positions, expected))));
+    return code_.to_mask(code_.compare(LLVMIntEQ, positions, expected));
   }
 
   /// Covers the offsets with windows of a register or less, none of which reaches past the ends, and shuffles those.
@@ -201,6 +242,16 @@ class Accessor {
                                    : code_.to_bools(access_.mask);
   }
 
+  /// No branches: a lane that is off reads the first elements, which exist if any lane is on.
+  std::vector<Ref> safe_addresses() {
+    Ref positions = code_.select(access_.mask, access_.positions, Code::zero_like(access_.positions));
+    Ref base =
+        access_.mask == nullptr ? access_.base : code_.select(code_.any(access_.mask), access_.base, zero_page(code_));
+    std::vector<Ref> places;
+    for (int i = 0; i < count_; ++i) places.push_back(address(base, code_.extract(positions, i)));
+    return places;
+  }
+
   Ref gather() {
     // Only Intel's AVX2 gathers beat scalar loads, and LLVM uses them only where it knows the processor.
     const std::string& processor = code_.target.processor;
@@ -212,15 +263,9 @@ class Accessor {
       return code_.intrinsic("llvm.masked.gather", {pointers, alignment(), bools(), LLVMConstNull(type_)},
                              {type_, LLVMTypeOf(pointers)});
     }
-    // No branches: a lane that is off reads the first element, which exists if any lane is on.
-    Ref positions = code_.select(access_.mask, access_.positions, Code::zero_like(access_.positions));
-    Ref base =
-        access_.mask == nullptr ? access_.base : code_.select(code_.any(access_.mask), access_.base, zero_page(code_));
+    const std::vector<Ref> places = safe_addresses();
     Ref result = LLVMConstNull(type_);
-    for (int i = 0; i < count_; ++i) {
-      Ref place = code_.offset(base, access_.scalar, code_.resize(code_.extract(positions, i), 64, false));
-      result = code_.insert(result, i, code_.load(access_.scalar, place));
-    }
+    for (int i = 0; i < count_; ++i) result = code_.insert(result, i, code_.load(access_.scalar, places[i]));
     return code_.select(access_.mask, result, LLVMConstNull(type_));
   }
 
@@ -247,6 +292,10 @@ class Accessor {
 }  // namespace
 
 Ref emit_load(Code& code, const Access& access) { return Accessor(code, access).load(); }
+
+std::vector<Ref> emit_transposed_load(Code& code, const Access& access) {
+  return Accessor(code, access).load_transposed();
+}
 
 void emit_store(Code& code, const Access& access, Ref values) { Accessor(code, access).store(values); }
 

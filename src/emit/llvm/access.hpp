@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emit/llvm/code.hpp"
+#include "emit/llvm/likely.hpp"
 #include "emit/llvm/slow_path.hpp"
 
 namespace cubelet::cpu {
@@ -20,13 +21,14 @@ struct Access {
   Ref mask = nullptr;  ///< For each scalar.
   /// It is in scratch memory, which no other thread sees, and some lane is on.
   bool is_private = false;
-  /// `positions` are worth testing for being consecutive.
-  bool likely_consecutive = false;
+  Likely pattern = Likely::data;                      ///< Of `positions`.
   std::function<void(SlowPath)> note_slow_path = {};  ///< May be empty.
 };
 
 /// A scalar that is masked off reads as 0, unless the access is private.
 Ref emit_load(Code& code, const Access& access);
+/// Four neighbouring scalars of 4 bytes from each of `positions`, as a vector for each of the four.
+std::vector<Ref> emit_transposed_load(Code& code, const Access& access);
 /// Of several scalars with one address, the last is stored.
 void emit_store(Code& code, const Access& access, Ref values);
 

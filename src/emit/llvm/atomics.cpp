@@ -87,13 +87,19 @@ Ref Body::emit_atomic(Value value) {
   std::vector<Ref> arrays;
   for (std::size_t i = 2; i < inst.operands.size(); ++i)
     arrays.push_back(code_.spill(varying(inst.operands[i]), static_cast<int>(i)));
-  code_.for_each_lane(mask, lanes_, [&](Ref lane) {
+  const auto update = [&](Ref lane) {
     std::vector<Ref> operands;
     for (Ref array : arrays) operands.push_back(code_.load(type, code_.offset(array, type, lane)));
     Ref position = code_.resize(code_.load(index, code_.offset(addresses, index, lane)), 64, true);
     Ref old = emit_scalar_atomic(inst, code_.offset(base_of(inst.immediate), type, position), operands);
     if (is_used) code_.store(old, code_.offset(results, type, lane));
-  });
+  };
+  // Without a lock or a mask, the loop would take longer than the updates.
+  if (mask == nullptr && kernel_.memories[inst.immediate].space == ir::Space::shared) {
+    for (int lane = 0; lane < lanes_; ++lane) update(code_.integer(64, lane));
+  } else {
+    code_.for_each_lane(mask, lanes_, update);
+  }
   return is_used ? as_held(value, code_.load(LLVMTypeOf(zeros), results)) : nullptr;
 }
 

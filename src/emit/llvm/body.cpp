@@ -17,6 +17,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
     : kernel(cut),
       lanes(gang_lanes),
       uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
+      patterns(guess_patterns(cut, uniformity)),
       ranges(cut),
       info(cut),
       parts(cut, result),
@@ -147,7 +148,7 @@ Ref Body::emit_inst(Value value) {
     case Op::extract:
       return emit_vector(value);
     case Op::load:
-      return emit_load(inst);
+      return emit_load(value);
     case Op::call:
       return emit_call(inst);
     case Op::set:
@@ -226,6 +227,8 @@ Ref Body::emit_vector(Value value) {
   if (inst.op == Op::extract) {
     const int component = static_cast<int>(inst.immediate), of = kernel_.type_of(inst.operands[0]).width;
     if (!varies) return from_component(code_.extract(held(inst.operands[0]), component), elem);
+    if (const auto found = components_.find(inst.operands[0]); found != components_.end())
+      return found->second[component];
     return code_.shuffle(varying(inst.operands[0]), sequence(lanes_, [&](int lane) { return lane * of + component; }));
   }
   std::vector<Ref> parts;

@@ -21,6 +21,7 @@ struct Variant {
   const ir::Kernel& kernel;
   int lanes;
   passes::Uniformity uniformity;
+  std::vector<Likely> patterns;
   passes::Ranges ranges;
   ir::InfoLayout info;
   Parts parts;
@@ -106,10 +107,10 @@ class Body {
   Ref guard_mask(const ir::Inst& inst);
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
   Access describe_access(const ir::Inst& inst);
-  bool is_likely_consecutive(ir::Value address, int depth) const;
+  Ref gather_fours(ir::Value load);
   Ref to_memory(Ref value, Elem elem);
   Ref from_memory(Ref value, Elem elem);
-  Ref emit_load(const ir::Inst& inst);
+  Ref emit_load(ir::Value load);
   void emit_store(const ir::Inst& inst);
 
   // atomics.cpp
@@ -131,6 +132,7 @@ class Body {
   Ref mask_;
   Loop* loop_ = nullptr;
   std::unordered_map<ir::Value, Ref> values_;
+  std::unordered_map<ir::Value, std::vector<Ref>> components_;  ///< Of vectors that were gathered that way.
   std::unordered_map<std::uint64_t, Ref> bases_;
 };
 

@@ -79,16 +79,29 @@ Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
   return displacement == 0 ? pointer : code_.offset(pointer, scalar, code_.integer(64, displacement));
 }
 
-/// A position that was clamped or wrapped, or multiplied by a stride, is consecutive in most gangs.
-bool Body::is_likely_consecutive(Value address, int depth) const {
-  const std::vector<std::int64_t>& offsets = spread(address).offsets;
-  if (!spread(address).varying) return offsets.size() > 1 && offsets[1] == 1;
-  const ir::Inst& inst = kernel_[address];
-  constexpr Op keep_order[] = {Op::add, Op::sub, Op::min, Op::max, Op::select, Op::rem, Op::bit_and, Op::convert};
-  if (depth > 6 || std::ranges::find(keep_order, inst.op) == std::end(keep_order)) return false;
-  const auto is_data = [&](Value operand) { return spread(operand).varying && !ir::is_pure(kernel_[operand].op); };
-  return std::ranges::none_of(inst.operands, is_data) &&
-         std::ranges::any_of(inst.operands, [&](Value operand) { return is_likely_consecutive(operand, depth + 1); });
+/// Gives the vector as it is held, and keeps its components for those who only want one.
+Ref Body::gather_fours(Value load) {
+  const ir::Inst& inst = kernel_[load];
+  Access access{.scalar = code_.scalar_type(inst.type.elem), .scalar_bytes = 4, .base = base_of(inst.immediate)};
+  access.mask = guard_mask(inst);
+  if (variant_.observer)
+    access.note_slow_path = [this, &inst](SlowPath path) { variant_.observer(kernel_, inst, path); };
+  // What all lanes add goes into the base, so that the rest is the same in each round of a loop. Taking a number that
+  // is not negative from a valid address does not wrap.
+  Value address = inst.operands[0];
+  for (int taken = 0; access.mask == nullptr && taken < 2 && kernel_[address].op == Op::add; ++taken) {
+    const std::vector<Value>& terms = kernel_[address].operands;
+    const int common = is_uniform(terms[1]) ? 1 : 0;
+    const passes::Range range = variant_.ranges[terms[common]];
+    if (!is_uniform(terms[common]) || range.low < 0) break;
+    access.base = code_.offset(access.base, access.scalar, code_.resize(held(terms[common]), 64, true));
+    address = terms[1 - common];
+    if (range.high > 1 << 24) break;
+  }
+  access.positions = held(address);
+  const std::vector<Ref>& components = components_[load] = emit_transposed_load(code_, access);
+  return code_.shuffle(code_.concatenate(components),
+                       sequence(4 * lanes_, [&](int i) { return i % 4 * lanes_ + i / 4; }));
 }
 
 Access Body::describe_access(const ir::Inst& inst) {
@@ -105,7 +118,7 @@ Access Body::describe_access(const ir::Inst& inst) {
                                     sequence(count, [&](int i) { return i % width; }));
     access.base = base_of(inst.immediate);
     access.positions = width == 1 ? positions : code_.binary(LLVMAdd, positions, components);
-    access.likely_consecutive = width == 1 && is_likely_consecutive(address, 0);
+    if (width == 1) access.pattern = variant_.patterns[address];
     return access;
   }
   std::vector<std::int64_t> offsets = spread(address).offsets;
@@ -118,8 +131,11 @@ Access Body::describe_access(const ir::Inst& inst) {
   return access;
 }
 
-Ref Body::emit_load(const ir::Inst& inst) {
+Ref Body::emit_load(Value load) {
+  const ir::Inst& inst = kernel_[load];
   const Elem elem = inst.type.elem;
+  if (spread(inst.operands[0]).varying && inst.type.width == 4 && ir::size_of(elem) == 4 && lanes_ % 4 == 0)
+    return gather_fours(load);
   const Value guard = inst.operands[1];
   if (!is_uniform(inst.operands[0])) return from_memory(cpu::emit_load(code_, describe_access(inst)), elem);
 

@@ -10,9 +10,9 @@
 #include <unordered_map>
 
 #include "ir/rewriter.hpp"
+#include "passes/lanes/lanes.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
-#include "passes/tune_for_lanes.hpp"
 #include "passes/uniformity.hpp"
 
 namespace cubelet::passes {

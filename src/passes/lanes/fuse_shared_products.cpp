@@ -2,8 +2,8 @@
 //
 //   p = x * x; a = p + q; b = p - q    =>    a = fma(x, x, q); b = fma(x, x, -q)
 #include "ir/rewriter.hpp"
+#include "passes/lanes/lanes.hpp"
 #include "passes/passes.hpp"
-#include "passes/tune_for_lanes.hpp"
 
 namespace cubelet::passes {
 

@@ -1,0 +1,18 @@
+// What a value that may differ freely between lanes looks like in most gangs. It is a guess, to be tested at run time.
+#pragma once
+
+#include "passes/uniformity.hpp"
+
+namespace cubelet::cpu {
+
+enum class Likely : std::uint8_t {
+  same,         ///< As a position divided by a size is.
+  consecutive,  ///< As a position is that was clamped or wrapped.
+  irregular,
+  data,  ///< It comes from memory or a variable.
+};
+
+/// For each value.
+std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const passes::Uniformity& uniformity);
+
+}  // namespace cubelet::cpu

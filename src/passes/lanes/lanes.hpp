@@ -1,0 +1,35 @@
+// Passes that only make a CPU's code quicker.
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace cubelet::passes {
+
+// Before `optimise`.
+
+/// Gives each cube one unbroken part of a grid-stride loop whose rounds have nothing to do with each other.
+ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
+
+// On a kernel that was optimised, before it is cut into gangs.
+
+/// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
+ir::Kernel sweep_loops(const ir::Kernel& kernel);
+
+// On a kernel that was cut into gangs and cleaned up.
+
+/// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
+bool is_bound_by_gathers(const ir::Kernel& kernel, int lanes);
+
+/// Turns short branches that only read memory into guarded loads.
+ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
+
+/// Where each lane reads a row of its own, reads four elements of it at a time.
+ir::Kernel merge_gathers(const ir::Kernel& kernel, int lanes);
+
+/// Counts and tests a diverging loop's rounds in a scalar.
+ir::Kernel count_rounds_once(const ir::Kernel& kernel, int lanes);
+
+/// Fuses a product that several sums use into each of them. LLVM fuses only a product that one uses.
+ir::Kernel fuse_shared_products(const ir::Kernel& kernel);
+
+}  // namespace cubelet::passes

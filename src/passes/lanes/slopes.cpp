@@ -1,0 +1,80 @@
+#include "passes/lanes/slopes.hpp"
+
+#include <algorithm>
+
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr Slope irregular = {Slope::irregular}, unknown_number = {Slope::unknown_number};
+constexpr std::int64_t steepest = 1 << 24;
+
+Slope of_number(std::int64_t value) {
+  return std::abs(value) <= steepest ? Slope{Slope::number, value} : unknown_number;
+}
+
+Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector<Slope>& slopes) {
+  if (inst.op == Op::for_) return slopes[inst.operands[2]].is(0) ? slopes[inst.operands[0]] : irregular;
+  if (!ir::is_pure(inst.op) && inst.op != Op::load) return irregular;
+  const auto operands = std::span(inst.operands).first(inst.op == Op::load ? 1 : inst.operands.size());
+  if (std::ranges::all_of(operands, [&](Value operand) { return slopes[operand].is(0); })) return {};
+  if (!ir::is_integer(inst.type.elem) || inst.type.width != 1) return irregular;
+
+  const Slope a = slopes[operands.front()], b = slopes[operands.back()];
+  if (a.kind == Slope::irregular || b.kind == Slope::irregular) return irregular;
+  const bool are_numbers = a.kind == Slope::number && b.kind == Slope::number;
+  const std::optional<ir::Bits> bits = kernel.constant(operands.back());
+  switch (inst.op) {
+    case Op::add:
+    case Op::sub:
+      return are_numbers ? of_number(inst.op == Op::add ? a.value + b.value : a.value - b.value) : unknown_number;
+    case Op::mul:
+      if (bits && are_numbers && *bits <= steepest) return of_number(a.value * static_cast<std::int64_t>(*bits));
+      return a.is(0) || b.is(0) ? unknown_number : irregular;
+    case Op::convert:
+      return a;
+    default:
+      return irregular;
+  }
+}
+
+}  // namespace
+
+std::vector<Slope> find_slopes(const ir::Kernel& kernel, const std::function<bool(Value)>& is_variable) {
+  std::vector<Slope> slopes(kernel.insts.size(), irregular);
+  walk(kernel, ir::Kernel::body, [&](Value value) {
+    slopes[value] = is_variable(value) ? Slope{Slope::number, 1} : slope_of(kernel, kernel[value], slopes);
+  });
+  return slopes;
+}
+
+bool is_plain_loop(const ir::Kernel& kernel, Value loop) {
+  bool is_plain = kernel[loop].op == Op::for_;
+  if (!is_plain) return false;
+  walk(kernel, kernel[loop].regions[0], [&](Value value) {
+    const Op op = kernel[value].op;
+    const bool is_simple = ir::is_pure(op) || ir::is_access(op) || ir::info(op).effect == ir::Effect::variable;
+    is_plain = is_plain && (is_simple || op == Op::if_);
+  });
+  return is_plain;
+}
+
+void emit_round_of_cube(ir::Rewriter& out, Value loop, Value first, Value end) {
+  const Elem elem = out.type_of(first).elem;
+  const Value unit = out.convert(out.append(Op::unit_pos, out.kernel.index(), {}, 0), elem);
+  const Value left = out.apply(Op::sub, end, first);
+  const auto run = [&] {
+    out.bind(loop, out.natural(Op::add, first, unit));
+    out.visit_region(out.source[loop].regions[0]);
+  };
+  out.if_else(
+      out.apply_integer(Op::lt, left, out.kernel.settings.cube_dim.x),
+      [&] { out.if_then(out.apply(Op::lt, unit, left), run); }, run);
+  out.append(Op::sync_cube, {});
+}
+
+}  // namespace cubelet::passes
