@@ -10,6 +10,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
+#include "passes/lanes/lanes.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -19,7 +20,7 @@ using ir::Op;
 using ir::Value;
 
 /// What a value is computed from, as a set of bits.
-enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4 };
+enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, from_remainder = 8 };
 
 /// In a cube at least this wide, the units that run together share their y and z.
 constexpr std::int64_t wide_cube = 16;
@@ -35,11 +36,12 @@ Kernel arguments_of(const Kernel& kernel) {
 
 class Assumer final : public ir::Rewriter {
  public:
-  Assumer(const Kernel& from, std::optional<Extent> extent)
+  Assumer(const Kernel& from, std::optional<Extent> extent, bool in_spans = false)
       : Rewriter(from),
         extent_(extent),
         test_(arguments_of(from)),
-        bounds_(from, extent, test_),
+        span_(in_spans ? Span::parameters(test_) : Span()),
+        bounds_(from, extent, test_, span_),
         origins_(from.insts.size()),
         verdicts_(from.insts.size()) {
     if (extent == Extent::cube) {
@@ -61,6 +63,8 @@ class Assumer final : public ir::Rewriter {
     if (inst.op == Op::unit_pos) return inst.immediate == 0 || source.settings.cube_dim.x < wide_cube ? from_lane : 0;
     std::uint8_t origin = inst.op == Op::cube_pos ? from_cube : inst.op == Op::for_ ? from_counter : 0;
     for (const Value value : inst.operands) origin |= origins_[value];
+    // A remainder of a position meets its edges again and again, within a cube.
+    if (inst.op == Op::rem && (origin & from_lane) != 0) origin |= from_remainder;
     return origin;
   }
 
@@ -247,6 +251,7 @@ class Assumer final : public ir::Rewriter {
 
   std::optional<Extent> extent_;
   ir::Builder test_;
+  Span span_;
   Bounds bounds_;
   std::vector<std::uint8_t> origins_;
   std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
@@ -255,10 +260,7 @@ class Assumer final : public ir::Rewriter {
   bool is_flat_ = false, changed_ = false;
 };
 
-}  // namespace
-
-std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent) {
-  std::optional<Assumed> assumed = Assumer(kernel, extent).finish();
+std::optional<Assumed> tidied(std::optional<Assumed> assumed) {
   if (!assumed) return std::nullopt;
   assumed->kernel = clean_up(assumed->kernel);
 
@@ -273,6 +275,16 @@ std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent) {
       ir::rewrite_each(test, [&](ir::Rewriter& out, Value old) { return needed[old] ? out.copy(old) : none; });
   assumed->holds = static_cast<Value>(assumed->test.insts.size() - 1);
   return assumed;
+}
+
+}  // namespace
+
+std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent) {
+  return tidied(Assumer(kernel, extent).finish());
+}
+
+std::optional<Assumed> assume_checks_of_span(const Kernel& kernel) {
+  return tidied(Assumer(kernel, Extent::cube, true).finish());
 }
 
 Kernel remove_proven_checks(const Kernel& kernel) {

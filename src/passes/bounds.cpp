@@ -29,12 +29,13 @@ Bound number(Wide value, bool loose = false) {
 
 }  // namespace
 
-Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test)
+Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test, Span span)
     : kernel_(kernel),
       ranges_(kernel),
       test_(test),
       heights_(kernel.insts.size(), max_height + 1),
-      knows_grid_(extent) {
+      knows_grid_(extent),
+      span_(span) {
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
     const bool is_own = inst.op == Op::unit_pos || (inst.op == Op::cube_pos && extent != Extent::cube);
@@ -196,6 +197,10 @@ std::optional<Interval> Bounds::derive(Value value) {
   if (is_known_ahead(value)) return Interval{exactly(value), exactly(value)};
   if (inst.op == Op::cube_pos && knows_grid_)
     return Interval{number(0), cube_count(static_cast<int>(inst.immediate)) + -1};
+  if (inst.op == Op::unit_pos && inst.immediate == 0 && span_.first != none) {
+    const auto wide = [&](Value bound) { return bound_of(test_.convert(bound, Elem::i64), false); };
+    return Interval{wide(span_.first), wide(span_.end) + -1};
+  }
   if (inst.op == Op::for_) return derive_counter(inst);
   if (!ir::is_pure(inst.op) || inst.operands.empty()) return std::nullopt;
   const Value first = inst.operands[inst.op == Op::select ? 1 : 0];

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "passes/combiner.hpp"
+#include "passes/gang_loop.hpp"
 #include "passes/passes.hpp"
 
 namespace cubelet::passes {
@@ -30,8 +31,9 @@ struct Interval {
 
 class Bounds {
  public:
-  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number.
-  Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test);
+  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number. If `span` has
+  /// values, they are of `test`, and only those units count.
+  Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test, Span span);
 
   /// Whether values of this type have intervals.
   static bool covers(ir::Type type) { return type.width == 1 && ir::is_integer(type.elem) && type.elem != Elem::u64; }
@@ -80,6 +82,7 @@ class Bounds {
   Combiner test_;
   std::vector<int> heights_;  ///< Of the expression for each value that is known ahead.
   bool knows_grid_;
+  Span span_;
   std::unordered_map<ir::Value, ir::Value> copies_;
   std::unordered_map<ir::Value, Interval> intervals_;
   std::vector<Fact> facts_;

@@ -36,9 +36,10 @@ enum class Home : std::uint8_t {
 
 class Cutter final : public ir::Rewriter {
  public:
-  Cutter(const Kernel& from, int lanes)
+  Cutter(const Kernel& from, int lanes, bool in_spans)
       : Rewriter(from),
         lanes_(lanes),
+        in_spans_(in_spans),
         gangs_(from.settings.cube_dim, lanes, needs_planes(from)),
         uniformity_(Uniformity::across_cube(from)),
         wide_(find_cube_wide(from)),
@@ -192,8 +193,9 @@ class Cutter final : public ir::Rewriter {
   // Emitting.
 
   void rewrite_body(ir::RegionId old) override {
-    if (old == Kernel::body) return emit_wide_region(old);
-    visit_region(old);
+    if (old != Kernel::body) return visit_region(old);
+    if (in_spans_) span_ = Span::parameters(*this);
+    emit_wide_region(old);
   }
 
   void emit_wide_region(ir::RegionId from) {
@@ -229,7 +231,7 @@ class Cutter final : public ir::Rewriter {
       store(total, zero, emit_identity(*this, inst));
     }
 
-    gangs_.emit(*this, collective == none ? find_limit(insts) : none, [&](const GangLoop::Gang& gang) {
+    gangs_.emit(*this, span_, collective == none ? find_limit(insts) : none, [&](const GangLoop::Gang& gang) {
       gang_ = gang;
       ++gang_loop_;
       for (const Value value : insts) {
@@ -354,6 +356,8 @@ class Cutter final : public ir::Rewriter {
   }
 
   int lanes_;
+  bool in_spans_;
+  Span span_;
   GangLoop gangs_;
   Uniformity uniformity_;
   std::vector<bool> wide_, is_interleaved_;
@@ -382,11 +386,11 @@ bool needs_planes(const Kernel& kernel) {
   });
 }
 
-Kernel cut_into_gangs(const Kernel& kernel, int lanes) {
+Kernel cut_into_gangs(const Kernel& kernel, int lanes, bool in_spans) {
   const Kernel lifted = contains(kernel, is_barrier) ? clean_up(make_barriers_uniform(kernel)) : remove_returns(kernel);
   Kernel prepared = remove_dead_code(promote_variables(lifted));
   set_before_barriers(prepared);
-  return checked(Cutter(prepared, lanes).run(), "cut_into_gangs");
+  return checked(Cutter(prepared, lanes, in_spans).run(), "cut_into_gangs");
 }
 
 }  // namespace cubelet::passes

@@ -14,7 +14,18 @@ GangLoop::GangLoop(Dim3 cube_dim, int lanes, bool keep_planes) : dim_(cube_dim),
                       : (row_ + lanes - 1) / lanes * lanes;
 }
 
-void GangLoop::emit(ir::Builder& out, Value limit, const std::function<void(const Gang&)>& body) const {
+Span Span::parameters(ir::Builder& out) {
+  const Elem index = out.kernel.index();
+  const std::int64_t width = out.kernel.settings.cube_dim.x;
+  // The clamps change nothing, and tell the ranges so.
+  const auto parameter = [&](int position, std::int64_t least) {
+    const Value given = out.append(Op::param, index, {}, position);
+    return out.apply_integer(Op::min, out.apply_integer(Op::max, given, least), width - 1 + least);
+  };
+  return {parameter(0, 0), parameter(1, 1)};
+}
+
+void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::function<void(const Gang&)>& body) const {
   const Elem index = out.kernel.index();
   const auto number = [&](std::int64_t value) { return out.integer(index, value); };
   const Value lane = out.append(Op::lane, index, {}, lanes_);
@@ -34,7 +45,18 @@ void GangLoop::emit(ir::Builder& out, Value limit, const std::function<void(cons
     out.for_range(number(0), end, number(step), round);
   };
 
-  if (is_flat()) {
+  if (span.first != ir::none) {
+    const int bits = std::countr_zero(static_cast<unsigned>(lanes_));
+    const Value end = limit == ir::none ? span.end : out.apply(Op::min, span.end, out.apply_integer(Op::max, limit, 0));
+    const Value first_gang = out.apply_integer(Op::shift_right, span.first, bits);
+    const Value end_gang = out.apply_integer(Op::shift_right, out.apply_integer(Op::add, end, lanes_ - 1), bits);
+    repeat(number(rows), 1, [&](Value row) {
+      out.for_range(first_gang, end_gang, number(1), [&](Value gang) {
+        const Value first = out.natural(Op::mul, gang, number(lanes_));
+        run(out.natural(Op::add, first, lane), row, out.natural(Op::add, out.natural(Op::mul, row, number(row_)), first));
+      });
+    });
+  } else if (is_flat()) {
     const std::optional<ir::Bits> known = limit == ir::none ? ir::Bits(dim_.x) : out.kernel.constant(limit);
     const Value end =
         known ? number(std::min(ir::to_integer(index, *known), dim_.x)) : out.apply_integer(Op::min, limit, dim_.x);

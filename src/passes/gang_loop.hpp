@@ -7,6 +7,14 @@
 
 namespace cubelet::passes {
 
+/// The units of a cube whose x is from `first` up to `end`. Both are multiples of any gang's width.
+struct Span {
+  ir::Value first = ir::none, end = ir::none;
+
+  /// The span that the kernel's body is given, as its two parameters.
+  static Span parameters(ir::Builder& out);
+};
+
 class GangLoop {
  public:
   /// Rows are padded to whole gangs, so that x is consecutive in each, unless the units must stay in their planes.
@@ -23,8 +31,9 @@ class GangLoop {
   /// Whether `emit` can be given a limit.
   bool is_flat() const { return dim_.y * dim_.z == 1; }
 
-  /// Emits `body` for every unit, or at least for those whose x is below `limit`, if that is not `none`.
-  void emit(ir::Builder& out, ir::Value limit, const std::function<void(const Gang&)>& body) const;
+  /// Emits `body` for every unit, or for those of `span` if it has values. It may leave out those whose x is not below
+  /// `limit`, unless that is `none`.
+  void emit(ir::Builder& out, Span span, ir::Value limit, const std::function<void(const Gang&)>& body) const;
 
  private:
   Dim3 dim_;

@@ -43,6 +43,7 @@ TEST(Conv, PadsAndStridesInTwoDimensions) {
 TEST(Conv, WorksInOneAndThreeDimensions) {
   EXPECT_TRUE(convolves(whole<std::int8_t>({2, 3, 50}, 100), {4, 3, 1}, {.stride = 4}, {2, 4, 13}));
   EXPECT_TRUE(convolves(whole<f16>({1, 2, 4, 5, 6}), {4, 2, 2, 3, 3}, {.padding = {0, 1, 0}}, {1, 4, 3, 5, 4}));
+  EXPECT_TRUE(convolves(whole({1, 23, 4, 3, 5}), {7, 23, 2, 2, 3}, {.padding = {0, 1, 0}}, {1, 7, 3, 4, 3}));
 }
 
 TEST(Pipelined, AConvolutionGathersItsWindowsFromManyChannels) {
@@ -55,6 +56,9 @@ TEST(Pipelined, AConvolutionGathersItsWindowsFromManyChannels) {
 TEST(Conv, EachChannelMayHaveFiltersOfItsOwn) {
   EXPECT_TRUE(
       convolves(whole({2, 3, 9, 37}), {6, 1, 3, 5}, {.stride = {1, 2}, .padding = 2, .groups = 3}, {2, 6, 11, 19}));
+  EXPECT_TRUE(convolves(whole({1, 4, 70, 18}), {2, 2, 2, 3},
+                        {.stride = {2, 1}, .padding = 1, .dilation = {3, 1}, .groups = 2}, {1, 2, 35, 18}));
+  EXPECT_TRUE(convolves(whole({1, 2, 12, 11}), {2, 1, 9, 2}, {.groups = 2}, {1, 2, 4, 10}));
 }
 
 TEST(Conv, RefusesShapesThatDoNotMatch) {

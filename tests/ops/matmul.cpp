@@ -31,6 +31,12 @@ TEST(Matmul, RaggedShapesAreExact) {
   EXPECT_TRUE(multiplies<float>(0, 4, 2));
 }
 
+TEST(Matmul, ADepthOfSeveralBlocksIsExact) {
+  EXPECT_TRUE(multiplies<float>(13, 531, 35));
+  EXPECT_TRUE(multiplies<double>(7, 300, 9));
+  EXPECT_TRUE(multiplies<float>(67, 90, 1));
+}
+
 TEST(Matmul, NarrowTypesAreExact) {
   EXPECT_TRUE(multiplies<f16>(35, 40, 21));
   EXPECT_TRUE(multiplies<bf16>(19, 25, 21));

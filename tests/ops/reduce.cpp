@@ -34,6 +34,12 @@ TEST(Reduce, LongLinesAndManyLinesTakeSeveralStages) {
   }
 }
 
+TEST(Reduce, EachOfManyRowsHasItsOwnFirstExtreme) {
+  const Buffer<float> x = whole({131, 75});
+  const auto first_least = [](const Line& line) { return std::ranges::min_element(line) - line.begin(); };
+  EXPECT_TRUE(is_near(ops::argmin(x, ops::Axes(1).kept()), reduced(x, 1, first_least)));
+}
+
 TEST(Reduce, NarrowTypesAccumulateWidely) {
   EXPECT_TRUE(holds(ops::sum(filled<f16>({5000}, 1)), std::vector{5000}));
   EXPECT_TRUE(holds(ops::sum(filled<std::int8_t>({5000}, -100)), std::vector{-500000}));
@@ -102,6 +108,13 @@ TEST(Scan, ALongLineIsScannedInPlaceInChunks) {
   const Buffer<float> x = whole({2, 17 * 16384 + 20003}, 2);
   const Host want = scanned(x, 1, true);
   EXPECT_TRUE(is_near(ops::inclusive_sum(x, -1, x), want));
+}
+
+TEST(Scan, LongLinesAreScannedIntoAnotherBuffer) {
+  const Buffer<double> x = whole<double>({2, 3 * 16384 + 203}, 1e9);
+  EXPECT_TRUE(is_near(ops::exclusive_sum(x), scanned(x, 1, false)));
+  const Buffer<int> y = whole<int>({5 * 32768});
+  EXPECT_TRUE(is_near(ops::inclusive_sum(y), scanned(y, 0, true)));
 }
 
 TEST(Scan, MultipliesAndTakesNothing) {

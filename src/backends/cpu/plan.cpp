@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
@@ -75,7 +76,7 @@ bool waits_on_latency(const Kernel& kernel) {
 
 enum class Role : std::uint8_t { main, edge };
 
-Cut cut(const Kernel& optimised, const Target& target, Role role) {
+Cut cut(const Kernel& optimised, const Target& target, Role role, bool in_spans = false) {
   const bool waits_apart = passes::waits_apart(optimised);
   const Kernel kernel = waits_apart ? optimised : passes::sweep_loops(optimised);
   // Two registers to a value hide the latency of most instructions. The edge is rare, and one compiles sooner.
@@ -84,8 +85,10 @@ Cut cut(const Kernel& optimised, const Target& target, Role role) {
     const int more = choose_lanes(kernel, target, 4);
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) lanes = more;
   }
+  // Without its checks, a kernel may have lost the widest of its types.
+  if (in_spans) lanes = std::min(lanes, static_cast<int>(kernel.settings.cube_dim.x));
   const passes::Capabilities capabilities = capabilities_of(target);
-  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes); };
+  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, in_spans); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
   if (!waits_apart && !passes::needs_planes(kernel) && passes::is_bound_by_gathers(gangs, lanes)) {
     lanes = 1;
@@ -97,7 +100,24 @@ Cut cut(const Kernel& optimised, const Target& target, Role role) {
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes};
 }
 
-std::optional<std::int64_t> cost_of(const Kernel& kernel, ir::RegionId region) {
+/// Whether the units of a cube can run in any order, and a row is several gangs.
+bool can_run_in_spans(const Kernel& kernel, const Target& target) {
+  const auto width = static_cast<std::uint64_t>(kernel.settings.cube_dim.x);
+  const auto is_shared = [&](std::uint32_t memory) { return kernel.memories[memory].space == ir::Space::shared; };
+  return std::has_single_bit(width) && std::cmp_greater(width, choose_lanes(kernel, target, 2)) &&
+         !contains(kernel, passes::is_barrier) && !passes::needs_planes(kernel) &&
+         std::ranges::none_of(memories_used(kernel, Kernel::body), is_shared);
+}
+
+/// Also of a loop over the gangs of a span.
+std::optional<std::int64_t> most_rounds(const Kernel& kernel, passes::Ranges& ranges, ir::Value loop) {
+  if (const std::optional<std::int64_t> known = passes::known_rounds(kernel, loop)) return known;
+  const passes::Range counter = ranges[loop];
+  const bool is_short = counter.within({0, kernel.settings.cube_dim.x});
+  return is_short ? std::optional(static_cast<std::int64_t>(counter.high) + 1) : std::nullopt;
+}
+
+std::optional<std::int64_t> cost_of(const Kernel& kernel, passes::Ranges& ranges, ir::RegionId region) {
   constexpr std::int64_t most = 1 << 28;
   std::int64_t cost = 0;
   for (const ir::Value value : kernel.regions[region]) {
@@ -105,12 +125,12 @@ std::optional<std::int64_t> cost_of(const Kernel& kernel, ir::RegionId region) {
     std::int64_t own = 1;
     const ir::RegionId callee = inst.op == Op::call ? kernel.functions[inst.immediate].body : ir::none;
     for (const ir::RegionId inner : {callee, inst.regions[0], inst.regions[1]}) {
-      const std::optional<std::int64_t> nested = inner == ir::none ? 0 : cost_of(kernel, inner);
+      const std::optional<std::int64_t> nested = inner == ir::none ? 0 : cost_of(kernel, ranges, inner);
       if (!nested) return std::nullopt;
       own += *nested;
     }
     if (inst.op == Op::loop && !passes::runs_once(kernel, value)) return std::nullopt;
-    const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? passes::known_rounds(kernel, value) : 1;
+    const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? most_rounds(kernel, ranges, value) : 1;
     if (!rounds) return std::nullopt;
     cost = std::min(cost + own * std::min(*rounds, most), most);
   }
@@ -130,13 +150,22 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
 Program plan_program(const Kernel& kernel, const Target& target) {
   const Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
   if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main)};
-  std::optional<passes::Assumed> assumed = passes::assume_checks(optimised, passes::Extent::cube);
+  const bool in_spans = can_run_in_spans(optimised, target);
+  std::optional<passes::Assumed> assumed =
+      in_spans ? passes::assume_checks_of_span(optimised) : passes::assume_checks(optimised, passes::Extent::cube);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 0;
   if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, Role::main)};
-  return {cut(optimised, target, Role::edge), cut(assumed->kernel, target, Role::main), std::move(assumed->test),
-          assumed->holds};
+  Program program{cut(optimised, target, Role::edge, in_spans), cut(assumed->kernel, target, Role::main, in_spans),
+                  std::move(assumed->test), assumed->holds};
+  constexpr int most_spans = 32;
+  const auto width = static_cast<int>(kernel.settings.cube_dim.x);
+  if (in_spans) program.shortest_span = std::max({program.general.lanes, program.interior->lanes, width / most_spans});
+  return program;
 }
 
-std::int64_t estimate_cost(const Cut& cut) { return cost_of(cut.kernel, Kernel::body).value_or(-1); }
+std::int64_t estimate_cost(const Cut& cut) {
+  passes::Ranges ranges(cut.kernel);
+  return cost_of(cut.kernel, ranges, Kernel::body).value_or(-1);
+}
 
 }  // namespace cubelet::cpu

@@ -38,7 +38,8 @@ class Accessor {
     if (access_.mask == nullptr || fits_margin()) return load_whole();
     if (has_masked_moves() && is_dense())
       return code_.shuffle(load_masked(access_.base, window_mask()), access_.offsets);
-    return choose(code_.all(access_.mask), [&] { return load_whole(); }, [&] { return load_by_lane(); });
+    const auto load_and_mask = [&] { return code_.select(access_.mask, load_whole(), LLVMConstNull(type_)); };
+    return choose(can_read_whole(), load_and_mask, [&] { return load_by_lane(); });
   }
 
   void store(Ref values) {
@@ -66,7 +67,7 @@ class Accessor {
   /// Each block of four lanes is a square, which takes two rounds of shuffles.
   std::vector<Ref> load_transposed() {
     note(SlowPath::unknown_addresses);
-    const std::vector<Ref> places = safe_addresses();
+    const std::vector<Ref> places = safe_addresses(true);
     std::vector<Ref> rows;
     for (int row = 0; row < 4; ++row) {
       std::vector<Ref> blocks;
@@ -129,6 +130,15 @@ class Accessor {
     return scalars;
   }
   Ref window_mask() { return code_.to_bools(code_.shuffle(access_.mask, sources())); }
+
+  /// Memory is protected by the page, so what shares one with a lane that is on can be read, and then dropped.
+  Ref can_read_whole() {
+    constexpr std::int64_t page = 4096;
+    Ref start = code_.cast(LLVMPtrToInt, access_.base, code_.integer_type(64));
+    Ref in_one_page = code_.compare(LLVMIntSLE, code_.binary(LLVMAnd, start, code_.integer(64, page - 1)),
+                                    code_.integer(64, page - span_ * access_.scalar_bytes));
+    return code_.binary(LLVMOr, code_.all(access_.mask), code_.binary(LLVMAnd, in_one_page, code_.any(access_.mask)));
+  }
 
   Ref load_masked(Ref from, Ref bools) {
     return code_.intrinsic("llvm.masked.load", {from, alignment(), bools, LLVMConstNull(type_)},
@@ -243,12 +253,12 @@ class Accessor {
   }
 
   /// No branches: a lane that is off reads the first elements, which exist if any lane is on.
-  std::vector<Ref> safe_addresses() {
+  std::vector<Ref> safe_addresses(bool may_be_negative) {
     Ref positions = code_.select(access_.mask, access_.positions, Code::zero_like(access_.positions));
     Ref base =
         access_.mask == nullptr ? access_.base : code_.select(code_.any(access_.mask), access_.base, zero_page(code_));
     std::vector<Ref> places;
-    for (int i = 0; i < count_; ++i) places.push_back(address(base, code_.extract(positions, i)));
+    for (int i = 0; i < count_; ++i) places.push_back(code_.offset(base, access_.scalar, code_.resize(code_.extract(positions, i), 64, may_be_negative)));
     return places;
   }
 
@@ -263,7 +273,7 @@ class Accessor {
       return code_.intrinsic("llvm.masked.gather", {pointers, alignment(), bools(), LLVMConstNull(type_)},
                              {type_, LLVMTypeOf(pointers)});
     }
-    const std::vector<Ref> places = safe_addresses();
+    const std::vector<Ref> places = safe_addresses(false);
     Ref result = LLVMConstNull(type_);
     for (int i = 0; i < count_; ++i) result = code_.insert(result, i, code_.load(access_.scalar, places[i]));
     return code_.select(access_.mask, result, LLVMConstNull(type_));

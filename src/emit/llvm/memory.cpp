@@ -89,7 +89,8 @@ Ref Body::gather_fours(Value load) {
   // What all lanes add goes into the base, so that the rest is the same in each round of a loop. Taking a number that
   // is not negative from a valid address does not wrap.
   Value address = inst.operands[0];
-  for (int taken = 0; access.mask == nullptr && taken < 2 && kernel_[address].op == Op::add; ++taken) {
+  const bool can_split = access.mask == nullptr && variant_.parts.lengths.empty();
+  for (int taken = 0; can_split && taken < 2 && kernel_[address].op == Op::add; ++taken) {
     const std::vector<Value>& terms = kernel_[address].operands;
     const int common = is_uniform(terms[1]) ? 1 : 0;
     const passes::Range range = variant_.ranges[terms[common]];
@@ -140,12 +141,18 @@ Ref Body::emit_load(Value load) {
   if (!is_uniform(inst.operands[0])) return from_memory(cpu::emit_load(code_, describe_access(inst)), elem);
 
   Ref pointer = address_in_lane_0(inst, 0);
+  const int width = inst.type.width;
+  LLVMTypeRef scalar = code_.scalar_type(stored_elem(elem)), type = width == 1 ? scalar : LLVMVectorType(scalar, width);
+  if (lanes_ == 1 && kernel_.constant(guard) != 1) {  // In scalar code, a branch that is foreseen costs least.
+    Ref result = code_.variable(LLVMConstNull(type));
+    Ref likely = code_.intrinsic("llvm.expect", {held(guard), code_.integer(1, 1)});
+    code_.if_else(likely, [&] { code_.set(result, code_.load(type, pointer)); }, [] {});
+    return from_memory(code_.get(result), elem);
+  }
   if (kernel_.constant(guard) != 1) {
     pointer = code_.select(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), pointer, zero_page(code_));
   }
-  const int width = inst.type.width;
-  LLVMTypeRef scalar = code_.scalar_type(stored_elem(elem));
-  Ref value = code_.load(width == 1 ? scalar : LLVMVectorType(scalar, width), pointer);
+  Ref value = code_.load(type, pointer);
   if (is_uniform(guard)) return from_memory(value, elem);
   Ref repeated = width == 1 ? code_.splat(value, lanes_)
                             : code_.shuffle(value, sequence(lanes_ * width, [&](int i) { return i % width; }));

@@ -33,6 +33,7 @@ class ProgramEmitter {
     Ref x = code.get(next);
     Frame frame{.launch = parameter(0), .scratch = parameter(5), .cube_pos = {x, parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
+    frame.parameters = {LLVMConstInt(index_, 0, 0), LLVMConstInt(index_, program_.general.kernel.settings.cube_dim.x, 0)};
     emit_choice(code, frame);
     code.set(next, code.binary(LLVMAdd, x, code.integer(64, 1)));
     code.branch(code.compare(LLVMIntSLT, code.get(next), parameter(2)), head, done);
@@ -45,29 +46,73 @@ class ProgramEmitter {
     Code code(module_, target_, edge_name(), nothing_, edge_parameters());
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
-    emit_cube(code, program_.general, {parameter(0), parameter(1), {parameter(2), parameter(3), parameter(4)}});
+    emit_cube(code, program_.general, {.launch = parameter(0), .scratch = parameter(1), .cube_pos = {parameter(2), parameter(3), parameter(4)}, .parameters = {parameter(5), parameter(6)}});
     LLVMBuildRetVoid(code.builder);
     return scratch_bytes_;
   }
 
  private:
   std::string edge_name() const { return symbol_ + ".edge"; }
-  std::vector<LLVMTypeRef> edge_parameters() const { return {pointer_, pointer_, index_, index_, index_}; }
+  std::vector<LLVMTypeRef> edge_parameters() const { return {pointer_, pointer_, index_, index_, index_, index_, index_}; }
 
-  void emit_choice(Code& code, const Frame& frame) {
-    if (!program_.interior) return emit_cube(code, program_.general, frame);
+  Ref emit_test(Code& code, const Frame& frame) {
     Variant test(program_.test, 1, program_.holds);
     scratch_bytes_ = test.scratch_bytes;
     Body body(code, lines_, test, frame);
     body.emit(ir::Kernel::body);
-    const auto run_edge = [&] {
-      std::vector<LLVMTypeRef> types = edge_parameters();
-      Ref edge =
-          LLVMAddFunction(module_, edge_name().c_str(), LLVMFunctionType(nothing_, types.data(), types.size(), 0));
-      code.call(edge, {frame.launch, frame.scratch, frame.cube_pos[0], frame.cube_pos[1], frame.cube_pos[2]});
-    };
-    Ref likely = code.intrinsic("llvm.expect", {body.held(program_.holds), code.integer(1, 1)});
-    code.if_else(likely, [&] { emit_cube(code, *program_.interior, frame); }, run_edge);
+    return code.intrinsic("llvm.expect", {body.held(program_.holds), code.integer(1, 1)});
+  }
+
+  void call_edge(Code& code, const Frame& frame) {
+    std::vector<LLVMTypeRef> types = edge_parameters();
+    Ref edge = LLVMAddFunction(module_, edge_name().c_str(), LLVMFunctionType(nothing_, types.data(), types.size(), 0));
+    code.call(edge, {frame.launch, frame.scratch, frame.cube_pos[0], frame.cube_pos[1], frame.cube_pos[2],
+                     frame.parameters[0], frame.parameters[1]});
+  }
+
+  void emit_choice(Code& code, const Frame& frame) {
+    if (!program_.interior) return emit_cube(code, program_.general, frame);
+    if (program_.shortest_span > 0) return emit_spans(code, frame);
+    code.if_else(emit_test(code, frame), [&] { emit_cube(code, *program_.interior, frame); }, [&] { call_edge(code, frame); });
+  }
+
+  /// A span that fails the test is halved, until it is the shortest and goes to the edge. After two of those in a row,
+  /// so does the rest of the cube.
+  void emit_spans(Code& code, Frame frame) {
+    Ref zero = frame.parameters[0], width = frame.parameters[1];
+    Ref next = code.variable(zero), length = code.variable(width), has_failed = code.variable(code.integer(1, 0));
+    Block head = code.add_block(), failed = code.add_block(), halve = code.add_block(), edge = code.add_block();
+    Block interior = code.add_block(), advance = code.add_block(), done = code.add_block();
+    code.go_to(head);
+    code.resume(head);
+    Ref first = code.get(next), units = code.get(length), end = code.binary(LLVMAdd, first, units);
+    frame.parameters = {first, end};
+    code.branch(emit_test(code, frame), interior, failed);
+
+    code.resume(failed);
+    code.branch(code.compare(LLVMIntSGT, units, Code::number_like(units, program_.shortest_span)), halve, edge);
+    code.resume(halve);
+    code.set(length, code.binary(LLVMLShr, units, Code::number_like(units, 1)));
+    code.go_to(head);
+
+    code.resume(interior);
+    emit_cube(code, *program_.interior, frame);
+    code.set(next, end);
+    code.set(has_failed, code.integer(1, 0));
+    code.go_to(advance);
+
+    code.resume(edge);
+    frame.parameters[1] = code.select(code.get(has_failed), width, end);
+    call_edge(code, frame);
+    code.set(next, frame.parameters[1]);
+    code.set(has_failed, code.integer(1, 1));
+    code.go_to(advance);
+
+    code.resume(advance);
+    Ref reached = code.get(next);
+    code.set(length, code.binary(LLVMAnd, reached, code.binary(LLVMSub, zero, reached)));  // Its lowest bit.
+    code.branch(code.compare(LLVMIntSLT, reached, width), head, done);
+    code.resume(done);
   }
 
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {

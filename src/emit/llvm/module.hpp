@@ -21,6 +21,8 @@ struct Program {
   std::optional<Cut> interior = {};
   ir::Kernel test = {};
   ir::Value holds = ir::none;
+  /// If not 0, all three take a `Span`, whose ends are multiples of this. The cube's width is a power of two.
+  int shortest_span = 0;
   SlowPathObserver observer = {};
 };
 

@@ -1,7 +1,7 @@
 // Passes that only make a CPU's code quicker.
 #pragma once
 
-#include "ir/kernel.hpp"
+#include "passes/passes.hpp"
 
 namespace cubelet::passes {
 
@@ -11,6 +11,9 @@ namespace cubelet::passes {
 ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
 // On a kernel that was optimised, before it is cut into gangs.
+
+/// `assume_checks` for a `Span` of a cube, which the test takes as its parameters.
+std::optional<Assumed> assume_checks_of_span(const ir::Kernel& kernel);
 
 /// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
 ir::Kernel sweep_loops(const ir::Kernel& kernel);

@@ -1,0 +1,158 @@
+// Ways to go through memory that the CPU back end rearranges, at the sizes where that could go wrong.
+#include <numeric>
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+Grid flat(int cubes, int units) { return {.cubes = {cubes}, .units = {units}}; }
+Index units_in_grid() { return cube_count() * cube_dim(); }
+
+void triple(Array<int> x, Index n) {
+  for (Index i : range(absolute_pos(), n, units_in_grid())) x[i] = 3 * x[i] + I32(i);
+}
+
+TEST(Patterns, AGridStrideLoopTakesEachElementOnce) {
+  for (const int n : {-5, 0, 1, 128, 383, 384, 1153, 2000}) {
+    const Buffer<int> x = filled({2000}, 2);
+    device().launch<triple>(flat(3, 128), x, n);
+    EXPECT_TRUE(holds(x, table(2000, [&](int i) { return i < n ? 6 + i : 2; }))) << n;
+  }
+}
+
+void follow_own(Array<int> x, Index n) {
+  for (Index i : range(absolute_pos(), n, units_in_grid())) x[i + units_in_grid()] = x[i] + 1;
+}
+
+void name_owner(Array<int> x) {
+  for (Index i : range(absolute_pos(), x.size(), units_in_grid())) x[i] = I32(absolute_pos());
+}
+
+void fold_own(Array<const int> x, Array<unsigned> out) {
+  U32 hash = 1;
+  for (Index i : range(absolute_pos(), x.size(), units_in_grid())) hash = hash * 31 + U32(x[i]);
+  out[absolute_pos()] = hash;
+}
+
+TEST(Patterns, TheRoundsOfAGridStrideLoopStayWithTheirUnitAndInOrder) {
+  constexpr int units = 384, n = 5 * units + 70;
+  const Buffer<int> x = filled({n + units}, 0);
+  device().launch<follow_own>(flat(3, 128), x, n);
+  EXPECT_TRUE(holds(x, table(n + units, [](int i) { return i / units; })));
+  device().launch<name_owner>(flat(3, 128), x);
+  EXPECT_TRUE(holds(x, table(n + units, [](int i) { return i % units; })));
+
+  const std::vector<int> values = scattered(n);
+  const Buffer<unsigned> hashes = filled<unsigned>({units});
+  device().launch<fold_own>(flat(3, 128), device().upload(values), hashes);
+  std::vector<unsigned> want(units, 1);
+  for (int i = 0; i < n; ++i) want[i % units] = want[i % units] * 31 + values[i];
+  EXPECT_TRUE(holds(hashes, want));
+}
+
+void run_down_columns(Array<int> a, Array<int> totals, Index rows, Index n) {
+  Index column = absolute_pos();
+  if_ (column >= n) return_();
+  for (Index row : range(1, rows)) a[row * n + column] += a[(row - 1) * n + column];
+  I32 total = 0;
+  for (Index row : range(0, rows, 3)) total = total * 2 + a[row * n + column];
+  totals[column] = total;
+}
+
+TEST(Patterns, AUnitSeesItsOwnEarlierRowsOfAColumn) {
+  for (const auto& [rows, n] : {std::pair{19, 300}, {8, 128}, {1, 200}, {26, 5}}) {
+    std::vector<int> want = scattered(rows * n), totals(n);
+    const Buffer<int> a = device().upload(want), got = filled({n});
+    device().launch<run_down_columns>(flat(3, 128), a, got, rows, n);
+    for (int i = n; i < rows * n; ++i) want[i] += want[i - n];
+    for (int i = 0; i < rows * n; ++i) totals[i % n] = i / n % 3 == 0 ? totals[i % n] * 2 + want[i] : totals[i % n];
+    EXPECT_TRUE(holds(a, want, n));
+    EXPECT_TRUE(holds(got, totals));
+  }
+}
+
+/// Each unit reads a row, some neighbours from a place that the data names, and a ragged stretch.
+void read_own_runs(Array<const int> a, Array<const int> starts, Array<int> out, Index rows, Index n) {
+  Index row = absolute_pos();
+  if_ (row >= rows) return_();
+  I32 along = 0, near = 0;
+  for (Index k : range(n)) along += a[row * n + k] * I32(k + 1);
+  for (int k = 0; k < 5; ++k) near += a[starts[row] + k] * (k + 1);
+  write_row<int>(out, row, {along, near});
+}
+
+void sum_ragged(Array<const int> a, Array<const int> starts, Array<int> out, Index rows) {
+  Index row = absolute_pos();
+  if_ (row >= rows) return_();
+  I32 sum = 0;
+  for (I32 k : range(starts[row], starts[row + 1])) sum += a[a[k] + 50];
+  out[row] = sum;
+}
+
+TEST(Patterns, EachUnitMayReadARunOfItsOwn) {
+  constexpr int rows = 150;
+  const std::vector<int> starts = table(rows + 1, [](int i) { return i * 2 + i % 3 - (i % 3 == 2); });
+  for (const int n : {3, 8, 21}) {
+    const std::vector<int> a = scattered(rows * n);
+    const Buffer<int> out = filled({2 * rows}), sums = filled({rows});
+    device().launch<read_own_runs>(flat(2, 128), device().upload(a), device().upload(starts), out, rows, n);
+    const auto weighted = [&](int first, int count) {
+      const std::vector<int> weights = table(count, [](int k) { return k + 1; });
+      return std::inner_product(weights.begin(), weights.end(), a.begin() + first, 0);
+    };
+    EXPECT_TRUE(holds(
+        out, table(2 * rows, [&](int i) { return i % 2 == 0 ? weighted(i / 2 * n, n) : weighted(starts[i / 2], 5); })));
+
+    device().launch<sum_ragged>(flat(2, 128), device().upload(a), device().upload(starts), sums, rows);
+    EXPECT_TRUE(holds(sums, table(rows, [&](int row) {
+                        return std::accumulate(&a[starts[row]], &a[starts[row + 1]], 0,
+                                               [&](int sum, int k) { return sum + a[k + 50]; });
+                      })));
+  }
+}
+
+void look_around(Array<const std::uint8_t> bytes, Array<const int> words, Array<int> out, Index w, Index h) {
+  Index x = absolute_pos_x(), y = absolute_pos_y(), i = y * w + x;
+  if_ (x >= w || y >= h) return_();
+  I32 before = -1, odd = -1;
+  if_ (x > 0) before = words[i - 1];
+  if_ (words[i] % 2 != 0) odd = I32(bytes[i]);
+  write_row<int>(
+      out, i, {words[y * w + (x + 1) % w], words[y * w + (x + w - 2) % w], before, odd, words[i / 7], words[i % 11]});
+}
+
+TEST(Patterns, NeighboursAreRightAtEveryEdgeOfAnImage) {
+  for (const auto& [w, h] : {std::pair{200, 5}, {128, 4}, {17, 3}, {2, 9}}) {
+    const std::vector<int> words = table(w * h, [](int i) { return (i * i * 7 + i / 3) % 251; });
+    const Buffer<int> out = filled({w * h * 6});
+    device().launch<look_around>(Grid{.cubes = {(w + 63) / 64, (h + 1) / 2}, .units = {64, 2}},
+                                 device().upload(std::vector<std::uint8_t>(words.begin(), words.end())),
+                                 device().upload(words), out, w, h);
+    std::vector<int> want;
+    for (int i = 0; i < w * h; ++i) {
+      const int x = i % w, row = i - x;
+      append(want, {words[row + (x + 1) % w], words[row + (x + w - 2) % w], x > 0 ? words[i - 1] : -1,
+                    words[i] % 2 != 0 ? words[i] : -1, words[i / 7], words[i % 11]});
+    }
+    EXPECT_TRUE(holds(out, want, 6)) << w;
+  }
+}
+
+constexpr int partners[] = {1, 2, 7, 8, 16, 21, 64, 127};
+
+void read_partners(Array<const int> x, Array<int> out) {
+  std::vector<I32> values;
+  for (const int mask : partners) values.push_back(x[absolute_pos() ^ mask]);
+  write_row(out, absolute_pos(), values);
+}
+
+TEST(Patterns, AnExclusiveOrOfAPositionFindsItsPartner) {
+  const std::vector<int> x = scattered(256, 1000);
+  const Buffer<int> out = filled({256 * 8});
+  device().launch<read_partners>(flat(2, 128), device().upload(x), out);
+  EXPECT_TRUE(holds(out, table(256 * 8, [&](int i) { return x[i / 8 ^ partners[i % 8]]; }), 8));
+}
+
+}  // namespace
+}  // namespace cubelet::suite
