@@ -50,22 +50,24 @@ void reduce_lines(const Source& x, const Source& positions, const Sink& out, con
                   Comptime<Rule> rule, Comptime<ReductionForm> form, const Index& chunk_length, const Var<T>& identity,
                   const Index& count) {
   // If nothing in a line is beyond the identity, all of it is the identity, and the first position is right.
-  Reduction<T> reduction{
-      {identity, 0},
-      rule->has_positions(),
-      [&](const Partial<T>& a, const Partial<T>& b) { return combine(*rule, a, b); },
-      [&](const Position& outer, const Index& i, const Index& inner) -> Partial<T> {
-        const Element vector = x(outer, {i, inner}).copy();
-        if (positions.exists()) return {vector.as<T>(), positions(outer, {i, inner}).as<index_t>()};
-        std::vector<Partial<T>> components;
-        for (int k = 0; k < x.width(); ++k) components.push_back({vector.component(k).as<T>(), i * x.width() + k});
-        return combine_all<Partial<T>>(components, [&](const auto& a, const auto& b) { return combine(*rule, a, b); });
-      },
-      [&](const Position& outer, const Index& chunk, const Index& inner, const Partial<T>& total) {
-        const bool divides = rule->combiner == Combiner::mean;
-        if (out.exists()) out(outer, {chunk, inner}).set(divides ? total.value / Var<T>(count) : total.value);
-        if (out_positions.exists()) out_positions(outer, {chunk, inner}).set(total.position);
-      }};
+  Reduction<T> reduction{{identity, 0},
+                         rule->has_positions(),
+                         [&](const Partial<T>& a, const Partial<T>& b) { return combine(*rule, a, b); },
+                         [&](const Position& outer, const Index& i, const Index& inner) -> Partial<T> {
+                           const Element vector = x(outer, {i, inner}).copy();
+                           if (positions.exists()) return {vector.as<T>(), positions(outer, {i, inner}).as<index_t>()};
+                           std::vector<Partial<T>> components;
+                           for (int k = 0; k < x.width(); ++k)
+                             components.push_back({vector.component(k).as<T>(), i * x.width() + k});
+                           return combine_all<Partial<T>>(
+                               components, [&](const auto& a, const auto& b) { return combine(*rule, a, b); });
+                         },
+                         [&](const Position& outer, const Index& chunk, const Index& inner, const Partial<T>& total) {
+                           const bool divides = rule->combiner == Combiner::mean;
+                           if (out.exists())
+                             out(outer, {chunk, inner}).set(divides ? total.value / Var<T>(count) : total.value);
+                           if (out_positions.exists()) out_positions(outer, {chunk, inner}).set(total.position);
+                         }};
   if (rule->has_positions()) reduction.append = std::bind_front(later_if_more_extreme<T>, rule->is_greatest());
   reduction.run(out.exists() ? out : out_positions, *form, x.shape(-2), chunk_length);
 }

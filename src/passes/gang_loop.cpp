@@ -53,7 +53,8 @@ void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::functio
     repeat(number(rows), 1, [&](Value row) {
       out.for_range(first_gang, end_gang, number(1), [&](Value gang) {
         const Value first = out.natural(Op::mul, gang, number(lanes_));
-        run(out.natural(Op::add, first, lane), row, out.natural(Op::add, out.natural(Op::mul, row, number(row_)), first));
+        run(out.natural(Op::add, first, lane), row,
+            out.natural(Op::add, out.natural(Op::mul, row, number(row_)), first));
       });
     });
   } else if (is_flat()) {

@@ -15,8 +15,8 @@ class Generator {
  public:
   static constexpr int usual_size = 36;
 
-  /// The kernel's body gets at most about `size` statements.
-  Generator(std::uint64_t seed, int size) : random_(seed), size_(size) {}
+  /// The kernel's body gets at most about `size` statements. With `walks`, it starts with a `walk`.
+  Generator(std::uint64_t seed, int size, bool walks) : random_(seed), size_(size), walks_(walks) {}
   Node program();
 
  private:
@@ -42,6 +42,9 @@ class Generator {
   /// Ways to make a node, each with its weight.
   using Choices = std::initializer_list<std::pair<int, std::function<Node()>>>;
   Node choose(Choices choices);
+
+  // generate_walks.cpp
+  Node walk();
 
   // generate_program.cpp
   Dim3 cube_shape();
@@ -98,6 +101,7 @@ class Generator {
 
   Random random_;
   int size_;
+  bool walks_;
   std::int64_t units_ = 1, total_ = 1, next_id_ = 1;
   Dim3 cubes_, cube_dim_;
   /// Most subscripts are simple and most arrays long, so that a compiler's paths without bounds checks run too.

@@ -24,7 +24,7 @@ struct Options {
   std::string compile_for, lowered_for;
   unsigned timeout = 120;
   std::size_t max_failures = 1;
-  bool keep_whole = false, show = false, passes = false;
+  bool keep_whole = false, walks = false, show = false, passes = false;
 };
 
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
@@ -67,7 +67,7 @@ class Session {
   const std::string& file(std::size_t number) const { return options_.files[number / options_.plane_dims.size()]; }
 
   Node program(std::size_t number) const {
-    if (options_.files.empty()) return Generator(options_.seed + number, options_.size).program();
+    if (options_.files.empty()) return Generator(options_.seed + number, options_.size, options_.walks).program();
     std::ostringstream text;
     text << std::ifstream(file(number)).rdbuf();
     return parse(text.str());
@@ -131,6 +131,7 @@ int main(int argc, char** argv) {
       ->allow_extra_args(false);
   app.add_option("--timeout", options.timeout, "Seconds after which a program counts as hanging");
   app.add_option("--max-failures", options.max_failures, "Stop after this many");
+  app.add_flag("--walks", options.walks, "Start each program with a walk through memory, such as along a row");
   app.add_flag("--no-shrink", options.keep_whole, "Only list the failures");
   app.add_flag("--passes", options.passes, "Instead of a device, interpret what the passes for a GPU give");
   std::vector<std::string> gpus;

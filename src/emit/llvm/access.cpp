@@ -258,7 +258,9 @@ class Accessor {
     Ref base =
         access_.mask == nullptr ? access_.base : code_.select(code_.any(access_.mask), access_.base, zero_page(code_));
     std::vector<Ref> places;
-    for (int i = 0; i < count_; ++i) places.push_back(code_.offset(base, access_.scalar, code_.resize(code_.extract(positions, i), 64, may_be_negative)));
+    for (int i = 0; i < count_; ++i)
+      places.push_back(
+          code_.offset(base, access_.scalar, code_.resize(code_.extract(positions, i), 64, may_be_negative)));
     return places;
   }
 

@@ -33,7 +33,8 @@ class ProgramEmitter {
     Ref x = code.get(next);
     Frame frame{.launch = parameter(0), .scratch = parameter(5), .cube_pos = {x, parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
-    frame.parameters = {LLVMConstInt(index_, 0, 0), LLVMConstInt(index_, program_.general.kernel.settings.cube_dim.x, 0)};
+    frame.parameters = {LLVMConstInt(index_, 0, 0),
+                        LLVMConstInt(index_, program_.general.kernel.settings.cube_dim.x, 0)};
     emit_choice(code, frame);
     code.set(next, code.binary(LLVMAdd, x, code.integer(64, 1)));
     code.branch(code.compare(LLVMIntSLT, code.get(next), parameter(2)), head, done);
@@ -46,14 +47,20 @@ class ProgramEmitter {
     Code code(module_, target_, edge_name(), nothing_, edge_parameters());
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
-    emit_cube(code, program_.general, {.launch = parameter(0), .scratch = parameter(1), .cube_pos = {parameter(2), parameter(3), parameter(4)}, .parameters = {parameter(5), parameter(6)}});
+    emit_cube(code, program_.general,
+              {.launch = parameter(0),
+               .scratch = parameter(1),
+               .cube_pos = {parameter(2), parameter(3), parameter(4)},
+               .parameters = {parameter(5), parameter(6)}});
     LLVMBuildRetVoid(code.builder);
     return scratch_bytes_;
   }
 
  private:
   std::string edge_name() const { return symbol_ + ".edge"; }
-  std::vector<LLVMTypeRef> edge_parameters() const { return {pointer_, pointer_, index_, index_, index_, index_, index_}; }
+  std::vector<LLVMTypeRef> edge_parameters() const {
+    return {pointer_, pointer_, index_, index_, index_, index_, index_};
+  }
 
   Ref emit_test(Code& code, const Frame& frame) {
     Variant test(program_.test, 1, program_.holds);
@@ -73,7 +80,8 @@ class ProgramEmitter {
   void emit_choice(Code& code, const Frame& frame) {
     if (!program_.interior) return emit_cube(code, program_.general, frame);
     if (program_.shortest_span > 0) return emit_spans(code, frame);
-    code.if_else(emit_test(code, frame), [&] { emit_cube(code, *program_.interior, frame); }, [&] { call_edge(code, frame); });
+    code.if_else(
+        emit_test(code, frame), [&] { emit_cube(code, *program_.interior, frame); }, [&] { call_edge(code, frame); });
   }
 
   /// A span that fails the test is halved, until it is the shortest and goes to the edge. After two of those in a row,

@@ -22,13 +22,9 @@ using ir::Value;
 constexpr int run = 4;
 constexpr std::size_t longest_unrolled = 40, most_loops = 16;
 
-bool is_gather(const Uniformity& uniformity, const ir::Inst& inst) {
-  return inst.op == Op::load && uniformity[inst.operands[0]].varying;
-}
-
 bool can_merge(const Kernel& kernel, const Uniformity& uniformity, const ir::Inst& inst) {
-  return is_gather(uniformity, inst) && inst.type.width == 1 && ir::size_of(inst.type) == 4 &&
-         kernel.is_invariant(inst.immediate);
+  return inst.op == Op::load && uniformity[inst.operands[0]].varying && inst.type.width == 1 &&
+         ir::size_of(inst.type) == 4 && kernel.is_invariant(inst.immediate);
 }
 
 Kernel unroll_along_rows(Kernel kernel, int lanes) {
@@ -110,31 +106,6 @@ Kernel merge_gathers(const Kernel& kernel, int lanes) {
     return out.append(Op::extract, unrolled.type_of(old), {vectors.at(lowest)}, component);
   };
   return remove_dead_code(checked(ir::rewrite_each(unrolled, change), "merge_gathers"));
-}
-
-bool is_bound_by_gathers(const Kernel& kernel, int lanes) {
-  constexpr int fewest_gathers = 2, operations_for_each = 2;
-  const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
-  // Addresses and their checks take no longer in scalar code than the gathers do.
-  const auto is_work = [&](Value value) {
-    const ir::Inst& inst = kernel[value];
-    return ir::is_pure(inst.op) && uniformity[value].varying && inst.op != Op::in_range && inst.op != Op::add &&
-           inst.type.elem != Elem::boolean;
-  };
-  int gathers = 0, operations = 0;
-  bool has_other_loop = false;
-  walk(kernel, [&](Value value) {
-    operations += is_work(value) ? 1 : 0;
-    if (!ir::is_loop(kernel[value].op) || runs_once(kernel, value)) return;
-    const bool is_ragged = kernel[value].op == Op::for_ && uniformity[value].varying;
-    bool holds_loop = false;
-    walk(kernel, kernel[value].regions[0], [&](Value inner) {
-      holds_loop = holds_loop || ir::is_loop(kernel[inner].op);
-      gathers += is_ragged && is_gather(uniformity, kernel[inner]) ? 1 : 0;
-    });
-    has_other_loop = has_other_loop || (!is_ragged && !holds_loop);
-  });
-  return !has_other_loop && gathers >= fewest_gathers && operations <= operations_for_each * gathers;
 }
 
 }  // namespace cubelet::passes

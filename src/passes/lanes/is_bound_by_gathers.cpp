@@ -1,0 +1,40 @@
+// In a loop over a sparse row, each lane has its own length and its own addresses. A gang then makes as many loads as
+// scalar code would, and more for the lanes that have finished.
+#include "passes/lanes/lanes.hpp"
+#include "passes/structure.hpp"
+#include "passes/uniformity.hpp"
+
+namespace cubelet::passes {
+
+using ir::Op;
+using ir::Value;
+
+bool is_bound_by_gathers(const Kernel& kernel, int lanes) {
+  constexpr int fewest_gathers = 2, operations_for_each = 2;
+  const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
+  // Addresses and their checks take no longer in scalar code than the gathers do.
+  const auto is_work = [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    return ir::is_pure(inst.op) && uniformity[value].varying && inst.op != Op::in_range && inst.op != Op::add &&
+           inst.type.elem != Elem::boolean;
+  };
+  const auto is_gather = [&](const ir::Inst& inst) {
+    return inst.op == Op::load && uniformity[inst.operands[0]].varying;
+  };
+  int gathers = 0, operations = 0;
+  bool has_other_loop = false;
+  walk(kernel, [&](Value value) {
+    operations += is_work(value) ? 1 : 0;
+    if (!ir::is_loop(kernel[value].op) || runs_once(kernel, value)) return;
+    const bool is_ragged = kernel[value].op == Op::for_ && uniformity[value].varying;
+    bool holds_loop = false;
+    walk(kernel, kernel[value].regions[0], [&](Value inner) {
+      holds_loop = holds_loop || ir::is_loop(kernel[inner].op);
+      gathers += is_ragged && is_gather(kernel[inner]) ? 1 : 0;
+    });
+    has_other_loop = has_other_loop || (!is_ragged && !holds_loop);
+  });
+  return !has_other_loop && gathers >= fewest_gathers && operations <= operations_for_each * gathers;
+}
+
+}  // namespace cubelet::passes
