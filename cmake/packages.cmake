@@ -11,6 +11,7 @@ find_program(CUBELET_SHLIBDEPS dpkg-shlibdeps)
 if(CUBELET_SHLIBDEPS)
   list(APPEND CPACK_GENERATOR DEB)
 endif()
+get_cmake_property(CPACK_COMPONENTS_ALL COMPONENTS)  # Left to itself, CPack would not count one as a component.
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)

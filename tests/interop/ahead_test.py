@@ -33,9 +33,9 @@ class ExportTest(unittest.TestCase):
         return json.loads((self.folder / "out" / f"{name}.json").read_text())
 
     def expect_launches(self, folder: str | Path, **changes: str) -> None:
-        self.assertNotIn("libcubelet", self.call("ldd", "launcher", **changes))
+        self.assertNotIn("libcubelet", self.call("ldd", "launcher", status=0, **changes))
         for first_column in ("0", "97"):
-            self.assertEqual(self.call("./launcher", folder, first_column, **changes), "the sums are right\n")
+            self.assertEqual(self.call("./launcher", folder, first_column, status=0, **changes), "the sums are right\n")
         self.assertIn("the first column is -3\n", self.call("./launcher", folder, "-3", status=1, **changes))
 
 

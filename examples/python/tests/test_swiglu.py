@@ -5,7 +5,6 @@ import weakref
 
 import numpy as np
 import torch
-
 from cubelet_swiglu import _native, operator, swiglu  # type: ignore[attr-defined]
 
 
