@@ -72,10 +72,15 @@ Element Factor::operator()(const Position& batch, const Index& row, const Index&
   if (!form.format) return numbers(batch, {row, column});
   const Index &line = form.is_transposed ? column : row, &along = form.is_transposed ? row : column;
   const int per_byte = 8 / bits_of(form.format->code);
-  const F32 code = decode(form.format->code, numbers(batch, {line, divided(along, per_byte)}).as<std::uint8_t>(),
-                          along & (per_byte - 1));
-  return code *
-         scales(batch, {line, form.format->block == 0 ? Index(0) : divided(along, form.format->block)}).as<float>();
+  return code_at(batch, line, divided(along, per_byte), along & (per_byte - 1)) * scale_at(batch, line, along);
+}
+
+F32 Factor::code_at(const Position& batch, const Index& line, const Index& byte, const Index& place) const {
+  return decode(form.format->code, numbers(batch, {line, byte}).as<std::uint8_t>(), place);
+}
+
+F32 Factor::scale_at(const Position& batch, const Index& line, const Index& along) const {
+  return scales(batch, {line, form.format->block == 0 ? Index(0) : divided(along, form.format->block)}).as<float>();
 }
 
 }  // namespace cubelet::library

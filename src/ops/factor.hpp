@@ -44,6 +44,9 @@ struct Factor {
   FactorForm form;
 
   Element operator()(const Position& batch, const Index& row, const Index& column) const;
+  /// Of quantised numbers, as they are stored: one of a byte's codes, and the scale of a number.
+  F32 code_at(const Position& batch, const Index& line, const Index& byte, const Index& place) const;
+  F32 scale_at(const Position& batch, const Index& line, const Index& along) const;
 };
 
 }  // namespace cubelet::library

@@ -3,6 +3,7 @@
 #include "ops/gpu/products.hpp"
 #include "ops/reduction.hpp"
 #include "ops/register_product.hpp"
+#include "ops/vector_product.hpp"
 
 namespace cubelet {
 namespace library {
@@ -118,7 +119,7 @@ void multiply(const Call& call, Elem factor, Operands given) {
   const bool packs_less =
       is_like_cpu(call) && rows < fewest_rows_to_pack_for && columns > rows && given.right.numbers.stride(-2) == 1;
   if (rows > 1 && (columns == 1 || packs_less) && !given.right.form.format) given = transposed(given);
-  if (multiply_in_pipeline(call, given)) return;
+  if (multiply_in_pipeline(call, given) || multiply_by_streams(call, factor, given)) return;
   const AnyBuffer& out = given.out;
   const Buffers key = {given.left, given.right.numbers};
   with_product_types(factor, [&]<class Sum, class T>() {

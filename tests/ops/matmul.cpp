@@ -187,6 +187,21 @@ TEST(Quantise, CodesArePackedFromTheLowestBits) {
       fails(ErrorKind::argument, {"dequantise", "(2, 5)", "(2, 3)", "(2, 2)"}, [&] { ops::dequantise(wrong); }));
 }
 
+F32 plus_bias(F32 sum, F32 bias) { return sum + bias; }
+
+TEST(Quantise, AVectorMultipliesRowsOfWeightsInEveryFormat) {
+  using enum ops::Code;
+  const Buffer<float> x = whole({2, 1, 150}), weights = whole({2, 19, 150}), bias = whole({19});
+  const Host sums = product_of(x, weights.permuted({0, 2, 1}), {2, 1, 19}), offsets = bias;
+  EXPECT_TRUE(is_near(ops::fused_matmul<plus_bias>(x, weights.permuted({0, 2, 1}), bias),
+                      {sums.shape, [&](const Shape& at) { return sums[at] + offsets[at]; }}));
+  for (const ops::Quantisation format : {ops::Quantisation{int8, 32}, {int8, 48}, {int4, 0}, {int2, 64}, {e4m3, 128}}) {
+    const ops::Quantised right = ops::quantise(weights, format).transposed();
+    const Buffer<float> small = noisy({2, 1, 150}, 1.0 / 16);
+    EXPECT_TRUE(is_near(ops::matmul(small, right), product_of(small, ops::dequantise(right), {2, 1, 19}), 2e-6));
+  }
+}
+
 TEST(Quantise, WeightsMultiplyWithoutBeingExpanded) {
   const ops::Quantised weights = ops::quantise(noisy({26, 70}), {ops::Code::int4, 32});
   for (const int rows : {1, 9}) {
