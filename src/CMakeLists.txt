@@ -106,3 +106,6 @@ target_include_directories(cubelet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 set_target_properties(cubelet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_subdirectory(cli)
+if(CUBELET_COLLECTIVES)
+  add_subdirectory(collectives)
+endif()

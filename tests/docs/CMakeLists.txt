@@ -17,6 +17,10 @@ endfunction()
 build_pages(docs_snippets README docs/language docs/checker docs/codegen docs/cuda docs/hip docs/webgpu docs/metal
             docs/tensor-maps docs/runtime docs/tuning docs/cache docs/configuration docs/minifloats docs/views
             docs/matrices docs/staging docs/library docs/interop)
+if(TARGET cubelet::collectives)
+  build_pages(docs_collectives docs/collectives)
+  target_link_libraries(docs_collectives PRIVATE cubelet::collectives GTest::gtest_main)  # For a main.
+endif()
 cubelet_test(docs.readme COMMAND docs_snippets)
 # GELU of -1, 0 and 1 is x times the normal distribution function.
 set_tests_properties(docs.readme PROPERTIES PASS_REGULAR_EXPRESSION "^-0.158655\n0\n0.841345\n$")
