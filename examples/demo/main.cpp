@@ -1,13 +1,9 @@
 // Usage: demo OUTPUT.png [INPUT]
 // Outlines the edges of a picture, or of a fractal that it paints first. Each kernel is checked against a plain loop,
 // and timed beside it.
-#include <stb_image.h>
-#include <stb_image_write.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -51,18 +47,10 @@ std::vector<T> step(const char* name, Loop loop, const Buffer<T>& output, const 
   return expected;
 }
 
-std::vector<Pixel> load(const std::string& path, plain::Size& size) {
-  const std::unique_ptr<void, void (*)(void*)> data(stbi_load(path.c_str(), &size.width, &size.height, nullptr, 4),
-                                                    stbi_image_free);
-  if (!data) throw std::runtime_error("cannot read the picture " + path + ": " + stbi_failure_reason());
-  const auto* pixels = static_cast<const Pixel*>(data.get());
-  return {pixels, pixels + std::ptrdiff_t{size.width} * size.height};
-}
-
 void run(const std::string& output_path, const char* input_path) {
-  plain::Size size{1920, 1080};
-  std::vector<Pixel> pixels;
-  if (input_path) pixels = load(input_path, size);
+  example::Picture input = input_path ? example::read_picture(input_path) : example::Picture{1920, 1080};
+  const plain::Size size{input.width, input.height};
+  std::vector<Pixel>& pixels = input.pixels;
 
   const Device device = Device::best();
   std::printf("%d x %d pixels on %s (%s)\n\n", size.width, size.height, device.name().c_str(),
@@ -82,9 +70,7 @@ void run(const std::string& output_path, const char* input_path) {
   const auto softs = step<kernels::blur>("blur", [&](auto& out) { plain::blur(size, greys, out); }, soft, grey);
   step<kernels::ink>("ink", [&](auto& out) { plain::ink(size, pixels, softs, out); }, drawing, picture, soft);
 
-  if (!stbi_write_png(output_path.c_str(), size.width, size.height, 4, drawing.download().data(), 0)) {
-    throw std::runtime_error("cannot write " + output_path);
-  }
+  example::write_picture(output_path, {size.width, size.height, drawing.download()});
   std::printf("\nThe picture is in %s\n", output_path.c_str());
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+
+#include "../common/picture.hpp"
 
 namespace demo {
 
-/// Red in the lowest byte, then green, blue and alpha.
-using Pixel = std::uint32_t;
+using example::Pixel;
 
 /// The Julia set of z^2 + c.
 inline constexpr float c_real = -0.7269f, c_imaginary = 0.1889f;
