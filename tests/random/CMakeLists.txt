@@ -7,6 +7,10 @@ target_link_libraries(fuzz PRIVATE cubelet_objects simulated_gpus CLI11::CLI11)
 target_compile_options(fuzz PRIVATE -O0 -Wall -Wextra $<$<BOOL:${CUBELET_WARNINGS_AS_ERRORS}>:-Werror>)
 set_target_properties(fuzz PROPERTIES CXX_EXTENSIONS OFF)
 
+# A seed must name the same program with every compiler. A change to the generator changes the sum.
+cubelet_test(random.same_programs COMMAND sh -c "\"$0\" --count 100 --show | grep '^ *(' | cksum" $<TARGET_FILE:fuzz>
+             ENVIRONMENT CUBELET_DEVICE=reference CUBELET_CACHE=0 LABELS core)
+set_tests_properties(random.same_programs PROPERTIES PASS_REGULAR_EXPRESSION "^614226230 ")
 cubelet_test(random.passes COMMAND fuzz --passes --seed 3000 --count 300 --planes 32,4,64 LABELS core)
 
 cubelet_test(random.cases.passes COMMAND fuzz --passes --planes 4,32 ${CUBELET_RANDOM_CASES} LABELS core)

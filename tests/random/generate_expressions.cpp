@@ -255,7 +255,11 @@ Node Generator::small_index(int depth, Sameness sameness) {
       {8 * deep, [&] { return on_indices("add", {part(), number(tame_ ? 0 : -3, 3)}); }},
       {6 * deep, [&] { return on_indices("add", {part(), small_index(0, uniform)}); }},
       {5 * deep, [&] { return on_indices("mul", {part(), number(tame_ ? 2 : -2, 4)}); }},
-      {4 * deep, [&] { return on_indices(random_.percent(50) ? "div" : "rem", {part(), number(1, 17)}); }},
+      {4 * deep,
+       [&] {
+         std::vector<Node> operands = {part(), number(1, 17)};
+         return on_indices(random_.percent(50) ? "div" : "rem", std::move(operands));
+       }},
       {2 * deep, [&] { return on_indices("sub", {on_indices("sub", {extent(), number(0, 1)}), part()}); }},
   });
 }

@@ -49,7 +49,8 @@ Node Generator::program() {
   Node body{"do"};
   statements_left_ = std::min(random_.pick({1, 2, 3, 5, 8, 8, 12, 16, 24, usual_size}), size_);
   for (std::int64_t count = random_.below(3); count > 0; --count) {
-    body.children.push_back(let(leaf(any_type(), any_sameness()), varying));
+    const Sameness sameness = any_sameness();
+    body.children.push_back(let(leaf(any_type(), sameness), varying));
   }
   if (random_.percent(15)) body.children.push_back(early_exit());
   if (walks_) body.children.push_back(walk());
@@ -73,8 +74,12 @@ Dim3 Generator::cube_shape() {
 }
 
 std::int64_t Generator::length_near(std::int64_t count) {
-  if (tame_ && random_.percent(60)) return count * random_.between(2, 5) + random_.between(8, 40);
-  const std::int64_t near = count * random_.pick({1, 1, 1, 2, 3}) + random_.pick({0, 0, -1, 1, -3, 2, -17, 16});
+  if (tame_ && random_.percent(60)) {
+    const std::int64_t multiple = count * random_.between(2, 5);
+    return multiple + random_.between(8, 40);
+  }
+  const std::int64_t multiple = count * random_.pick({1, 1, 1, 2, 3});
+  const std::int64_t near = multiple + random_.pick({0, 0, -1, 1, -3, 2, -17, 16});
   return std::max<std::int64_t>(random_.percent(12) ? random_.below(count + 1) : near, 0);
 }
 
