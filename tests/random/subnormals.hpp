@@ -13,10 +13,10 @@ ir::Bits flushed(Elem elem, ir::Bits bits);
 /// The same kernel, with no subnormal among its scalars or in what its buffers start with.
 TracedProgram with_normal_inputs(TracedProgram program);
 
-/// The program with one assertion in place of its own: that no value in it is ever subnormal.
+/// The program with one assertion in place of its own: that no value in it can be subnormal.
 TracedProgram refusing_subnormals(TracedProgram program);
 
-/// The program that flushes each of its values itself, on the bits.
+/// The program that flushes each of its values itself, on the bits, and multiplies no number below 1 across units.
 TracedProgram flushing_subnormals(TracedProgram program);
 
 }  // namespace cubelet::fuzz
