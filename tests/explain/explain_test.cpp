@@ -143,6 +143,18 @@ TEST(Explain, NothingIsPrintedUnlessItIsAskedFor) {
   EXPECT_EQ(printed<strides>(explaining(simulated::make_backend(simulated::barest(), 32), "", false)), "");
 }
 
+/// Only with a GPU back end as the best device, and CUBELET_EXPLAIN=1.
+TEST(DISABLED_OnAGpuBackEnd, TheSettingListsStridesGathersConflictsAndChecks) {
+  const Device device = Device::best();
+  const std::string text = printed<strides>(device);
+  EXPECT_TRUE(text.starts_with("Kernel \"strides\" on " + device.name())) << text;
+  EXPECT_EQ(kinds_in(text, strides_line),
+            Kinds({"2 uncoalesced", "3 uncoalesced", "4 gather", "6 uncoalesced", "7 scatter"}));
+  EXPECT_EQ(kinds_in(printed<transposes>(device, {32, 4}), transposes_line),
+            Kinds({"7 bank conflict", "8 uncoalesced"}));
+  EXPECT_EQ(kinds_in(printed<loops>(device), loops_line), Kinds({"4 bounds check"}));
+}
+
 #ifdef CUBELET_HAS_CPU
 TEST(Explain, OnTheCpuItListsTheAccessesThatTheEmitterMakesOneByOne) {
   const Device cpu = explaining(cpu::open(0, {}));
