@@ -2,6 +2,18 @@ if(NOT CUBELET_VULKAN)
   return()
 endif()
 
+cubelet_test_program(vulkan_code_test INTERNAL SOURCES code_test.cpp)
+cubelet_test_program(vulkan_device_test INTERNAL SOURCES device_test.cpp spy.cpp)
+target_compile_options(vulkan_code_test PRIVATE -O0)
+target_compile_options(vulkan_device_test PRIVATE -O0)
+add_executable(vulkan_speed ${PROJECT_SOURCE_DIR}/bench/vulkan/speed.cpp)
+target_link_libraries(vulkan_speed PRIVATE cubelet_objects)
+
+# The software driver is for Linux. On a Mac, tools/gpu-check runs the programs.
+if(APPLE)
+  return()
+endif()
+
 # Runs on lavapipe under the validation layers, which also put every module through spirv-val, and fails on any message
 # of theirs. Most of the time would go to LLVM's optimiser in the driver, which `nopt` turns off.
 #   vulkan_test(NAME COMMAND program argument... [ENVIRONMENT NAME=value...] [SAYS regex])
@@ -24,10 +36,6 @@ vulkan_test(declarations COMMAND sh -c "\"$0\" -I\"$(dirname \"$VK_DRIVER_FILES\
             ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/src
             ${CMAKE_CURRENT_SOURCE_DIR}/declarations.cc)
 
-cubelet_test_program(vulkan_code_test INTERNAL SOURCES code_test.cpp)
-cubelet_test_program(vulkan_device_test INTERNAL SOURCES device_test.cpp spy.cpp)
-target_compile_options(vulkan_code_test PRIVATE -O0)
-target_compile_options(vulkan_device_test PRIVATE -O0)
 vulkan_test(code COMMAND $<TARGET_FILE:vulkan_code_test>)
 vulkan_test(device COMMAND $<TARGET_FILE:vulkan_device_test>)
 # The layers may crash on what they have just reported.
@@ -35,8 +43,6 @@ set(sabotage sh -c "\"$0\" \"$@\" || true" $<TARGET_FILE:vulkan_device_test> --g
 vulkan_test(layers_see_hazards COMMAND ${sabotage} --gtest_filter=*WithoutBarriers SAYS "Validation Error: . SYNC-HAZARD")
 vulkan_test(layers_run_spirv_val COMMAND ${sabotage} --gtest_filter=*WithAnInvalidModule SAYS "Validation Error.*spirv-val")
 
-add_executable(vulkan_speed ${PROJECT_SOURCE_DIR}/bench/vulkan/speed.cpp)
-target_link_libraries(vulkan_speed PRIVATE cubelet_objects)
 # Small sizes say nothing of speed. This sees that both sides get the same results.
 vulkan_test(speed_runs COMMAND $<TARGET_FILE:vulkan_speed> ${PROJECT_SOURCE_DIR}/bench/vulkan 64
             ENVIRONMENT VK_LOADER_LAYERS_DISABLE=* SAYS "small launches")
@@ -49,6 +55,10 @@ vulkan_test(runtime.bare COMMAND $<TARGET_FILE:runtime_tests> --gtest_filter=Str
             ENVIRONMENT ${bare})
 vulkan_test(random COMMAND $<TARGET_FILE:fuzz> --seed 8000 --count 30 --size 4 ENVIRONMENT CUBELET_CACHE=0)
 vulkan_test(random.bare COMMAND $<TARGET_FILE:fuzz> --seed 8100 --count 15 --size 4 ENVIRONMENT CUBELET_CACHE=0 ${bare})
+# With planes of 16, lavapipe 26 overruns its stack on some 64-bit operations.
+vulkan_test(random.planes_of_16 COMMAND $<TARGET_FILE:fuzz> --seed 8200 --count 15 --size 2
+            ENVIRONMENT CUBELET_CACHE=0 LP_NATIVE_VECTOR_WIDTH=512 CUBELET_VULKAN_WITHOUT=int64)
+vulkan_test(random.cases COMMAND $<TARGET_FILE:fuzz> ${CUBELET_RANDOM_CASES})
 
 # vulkan_conformance(NAME FILTER PLANE_WIDTH [ENVIRONMENT NAME=value...] [SKIPS test...])
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS skipped.txt)
