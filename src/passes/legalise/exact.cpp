@@ -31,7 +31,7 @@ int quotient_bits() {
 
 /// `a` modulo `b`, of which neither is negative: long division, with as many bits a step as stay exact.
 template <class T>
-Of<T> modulo(const Of<T>& a, const Of<T>& b) {
+Of<T> long_division(const Of<T>& a, const Of<T>& b) {
   const double up = two_to(quotient_bits<T>()), down = 1 / up;
   const Mask valid = isfinite(a) & (b > 0);
   Of<T> rest = a;
@@ -45,6 +45,26 @@ Of<T> modulo(const Of<T>& a, const Of<T>& b) {
     }
   }
   return select(valid, select(a < b, a, division_step(rest, b)), not_a_number);
+}
+
+/// The low bits of a tiny `b` are subnormal, and a device may flush them. So that is scaled up, and the rest with it.
+template <class T>
+Of<T> modulo(const Of<T>& a, const Of<T>& b) {
+  const int steps = Format<T>::precision / quotient_bits<T>() + 1;
+  const double scale = two_to(steps * quotient_bits<T>());
+  const Mask is_tiny = b < Format<T>::smallest_normal * two_to(Format<T>::precision);
+  const Of<T> divisor = select(is_tiny, b * scale, b);
+  Of<T> rest = long_division(a, divisor);
+  if_ (is_tiny.any()) {
+    Of<T> scaled = rest;
+    I32 step = 0;
+    while_ (step < steps) {
+      scaled = division_step<T>(scaled * two_to(quotient_bits<T>()), divisor);
+      step += 1;
+    }
+    rest = select(is_tiny, scaled * (1 / scale), rest);
+  }
+  return rest;
 }
 
 template <class T>
