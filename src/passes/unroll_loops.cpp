@@ -89,14 +89,17 @@ class Unroller final : public ir::Rewriter {
 
 void repeat_body(ir::Rewriter& out, Value old, std::int64_t times) {
   const ir::Inst& loop = out.source[old];
-  const bool is_natural = out.source.constant(loop.operands[0]) == 0 && out.source.constant(loop.operands[2]) == 1;
+  const bool counts = ir::size_of(loop.type) >= 4 && out.source.constant(loop.operands[0]) == 0 &&
+                      out.source.constant(loop.operands[2]) == 1;
   const ir::RegionId body = loop.regions[0];
   const Value begin = out.operand(old, 0), step = out.operand(old, 2);
-  const Value rounds = emit_rounds(out, begin, out.operand(old, 1), step);
-  const Value grouped = out.apply(Op::sub, rounds, out.apply_integer(Op::rem, rounds, times));
+  const Value end = out.operand(old, 1);
+  const Value rounds = counts ? out.apply_integer(Op::max, end, 0) : emit_rounds(out, begin, end, step);
+  const Value grouped = out.natural(Op::sub, rounds, out.apply_integer(Op::rem, rounds, times));
   const auto run_rounds = [&](Value first, std::int64_t count) {
-    const Value passed = out.apply(Op::mul, out.convert(first, out.type_of(step).elem), step);
-    const Value start = is_natural ? out.natural(Op::add, begin, passed) : out.apply(Op::add, begin, passed);
+    const Value start =
+        counts ? first
+               : out.apply(Op::add, begin, out.apply(Op::mul, out.convert(first, out.type_of(step).elem), step));
     for (std::int64_t i = 0; i < count && !out.jumped(); ++i) {
       out.bind(old, i == 0 ? start : out.apply(Op::add, start, out.apply_integer(Op::mul, step, i)));
       out.visit_region(body);

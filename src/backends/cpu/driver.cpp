@@ -87,7 +87,7 @@ class CpuBackend final : public host::Backend {
     capabilities_.features = {std::string(target_.name()), fmt::format("{} threads", host::thread_count())};
     // Large, so that what is tested once per cube costs nothing, and wide, so that planes lie along rows.
     capabilities_.cover[0] = {1024};
-    capabilities_.cover[1] = {64, 4};
+    capabilities_.cover[1] = {128, 4};
     capabilities_.cover[2] = {64, 2, 2};
   }
 

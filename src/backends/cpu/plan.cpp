@@ -74,6 +74,13 @@ bool waits_on_latency(const Kernel& kernel) {
   return has_chain && !diverges;
 }
 
+/// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
+int lanes_for_gathers(const Kernel& gangs, int lanes) {
+  constexpr int most_rows = 8;
+  if (passes::is_bound_by_gathers(gangs, lanes)) return 1;
+  return lanes > most_rows && passes::walks_along_rows(gangs, lanes) ? most_rows : lanes;
+}
+
 enum class Role : std::uint8_t { main, edge };
 
 Cut cut(const Kernel& optimised, const Target& target, Role role, bool in_spans = false) {
@@ -90,9 +97,10 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool in_spans 
   const passes::Capabilities capabilities = capabilities_of(target);
   const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, in_spans); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
-  if (!waits_apart && !passes::needs_planes(kernel) && passes::is_bound_by_gathers(gangs, lanes)) {
-    lanes = 1;
-    gangs = passes::clean_up(in_gangs());
+  const bool has_loop = contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::for_; });
+  if (has_loop && !waits_apart && !passes::needs_planes(kernel)) {
+    const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
+    if (lanes != before) gangs = passes::clean_up(in_gangs());
   }
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   gangs = passes::count_rounds_once(passes::merge_gathers(gangs, lanes), lanes);

@@ -101,11 +101,11 @@ class Arithmetic {
   Ref integer() {
     switch (operation_.op) {
       case Op::add:
-        return code_.binary(LLVMAdd, a_, b_);
+        return operation_.cannot_wrap ? LLVMBuildNSWAdd(code_.builder, a_, b_, "") : code_.binary(LLVMAdd, a_, b_);
       case Op::sub:
         return code_.binary(LLVMSub, a_, b_);
       case Op::mul:
-        return code_.binary(LLVMMul, a_, b_);
+        return operation_.cannot_wrap ? LLVMBuildNSWMul(code_.builder, a_, b_, "") : code_.binary(LLVMMul, a_, b_);
       case Op::div:
       case Op::rem:
         return divide(operation_.op == Op::div);

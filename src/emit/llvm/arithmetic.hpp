@@ -11,6 +11,7 @@ struct Operation {
   Elem from, to;                  ///< The first operand's type and the result's.
   bool safe_divisor = false;      ///< It is positive.
   bool natural_operands = false;  ///< None is negative.
+  bool cannot_wrap = false;       ///< As signed integers. Told so, LLVM keeps addresses as pointers that it steps.
 };
 
 /// The operands are all scalars or all vectors of one length, except that a `select` may have one condition for all.

@@ -215,6 +215,10 @@ Ref Body::emit_map(Value value) {
     };
     operation.natural_operands = spread(value).offsets.empty() && std::ranges::all_of(inst.operands, is_natural);
     operation.safe_divisor = is_uniform(inst.operands.back()) && variant_.ranges[inst.operands.back()].low > 0;
+    // Lane 0 is within 2^24 of one that is on.
+    const auto is_small = [&](Value number) { return variant_.ranges[number].within({-(1 << 29), 1 << 29}); };
+    operation.cannot_wrap = !spread(value).varying && ir::size_of(inst.type.elem) >= 4 && is_small(value) &&
+                            std::ranges::all_of(inst.operands, is_small);
   }
   return emit_operation(code_, kernel_.settings, operation, operands);
 }

@@ -27,7 +27,7 @@ bool can_merge(const Kernel& kernel, const Uniformity& uniformity, const ir::Ins
          ir::size_of(inst.type) == 4 && kernel.is_invariant(inst.immediate);
 }
 
-Kernel unroll_along_rows(Kernel kernel, int lanes) {
+std::vector<Value> find_loops_along_rows(const Kernel& kernel, int lanes) {
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   std::vector<Value> chosen;
   std::size_t looked_at = 0;
@@ -38,13 +38,18 @@ Kernel unroll_along_rows(Kernel kernel, int lanes) {
         !is_plain_loop(kernel, loop) || ++looked_at > most_loops) {
       return;
     }
-    const std::vector<Slope> slopes = find_slopes(kernel, [&](Value value) { return value == loop; });
+    const std::vector<Slope> slopes = slopes_by_round(kernel, loop);
     const auto walks_row = [&](Value value) {
       const ir::Inst& load = kernel[value];
       return can_merge(kernel, uniformity, load) && slopes[load.operands[0]].is(1) && slopes[load.operands[1]].is(0);
     };
     if (std::ranges::any_of(kernel.regions[inst.regions[0]], walks_row)) chosen.push_back(loop);
   });
+  return chosen;
+}
+
+Kernel unroll_along_rows(Kernel kernel, int lanes) {
+  const std::vector<Value> chosen = find_loops_along_rows(kernel, lanes);
   for (const Value loop : chosen) kernel[loop].immediate = 2 * run;
   return chosen.empty() ? kernel : clean_up(unroll_in_part(kernel));
 }
@@ -87,6 +92,8 @@ std::vector<Member> find_groups(const Kernel& kernel, int lanes) {
 }
 
 }  // namespace
+
+bool walks_along_rows(const Kernel& kernel, int lanes) { return !find_loops_along_rows(kernel, lanes).empty(); }
 
 Kernel merge_gathers(const Kernel& kernel, int lanes) {
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);

@@ -44,11 +44,19 @@ Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector
 
 }  // namespace
 
-std::vector<Slope> find_slopes(const ir::Kernel& kernel, const std::function<bool(Value)>& is_variable) {
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel) {
   std::vector<Slope> slopes(kernel.insts.size(), irregular);
   walk(kernel, ir::Kernel::body, [&](Value value) {
-    slopes[value] = is_variable(value) ? Slope{Slope::number, 1} : slope_of(kernel, kernel[value], slopes);
+    const ir::Inst& inst = kernel[value];
+    slopes[value] = inst.op == Op::unit_pos && inst.immediate == 0 ? of_number(1) : slope_of(kernel, inst, slopes);
   });
+  return slopes;
+}
+
+std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {
+  std::vector<Slope> slopes(kernel.insts.size());
+  slopes[loop] = of_number(1);
+  walk(kernel, kernel[loop].regions[0], [&](Value value) { slopes[value] = slope_of(kernel, kernel[value], slopes); });
   return slopes;
 }
 

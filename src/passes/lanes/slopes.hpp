@@ -1,8 +1,6 @@
 // How fast integers change with others, as far as sums and products tell. Wrapping is ignored.
 #pragma once
 
-#include <functional>
-
 #include "ir/rewriter.hpp"
 
 namespace cubelet::passes {
@@ -14,9 +12,10 @@ struct Slope {
   bool is(std::int64_t wanted) const { return kind == number && value == wanted; }
 };
 
-/// The slope of each value. Those for which `is_variable` holds have the slope 1. Whatever is loaded
-/// from an address that changes is irregular, and so is what is read from a variable of the kernel.
-std::vector<Slope> find_slopes(const ir::Kernel& kernel, const std::function<bool(ir::Value)>& is_variable);
+/// The slope of each value with the unit's x. What comes from a variable is irregular.
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel);
+/// The slope of each value with the counter of a `for`.
+std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
 
 /// Whether a real loop holds no other, nothing that makes units meet, and no jump.
 bool is_plain_loop(const ir::Kernel& kernel, ir::Value loop);

@@ -31,10 +31,7 @@ constexpr std::size_t longest_body = 300, most_loops = 16, deepest_address = 12;
 class Sweeper final : public ir::Rewriter {
  public:
   explicit Sweeper(const Kernel& from)
-      : Rewriter(from),
-        uniformity_(Uniformity::across_cube(from)),
-        ranges_(from),
-        by_unit_(find_slopes(from, [&](Value v) { return from[v].op == Op::unit_pos && from[v].immediate == 0; })) {}
+      : Rewriter(from), uniformity_(Uniformity::across_cube(from)), ranges_(from), by_unit_(slopes_by_unit(from)) {}
 
   bool changed() const { return swept_ > 0; }
 
@@ -59,7 +56,7 @@ class Sweeper final : public ir::Rewriter {
 
   /// An access of the loop whose units lie side by side, and whose rounds lie far apart or may.
   Value find_striding_access(Value loop) {
-    const std::vector<Slope> by_round = find_slopes(source, [&](Value value) { return value == loop; });
+    const std::vector<Slope> by_round = slopes_by_round(source, loop);
     const Wide step = ranges_[source[loop].operands[2]].high;
     Value found = none;
     walk(source, source[loop].regions[0], [&](Value value) {
