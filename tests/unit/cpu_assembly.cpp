@@ -174,6 +174,36 @@ TEST_P(Assembly, AProductKeepsItsTileOfSumsInRegisters) {
   EXPECT_EQ(count(loop, {"mm", "\tq"}) > 0 ? count(loop, {"(%rsp)", "[sp"}) : -1, 0) << joined(loop);
 }
 
+TEST_P(Assembly, UnitsThatEachReadARowLoadRunsOfItAndTranspose) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    F32 sum = 0;
+    for (Index k : range(n)) sum += x[absolute_pos() * n + k] * x[k];
+    y[absolute_pos()] = sum;
+  });
+  const Lines loop = hottest_loop(code, multiply_add());
+  EXPECT_GE(count(loop, {multiply_add()}), 8) << joined(code);
+  EXPECT_EQ(count(loop, {"gather", "insertps", "pinsr"}), 0) << joined(loop);
+}
+
+TEST_P(Assembly, AnExclusiveOrAndAWrapAroundNeedNoGather) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    if_ (i < n) y[i] = x[i ^ 5] + x[(i + n - 1) % n];
+  });
+  EXPECT_EQ(count(code, {"gather", "insertps", "pinsr", "cvtdq2pd"}), 0) << joined(code);
+}
+
+TEST_P(Assembly, RaggedRowsOfGathersRunAsScalarCode) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& /*n*/) {
+    const auto number = [&](const Index& i) { return Index(reinterpret<int>(x[i])); };
+    F32 sum = 0;
+    for (Index k : range(number(absolute_pos()), number(absolute_pos() + 1))) sum += x[number(k)];
+    y[absolute_pos()] = sum;
+  });
+  EXPECT_EQ(count(code, {"addps", ".4s"}), 0) << joined(code);
+  EXPECT_GT(count(code, {"addss", "fadd\ts"}), 0) << joined(code);
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
                          [](const auto& target) { return std::string(target.param); });
 

@@ -8,6 +8,7 @@
 #include "codegen/definition.hpp"
 #include "ir/print.hpp"
 #include "passes/cut_into_gangs.hpp"
+#include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
@@ -16,15 +17,17 @@ namespace {
 using ir::Op;
 using Traced = void (*)(const Array<const int>& x, const Array<int>& y);
 
-Kernel optimised(Traced kernel) {
-  const KernelSettings settings{.cube_dim = {64}};
+Kernel traced(Traced kernel, int units) {
+  const KernelSettings settings{.cube_dim = {units}};
   KernelBuilder builder(settings);
   const Array<const int> x = builder.array<const int>("x");
   kernel(x, builder.array<int>("y"));
   KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
   definition.buffers[1].overlap_group = 1;
-  return optimise(to_ir(definition));
+  return to_ir(definition);
 }
+
+Kernel optimised(Traced kernel, int units = 64) { return optimise(traced(kernel, units)); }
 
 int count(const Kernel& kernel, Op op, ir::RegionId region = Kernel::body) {
   int found = 0;
@@ -61,6 +64,29 @@ TEST(Passes, AGuardedAccessNeedsOnlyTheSizesCompared) {
   EXPECT_FALSE(passes_test(*assumed, 2, 100, 100));
   EXPECT_TRUE(passes_test(*assumed, 1, 100, 65));
   EXPECT_FALSE(passes_test(*assumed, 1, 100, 64));
+}
+
+TEST(Passes, OnlyAGridStrideLoopWhoseRoundsAreFreeIsChunked) {
+  const auto barriers = [](Traced kernel) { return count(chunk_grid_strides(traced(kernel, 256)), Op::sync_cube); };
+  EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i] += x[2 * i];
+            }));
+  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i] += x[unit_pos()];
+            }));
+  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i + 1] = y[i] + x[i];
+            }));
+}
+
+TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
+  const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256)), Op::sync_cube); };
+  EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index row : range(x.size() / y.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
+            }));
+  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index k : range(x.size() / y.size())) y[absolute_pos()] += x[absolute_pos() + k];
+            }));
 }
 
 TEST(Passes, ASubscriptThatWasLoadedKeepsItsCheckAndCostsTheOthersNothing) {
