@@ -20,4 +20,6 @@ endif()
 find_library(CUBELET_LLVM_LIBRARY LLVM PATHS ${llvm_libdir} NO_DEFAULT_PATH REQUIRED)
 add_library(cubelet_llvm INTERFACE IMPORTED GLOBAL)
 target_include_directories(cubelet_llvm SYSTEM INTERFACE ${llvm_includedir})
-target_link_libraries(cubelet_llvm INTERFACE ${CUBELET_LLVM_LIBRARY})
+# Debian's is a link into the system's folder. A search path to the link would hide from dpkg which package is needed.
+file(REAL_PATH ${CUBELET_LLVM_LIBRARY} llvm_library)
+target_link_libraries(cubelet_llvm INTERFACE ${llvm_library})

@@ -24,7 +24,7 @@ TEST(FromDlpack, AKernelWritesThroughStridesAndAByteOffset) {
 }
 
 TEST(FromDlpack, StridesMayBeAbsentZeroOrMeaningless) {
-  Producer packed({2, 2}), repeated({2, 2}, {0, 1}), odd({1, 3}, {-7, 1}), scalar(Shape{});
+  Producer packed(Shape(2, 2)), repeated({2, 2}, {0, 1}), odd({1, 3}, {-7, 1}), scalar(Shape{});
   EXPECT_EQ(from_dlpack<int>(Device::best(), packed.legacy()).download(), counting(4));
   EXPECT_EQ(take(repeated).download(), (Ints{0, 1, 0, 1}));
   EXPECT_TRUE(take(odd).is_contiguous());
@@ -47,7 +47,7 @@ TEST(FromDlpack, TheDeleterRunsOnceAfterTheLastViewAndItsWork) {
 }
 
 TEST(FromDlpack, AnEmptyTensorNeedsNoMemoryAndNoTensorNeedsADeleter) {
-  Producer empty({3, 0}), undeletable(2);
+  Producer empty(Shape(3, 0)), undeletable(2);
   empty.managed.tensor.data = nullptr;
   EXPECT_EQ(take(empty).shape(), Shape(3, 0));
   EXPECT_EQ(empty.deletions, 1);
