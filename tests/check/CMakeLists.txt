@@ -19,6 +19,7 @@ set(out_of_range
     Memory.AWriteOutOfRangeIsDroppedAndTouchesNoNeighbour
     Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
     Memory.SharedLocalAndConstantMemoryAreCheckedToo
+    Patterns.ARaggedLoopThatLeavesItsArrayReadsZeros
     Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory
     TensorMaps.ACopyThatBreaksARuleIsHarmlessAndValidateModeNamesIt
     TensorViews.StridesThatLeadOutsideTheArrayAreOutOfRange

@@ -90,6 +90,13 @@ void sum_ragged(Array<const int> a, Array<const int> starts, Array<int> out, Ind
   out[row] = sum;
 }
 
+TEST(Patterns, ARaggedLoopThatLeavesItsArrayReadsZeros) {
+  const std::vector<int> a = table(60, [](int i) { return i % 5; }), starts = {-2, 3, 58, 63, 61};
+  const Buffer<int> sums = filled({4});
+  device().launch<sum_ragged>(flat(1, 64), device().upload(a), device().upload(starts), sums, 4);
+  EXPECT_TRUE(holds(sums, std::vector{0 + 1 + 2, 3 + 4 + 10 * 10 + 0 + 1 + 2, 3 + 4, 0}));
+}
+
 TEST(Patterns, EachUnitMayReadARunOfItsOwn) {
   constexpr int rows = 150;
   const std::vector<int> starts = table(rows + 1, [](int i) { return i * 2 + i % 3 - (i % 3 == 2); });

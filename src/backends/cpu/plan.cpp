@@ -101,6 +101,7 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool in_spans 
   if (has_loop && !waits_apart && !passes::needs_planes(kernel)) {
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
+    if (lanes == 1) gangs = passes::check_loops_once(gangs);
   }
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   gangs = passes::count_rounds_once(passes::merge_gathers(gangs, lanes), lanes);

@@ -23,6 +23,9 @@ ir::Kernel sweep_loops(const ir::Kernel& kernel);
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
 bool is_bound_by_gathers(const ir::Kernel& kernel, int lanes);
 
+/// For gangs of one lane: tests a loop's bounds before it, rather than its counter in each round.
+ir::Kernel check_loops_once(const ir::Kernel& kernel);
+
 /// Whether it has a loop in which each lane reads a row of its own.
 bool walks_along_rows(const ir::Kernel& kernel, int lanes);
 
