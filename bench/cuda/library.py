@@ -86,7 +86,7 @@ class Bench:
             try:
                 results[peer] = work()
             except Exception as error:
-                print(f"SKIPPED: {peer} for {title}, since {str(error).strip().splitlines()[0][:120]}")
+                print(f"SKIPPED: {peer} for {title}, since {repr(error)[:140]}")
         want = next(iter(results.values())) if want is None else want
         name, inputs, numbers = call
         got = poisoned_like(want, keeps_order=name == "conv")
@@ -273,7 +273,7 @@ def main() -> int:
     torch.manual_seed(1)
     torch.backends.cudnn.benchmark = True
     print(f"Beside PyTorch {torch.__version__}. A ratio above 1 means that Cubelet is quicker.")
-    bench = Bench(Path(sys.argv[1]))
+    bench = Bench(Path(sys.argv[1]).resolve())
     for group in groups:
         try:
             getattr(bench, group)()
