@@ -60,6 +60,15 @@ def seconds_of(contestants: Mapping[str, Callable[[int], None]]) -> dict[str, fl
     return {name: median(each[name] for each in rounds) for name in contestants}
 
 
+def in_triton(kind: str, *inputs: torch.Tensor) -> dict[str, Work]:
+    try:
+        from triton_peers import normalisers
+    except ImportError as error:
+        print(f"SKIPPED: Triton, since {error}")
+        return {}
+    return normalisers(kind, *inputs)
+
+
 class Bench:
     def __init__(self, kit: Path) -> None:
         self.library = Library(kit / "libcuda_library.so")
@@ -177,11 +186,6 @@ class Bench:
             self.row(title, ("attention", [q, k, v], [causal]), peers, 1, flops=flops)
 
     def normalise(self) -> None:
-        try:
-            from triton_peers import normalisers
-        except ImportError as error:
-            print(f"SKIPPED: Triton, since {error}")
-            normalisers = None
         for rows, n, dtype in [(65536, 768, HALF), (16384, 4096, HALF), (16384, 4096, torch.float32)]:
             x, w, b = noise(size(rows, 4), n, dtype=dtype), noise(n, dtype=dtype), noise(n, dtype=dtype)
             calls: list[tuple[Call, Work]] = [
@@ -190,8 +194,9 @@ class Bench:
                 (("rms_norm", [x, w], []), partial(functional.rms_norm, x, [n], w, 1e-5)),
             ]
             for call, work in calls:
-                peers = {"PyTorch": work} | (normalisers(call[0], x, w, b) if normalisers else {})
-                self.row(f"{call[0]} {str(dtype)[6:]} {list(x.shape)}", call, peers, 1 if normalisers else None)
+                triton = in_triton(call[0], x, w, b)
+                peers = {"PyTorch": work} | triton
+                self.row(f"{call[0]} {str(dtype)[6:]} {list(x.shape)}", call, peers, 1 if triton else None)
 
     def lines(self) -> None:
         x = torch.rand(size(1 << 27, 1 << 12))
@@ -224,7 +229,12 @@ class Bench:
         self.against_torch(f"transpose of {list(x.shape)}", ("copy", [x.T], []), partial(out.copy_, x.T))
 
     def windows(self) -> None:
-        for channels, outputs, side, window in [(64, 64, 56, 3), (256, 256, 28, 3), (1024, 256, 14, 1), (3, 64, 224, 7)]:
+        for channels, outputs, side, window in [
+            (64, 64, 56, 3),
+            (256, 256, 28, 3),
+            (1024, 256, 14, 1),
+            (3, 64, 224, 7),
+        ]:
             for layout, order in {"NCHW": torch.contiguous_format, "NHWC": torch.channels_last}.items():
                 x = noise(size(64, 1), size(channels), size(side, 8), size(side, 8), dtype=HALF)
                 w, b = noise(size(outputs), x.shape[1], window, window, dtype=HALF), noise(size(outputs), dtype=HALF)

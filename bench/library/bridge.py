@@ -67,7 +67,9 @@ def agree(got: torch.Tensor, want: torch.Tensor, tolerance: float = 2e-5) -> boo
 def poisoned_like(want: torch.Tensor, keeps_order: bool = False) -> torch.Tensor:
     """Room for a result, in which an element that is not written shows."""
     poison = float("nan") if want.is_floating_point() or want.is_complex() else -1
-    return torch.full_like(want, poison, memory_format=torch.preserve_format if keeps_order else torch.contiguous_format)
+    return torch.full_like(
+        want, poison, memory_format=torch.preserve_format if keeps_order else torch.contiguous_format
+    )
 
 
 def native(function: Callable[..., Any], *arguments: object) -> Callable[[], Any]:

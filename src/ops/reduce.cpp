@@ -72,10 +72,8 @@ void reduce_lines(const Source& x, const Source& positions, const Sink& out, con
   reduction.run(out.exists() ? out : out_positions, *form, x.shape(-2), chunk_length);
 }
 
-/// A short line would leave most of a plane without a vector.
 AnyBuffer widest(const Call& call, const AnyBuffer& lines) {
-  constexpr std::int64_t shortest = 256;
-  return lines.shape(-2) < shortest ? lines : in_vectors(call, {lines}).value_or(Buffers{lines})[0];
+  return lines.shape(-2) < shortest_wide_line ? lines : in_vectors(call, {lines}).value_or(Buffers{lines})[0];
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 
 #include <cubelet/ops/reduce.hpp>
 
+#include "ops/gpu/wide_lines.hpp"
 #include "ops/lines.hpp"
 
 namespace cubelet {
@@ -22,8 +23,10 @@ struct Scanner {
 
   Var<T> total(const AnyTensor& x, const Index& begin, const Index& end, int ways) const {
     std::vector<Var<T>> parts(ways, identity());
-    line.each(begin, end, ways,
-              [&](const Index& i, int way) { parts[way] = (*this)(parts[way], line(x, i).template as<T>()); });
+    line.each(begin, end, ways, [&](const Index& i, int way) {
+      const Element vector = line(x, i).copy();
+      for (int k = 0; k < x.width(); ++k) parts[way] = (*this)(parts[way], vector.component(k).template as<T>());
+    });
     return over_cube(combine_all<Var<T>>(parts, *this));
   }
 
@@ -57,18 +60,27 @@ template <class T>
 void scan_part(const Scanner<T>& scanner, const Source& x, const Sink& out, int items, const Index& begin,
                const Index& end, Var<T> carry) {
   const Line& line = scanner.line;
+  const int width = x.width();
   const auto scan_block = [&](const Index& first, bool is_whole) {
     const Index own = first + line.member * items;
     const auto exists = [&](int k) { return is_whole ? Bool(true) : own + k < end; };
     std::vector<Var<T>> running = {scanner.identity()};
     for (int k = 0; k < items; ++k) {
-      const Var<T> next = only_if(exists(k), [&] { return line(x, own + k).as<T>(); }, scanner.identity());
-      running.push_back(k == 0 ? next : scanner(running.back(), next));
+      const Element vector = line(x, own + k).zeros();
+      if_ (exists(k)) vector.set(line(x, own + k));
+      for (int part = 0; part < width; ++part) {
+        const Var<T> next = select(exists(k), vector.component(part).as<T>(), scanner.identity());
+        running.push_back(running.size() == 1 ? next : scanner(running.back(), next));
+      }
     }
     const Var<T> start = scanner.before(running.back(), carry);
     for (int k = 0; k < items; ++k) {
-      const int taken = k + (scanner.rule.is_inclusive ? 1 : 0);
-      if_ (exists(k)) line(out, own + k).set(taken == 0 ? start : scanner(start, running[taken]));
+      const Element vector = line(out, own + k).zeros();
+      for (int part = 0; part < width; ++part) {
+        const int taken = k * width + part + (scanner.rule.is_inclusive ? 1 : 0);
+        vector.component(part).set(taken == 0 ? start : scanner(start, running[taken]));
+      }
+      if_ (exists(k)) line(out, own + k).set(vector);
     }
   };
   const int step = line.units * items;
@@ -139,7 +151,7 @@ void scan_in_one_pass(const Source& x, Array<std::uint32_t> board, const Sink& o
 /// `plan.depth` is the KiB of a chunk that is scanned in one pass, or 0 for two passes.
 template <class T>
 void launch_scan(const Call& call, const Plan& plan, ScanRule rule, const AnyBuffer& x, const AnyBuffer& out) {
-  constexpr std::int64_t shortest_chunk = 16384, most_chunks = 4096;
+  const std::int64_t shortest_chunk = 16384 / x.raw.layout.width, most_chunks = 4096;
   const bool by_cube = suits_whole_cubes(x);
   const std::int64_t length = x.shape(-2), lines = x.size() / length;
   const int units = by_cube ? units_along(call, plan, length) : plan.units;
@@ -171,7 +183,13 @@ void scan_lines(const Call& call, ScanRule rule, const AnyBuffer& x, const AnyBu
       "scan", {{.depth = 128}, {.depth = 32}, {}},
       {{.units = 256, .items = 4}, {.units = 128, .items = 8}, {.units = 512, .items = 2}});
   with_widened(out.elem, [&]<class T>() {
-    strategies.run(call, {x, out}, [&](const Call& on, const Plan& plan) { launch_scan<T>(on, plan, rule, x, out); });
+    strategies.run(call, {x, out}, [&](const Call& on, Plan plan) {
+      const bool suits_vectors =
+          x.shape(-2) >= shortest_wide_line && bytes_of(x.elem) == bytes_of(out.elem) && plan.depth == 0;
+      const Buffers lines = (suits_vectors ? in_vectors(on, {x, out}) : std::nullopt).value_or(Buffers{x, out});
+      plan.items = static_cast<int>(divide_up(plan.items, lines[0].raw.layout.width));
+      launch_scan<T>(on, plan, rule, lines[0], lines[1]);
+    });
   });
 }
 

@@ -56,9 +56,9 @@ void count_digits(const Source& keys, const Sink& counts, Comptime<Order> order,
   });
 }
 
-/// The next place for a digit, to the plane's active units in their order. `Mask` has a bit for each unit of a plane.
+/// `Mask` has a bit for each unit of a plane.
 template <class Mask>
-Index take_place(const Array<int>& next, const Index& digit) {
+Index take_place_among(const Array<int>& next, const Index& digit) {
   Var<Mask> peers(plane::ballot(true));
   for (int bit = 0; bit < digit_bits; ++bit) {
     const Bool is_set = (digit >> bit & 1) != 0;
@@ -70,6 +70,13 @@ Index take_place(const Array<int>& next, const Index& digit) {
   if_ (before == 0) next[digit] = first + I32(popcount(peers));
   sync_plane();
   return first + before;
+}
+
+/// The next place for a digit, to the plane's active units in their order.
+Index take_place(const Array<int>& next, const Index& digit) {
+  if (cube_dim() == 1) return Index(next[digit]++);
+  return plane_dim() <= 32 ? take_place_among<std::uint32_t>(next, digit)
+                           : take_place_among<std::uint64_t>(next, digit);
 }
 
 /// A cube is one plane, or one unit.
@@ -85,12 +92,70 @@ void move_by_digit(const Source& keys, const Source& values, const Source& place
   const Index begin = line.chunk * chunk_length;
   line.each(begin, begin + min(chunk_length, keys.shape(-2) - begin), 1, [&](const Index& i, int /*way*/) {
     const Var<Bits> key = line(keys, i).as<Bits>();
-    const Index digit = digit_of(*order, key, shift);
-    const Index place = cube_dim() == 1    ? Index(next[digit]++)
-                        : cube_dim() <= 32 ? take_place<std::uint32_t>(next, digit)
-                                           : take_place<std::uint64_t>(next, digit);
-    Mover{line, values, out_keys, out_values}(key, i, place);
+    Mover{line, values, out_keys, out_values}(key, i, take_place(next, digit_of(*order, key, shift)));
   });
+}
+
+constexpr int tile_items = 8, tile_keys = digits * tile_items;
+
+/// For a GPU, which is slow to write scattered keys. A cube has a unit for each digit. It sorts a tile of its chunk by
+/// the digit in shared memory, so that neighbouring units then write neighbours.
+template <class Bits>
+void move_tiles_by_digit(const Source& keys, const Source& values, const Source& places, const Sink& out_keys,
+                         const Sink& out_values, Comptime<Order> order, const U32& shift, const Index& chunk_length) {
+  const Line line(keys, true);
+  const int planes = digits / plane_dim();
+  const Array<int> counts = shared<int>(std::int64_t{planes} * digits), distances = shared<int>(digits);
+  const Array<int> origins = shared<int>(tile_keys), own_counts = counts.slice(plane_pos() * digits, counts.size());
+  const Array<Bits> tile = shared<Bits>(tile_keys);
+  const Index begin = line.chunk * chunk_length, length = min(chunk_length, keys.shape(-2) - begin), digit = unit_pos();
+  I32 next = line(places, digit * cube_count_y() + line.chunk).as<int>();
+
+  for (const Index& done : range(0, length, tile_keys).unroll(1)) {
+    // A plane's keys follow each other, and come after those of the planes before it.
+    const auto each_key = [&](const auto& body) {
+      for (int item = 0; item < tile_items; ++item) {
+        const Index i = (plane_pos() * tile_items + item) * plane_dim() + unit_pos_plane();
+        if_ (i < length - done) body(item, i);
+      }
+    };
+    std::vector<Var<Bits>> own(tile_items);
+    std::vector<Index> ranks(tile_items);
+    each_key([&](int item, const Index& i) { own[item] = line(keys, begin + done + i).as<Bits>(); });
+    for (int plane = 0; plane < planes; ++plane) counts[plane * digits + digit] = 0;
+    sync_cube();
+    each_key([&](int item, const Index& /*i*/) {
+      ranks[item] = take_place(own_counts, digit_of(*order, own[item], shift));
+    });
+    sync_cube();
+
+    std::vector<I32> before = {I32(0)};
+    for (int plane = 0; plane < planes; ++plane) before.push_back(before.back() + counts[plane * digits + digit]);
+    const I32 start = cube::exclusive_sum(before.back());
+    for (int plane = 0; plane < planes; ++plane) counts[plane * digits + digit] = start + before[plane];
+    distances[digit] = next - start;
+    next += before.back();
+    sync_cube();
+
+    each_key([&](int item, const Index& i) {
+      const Index place = Index(own_counts[digit_of(*order, own[item], shift)]) + ranks[item];
+      tile[place] = own[item];
+      if (out_values.exists()) origins[place] = I32(i);
+    });
+    sync_cube();
+    each_key([&](int /*item*/, const Index& i) {
+      const Var<Bits> key = tile[i];
+      const Index from = out_values.exists() ? Index(begin + done + Index(origins[i])) : i;
+      Mover{line, values, out_keys, out_values}(key, from, Index(distances[digit_of(*order, key, shift)]) + i);
+    });
+  }
+}
+
+bool has_room_for_tiles(const Call& call, int key_bytes) {
+  const DeviceProperties& device = call.properties();
+  const std::int64_t bytes = (digits / device.plane_dim + 2) * digits * 4 + tile_keys * (key_bytes + 4);
+  return !is_like_cpu(call) && device.plane_dim >= 16 && device.max_units_per_cube >= digits &&
+         bytes <= device.max_shared_memory;
 }
 
 /// `lines` are the keys, the values, and the results for each.
@@ -126,8 +191,13 @@ void sort_lines(const Call& call, const Plan& plan, Order order, const Buffers& 
     call.launch<count_digits<Bits>>(grid_of_lines(keys, true, plan.units, chunks), keys, counts, order, shift,
                                     chunk_length);
     scan_lines(call, {}, counts, counts);
-    call.launch<move_by_digit<Bits>>(grid_of_lines(keys, true, is_like_cpu(call) ? 1 : plane, chunks), keys, values,
-                                     counts, next_keys, next_values, order, shift, chunk_length);
+    const auto move = [&]<auto Kernel>(int units) {
+      call.launch<Kernel>(grid_of_lines(keys, true, units, chunks), keys, values, counts, next_keys, next_values, order,
+                          shift, chunk_length);
+    };
+    plan.units == digits&& has_room_for_tiles(call, sizeof(Bits))
+        ? move.template operator()<move_tiles_by_digit<Bits>>(digits)
+        : move.template operator()<move_by_digit<Bits>>(is_like_cpu(call) ? 1 : plane);
     keys = next_keys;
     values = next_values;
   }
@@ -136,9 +206,10 @@ void sort_lines(const Call& call, const Plan& plan, Order order, const Buffers& 
 /// `lines` are as for `sort_lines`. The results' may be shorter, and then take the first elements.
 void sort_or_select(const Call& call, Order order, Buffers lines) {
   // `depth` is the shortest chunk, and `items` says how many there are.
-  static const Strategies strategies(
-      "sort", {{.depth = 65536}, {.units = 1, .depth = 16384}},
-      {{.units = 256, .items = 4, .depth = 2048}, {.units = 128, .items = 1, .depth = 4096}});
+  static const Strategies strategies("sort", {{.depth = 65536}, {.units = 1, .depth = 16384}},
+                                     {{.units = 256, .items = 2, .depth = 2048},
+                                      {.units = 128, .items = 1, .depth = 4096},
+                                      {.units = 256, .depth = 8192}});
   const Buffers results(lines.begin() + 2, lines.end());
   const std::int64_t count = results[results[0].exists() ? 0 : 1].shape(-2);
   select_keys(call, order, count, lines[0], lines[1]);

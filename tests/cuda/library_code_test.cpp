@@ -124,6 +124,16 @@ TEST(LibrarySass, LinesAreReadOnceAndSixteenBytesAtATime) {
   const Disassembly sum = sass_of(hopper(), "reduce_lines", [&](Stream& stream) { ops::sum(y, 1, stream); });
   EXPECT_GE(sum.count("LDG.E.128"), 4);
   EXPECT_EQ(sum.count("LDG.E.128"), sum.count(" LDG"));
+  const Disassembly scan = sass_of(hopper(), "scan_chunks", [&](Stream& stream) { ops::inclusive_sum(y, 1, stream); });
+  EXPECT_GT(scan.count("STG.E.128"), 0);
+  EXPECT_EQ(scan.count("LDG.E.128") + scan.count("STG.E.128"), scan.count(" LDG") + scan.count(" STG"));
+}
+
+TEST(LibrarySass, ASortKeepsItsTileInRegistersAndSharedMemory) {
+  const Buffer<int> keys = hopper().empty<int>({1 << 16});
+  const Disassembly sass =
+      sass_of(hopper(), "move_tiles_by_digit", [&](Stream& stream) { ops::sort(keys, {}, stream); });
+  EXPECT_EQ(sass.count(" STG"), 8);
 }
 
 }  // namespace

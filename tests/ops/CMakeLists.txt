@@ -9,11 +9,11 @@ function(ops_run name filter)
 endfunction()
 
 # The kernels run without bounds checks, so the checker sees the default strategies of both kinds.
-ops_run(check.for_gpus -HugeBuffers.* CUBELET_DEVICE=check)
-ops_run(check.for_cpus -HugeBuffers.* CUBELET_DEVICE=check CUBELET_PLANE_DIM=16 "CUBELET_TEST_OPS=cpu 0")
+ops_run(check.for_gpus -HugeBuffers.*:Pipelined.* CUBELET_DEVICE=check)
+ops_run(check.for_cpus -HugeBuffers.*:Pipelined.* CUBELET_DEVICE=check CUBELET_PLANE_DIM=16 "CUBELET_TEST_OPS=cpu 0")
 foreach(strategy "cpu 1" "cpu 2" "gpu 1" "gpu 2")
   string(REPLACE " " _ name ${strategy})
-  ops_run(reference.${name} -HugeBuffers.* CUBELET_DEVICE=reference "CUBELET_TEST_OPS=${strategy}")
+  ops_run(reference.${name} -HugeBuffers.*:Pipelined.* CUBELET_DEVICE=reference "CUBELET_TEST_OPS=${strategy}")
 endforeach()
 
 if(CUBELET_CPU)
@@ -21,10 +21,9 @@ if(CUBELET_CPU)
   ops_run(cpu.tuned Scan.*:Matmul.Ragged*:Sort.Works*:Calls.* CUBELET_DEVICE=cpu CUBELET_TUNE_OPS=1)
 endif()
 
-# NVIDIA's pipelines, with small tiles. The deep and the large products would take the checker minutes.
-set(shallow Pipelined.Bytes*:Pipelined.Batches*)
-ops_run(check.for_sm_90 ${shallow} CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 0")
-ops_run(check.for_sm_80 Pipelined.Batches* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_80 0")
+# NVIDIA's pipelines, with small tiles. Attention is the same kernel for both.
+ops_run(check.for_sm_90 Pipelined.*-Pipelined.TilesFollow* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 0")
+ops_run(check.for_sm_80 Pipelined.AProduct*:Pipelined.Bytes*:Pipelined.Batches* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_80 0")
 
 # ops_sample(NAME BACK_END FILTER [NAME=value...]) runs on its shim or its software driver.
 function(ops_sample name backend filter)

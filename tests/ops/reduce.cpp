@@ -117,6 +117,16 @@ TEST(Scan, LongLinesAreScannedIntoAnotherBuffer) {
   EXPECT_TRUE(is_near(ops::inclusive_sum(y), scanned(y, 0, true)));
 }
 
+TEST(Scan, AlignedLinesAreTakenInVectors) {
+  const Buffer<int> x = whole<int>({2, 16384 + 1032}, 30);
+  EXPECT_TRUE(is_near(ops::exclusive_sum(x), scanned(x, 1, false)));
+  const Host values = x, first_greatest(2, [&](const Shape& at) {
+    const std::vector<double> line = values.line({at[0], 0}, 1);
+    return static_cast<double>(std::ranges::max_element(line) - line.begin());
+  });
+  EXPECT_TRUE(is_near(ops::argmax(x, 1), first_greatest));
+}
+
 TEST(Scan, MultipliesAndTakesNothing) {
   const Buffer<float> x = upload({30}, table<double>(30, [](int i) { return i % 3 == 0 ? -2 : 1; }));
   EXPECT_TRUE(

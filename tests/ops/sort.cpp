@@ -78,21 +78,10 @@ TEST(Sort, TopKGivesTheGreatestFirst) {
 
 template <class T>
 testing::AssertionResult finds_top(const Buffer<T>& x, int k, int axis) {
-  const Host all = x;
-  const Shape shape = with(x.shape(), axis, k);
-  Host keys(shape, [](const Shape&) { return 0; }), positions = keys;
-  for_each_position(with(shape, axis, 1), [&](const Shape& at) {
-    const std::vector<double> line = all.line(at, axis);
-    std::vector<int> order = table(std::ssize(line), [](int i) { return i; });
-    std::ranges::stable_sort(order, [&](int a, int b) { return !std::isnan(line[b]) && !(line[a] <= line[b]); });
-    for (int i = 0; i < k; ++i) {
-      const Shape place = with(at, axis, i);
-      keys.values[place[0] * shape[1] + place[1]] = line[order[i]];
-      positions.values[place[0] * shape[1] + place[1]] = order[i];
-    }
-  });
+  const Host order = order_of(x, axis, true),
+             positions(with(x.shape(), axis, k), [&](const Shape& at) { return order[at]; });
   const ops::Sorted<T, std::int64_t> top = ops::top_k(x, k, axis);
-  const testing::AssertionResult has_keys = is_near(top.keys, keys);
+  const testing::AssertionResult has_keys = is_near(top.keys, taken(x, positions, axis));
   return has_keys ? is_near(top.values, positions) : has_keys;
 }
 

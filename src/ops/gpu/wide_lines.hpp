@@ -1,8 +1,13 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ops/strategies.hpp"
 
 namespace cubelet::library {
+
+/// A shorter line would leave most of a plane without a vector.
+inline constexpr std::int64_t shortest_wide_line = 256;
 
 /// On a GPU, lines of one type with every 16 bytes as one vector. Nothing unless all are contiguous and aligned.
 inline std::optional<Buffers> in_vectors(const Call& call, Buffers lines) {

@@ -62,6 +62,17 @@ bool publishes_to_cluster(const ir::Kernel& kernel, const ir::Inst& inst) {
          (inst.op != Op::barrier_arrive || field(inst, 1) == 0);
 }
 
+/// A `barrier_complete` has something to publish only where loops have copied a tile into another cube.
+bool hears_from_cluster(const ir::Kernel& kernel, std::uint32_t barriers) {
+  const bool writes_to_others = contains(kernel, [&](const ir::Inst& inst) {
+    return inst.op == Op::store && kernel.memories[inst.immediate].window_on != ir::none;
+  });
+  return contains(kernel, [&](const ir::Inst& inst) {
+    return publishes_to_cluster(kernel, inst) && kernel.memories[field(inst, 0)].window_on == barriers &&
+           (inst.op == Op::barrier_arrive || writes_to_others);
+  });
+}
+
 }  // namespace
 
 passes::TransferSupport transfer_support(int architecture) {
@@ -147,9 +158,7 @@ std::string CudaTransfers::spell_barrier(const ir::Inst& inst) const {
         fmt::format("{} + $0, {}", barriers, memory.arrivals));
   }
   if (inst.op == Op::barrier_wait) {
-    const bool acquires = contains(kernel_, [&](const ir::Inst& other) {
-      return publishes_to_cluster(kernel_, other) && kernel_.memories[field(other, 0)].window_on == field(inst, 0);
-    });
+    const bool acquires = hears_from_cluster(kernel_, field(inst, 0));
     const std::string natively = fmt::format(
         "u32 over = 0;\n  while (!over) asm volatile(\"{{ .reg .pred p; mbarrier.try_wait.parity{}.shared::cta.b64 p, "
         "[%1], %2; selp.u32 %0, 1, 0, p; }}\" : \"=r\"(over) : \"r\"(shared_address(barrier)), \"r\"(parity) : "
