@@ -74,8 +74,7 @@ Buffer<Pixel> filter(const Buffer<Pixel>& in, const More&... more) {
 }
 
 Buffer<Pixel> equalise(const Buffer<Pixel>& in) {
-  const Buffer<std::uint32_t> counts =
-      ops::histogram(ops::map<brightness>(in), {.count = 256, .low = -0.5, .high = 255.5});
+  const Buffer<std::uint32_t> counts = ops::histogram(ops::map<brightness>(in), {.count = 256, .low = 0, .high = 256});
   const Buffer<int> shifts = in.device().empty<int>(256);
   in.device().launch<find_shifts>(cover(256), ops::inclusive_sum(counts), shifts);
   return filter<shift_pixels>(in, shifts);

@@ -28,7 +28,7 @@ class Program(unittest.TestCase):
 
     def call(self, *arguments: str | bytes, ranks: int = 0, error: str = "") -> str:
         """It must succeed, or else fail with these words."""
-        command: list[str | bytes | Path] = [*([WITH_RANKS, str(ranks)] if ranks else []), PROGRAM, *arguments]
+        command: list[str | bytes | Path] = [*([str(WITH_RANKS), str(ranks)] if ranks else []), PROGRAM, *arguments]
         done = subprocess.run(command, cwd=self.folder, capture_output=True, timeout=600)
         self.said = done.stderr.decode(errors="replace")
         self.assertEqual(done.returncode, 1 if error else 0, self.said)

@@ -63,7 +63,7 @@ VOCABULARY = list(dict.fromkeys([*LETTERS.values(), *map("".join, MERGES), END])
 
 
 def encode(text: str) -> list[int]:
-    tokens = []
+    tokens: list[int] = []
     for piece in text.split(END):
         for word in words(piece):
             for pair in MERGES:

@@ -1,4 +1,4 @@
-"""Usage: compare.py PROGRAM [tokens|speed]
+"""Usage: beside_peers.py PROGRAM [tokens|speed]
 
 Compares the GPT-2 example's tokens with those of `transformers`, and times it beside that and llama.cpp. The model is
 in the folder CUBELET_GPT2, or else is openai-community/gpt2, which the hub's client fetches. tools/bench runs this.
