@@ -72,6 +72,38 @@ TEST(Patterns, AUnitSeesItsOwnEarlierRowsOfAColumn) {
   }
 }
 
+void sum_all_rows_but_last(Array<const int> a, Array<int> out, U32 rows, Index n) {
+  Index column = absolute_pos();
+  I32 sum = 0;
+  if_ ((column < n) & (rows > 0)) {
+    for (U32 row : range(rows - 1)) sum += a[Index(row) * n + column];
+  }
+  if_ (a[column] < 0) {
+    for (Index row : range(n << 22)) sum += a[row * n + column];
+  }
+  out[column] = sum;
+}
+
+TEST(Patterns, ALoopThatNoUnitReachesTakesNoRounds) {
+  const Buffer<int> out = filled({256});
+  for (const unsigned rows : {0, 3}) {
+    device().launch<sum_all_rows_but_last>(flat(1, 256), filled({3 * 256}, 1), out, rows, 256);
+    EXPECT_TRUE(holds(out, std::vector(256, rows == 0 ? 0 : 2)));
+  }
+}
+
+I32 doubled(I32 x) { return 2 * x; }
+
+void read_slice(Array<const int> x, Array<int> out, I32 half) {
+  out[0] = x.slice(0, Index(call<doubled>(half) + call<doubled>(half)))[3];
+}
+
+TEST(Patterns, ALoneUnitMayGuardALoadByWhatACallGives) {
+  const Buffer<int> out = filled({1});
+  device().launch<read_slice>(one_unit, filled({8}, 7), out, 1);
+  EXPECT_TRUE(holds(out, std::vector{7}));
+}
+
 /// Each unit reads a row, some neighbours from a place that the data names, and a ragged stretch.
 void read_own_runs(Array<const int> a, Array<const int> starts, Array<int> out, Index rows, Index n) {
   Index row = absolute_pos();

@@ -26,7 +26,7 @@ using ir::Value;
 /// A gang's rounds between barriers. They share the moves of its variables from and to memory.
 constexpr std::int64_t rounds_at_once = 8;
 constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128;
-constexpr std::size_t longest_body = 300, most_loops = 16, deepest_address = 12;
+constexpr std::size_t longest_body = 300, most_loops = 16, longest_formula = 200;
 
 class Sweeper final : public ir::Rewriter {
  public:
@@ -36,29 +36,36 @@ class Sweeper final : public ir::Rewriter {
   bool changed() const { return swept_ > 0; }
 
  private:
-  /// Whether the value follows from positions and arguments alone, and from the counter of `loop`.
-  bool is_formula(Value value, Value loop, std::size_t depth = 0) const {
-    const ir::Inst& inst = source[value];
-    return value == loop ||
-           (depth < deepest_address && ir::is_pure(inst.op) &&
-            std::ranges::all_of(inst.operands, [&](Value part) { return is_formula(part, loop, depth + 1); }));
+  /// Which way the units went that are here. `none` if that is not simple to say.
+  struct Condition {
+    Value value = none;
+    bool is_true = false;
+  };
+
+  /// Whether the value follows from positions and arguments alone, in a few steps.
+  bool is_formula(Value value) const {
+    std::size_t steps = 0;
+    const auto follows = [&](const auto& self, Value part) -> bool {
+      return ++steps <= longest_formula && ir::is_pure(source[part].op) &&
+             std::ranges::all_of(source[part].operands, [&](Value operand) { return self(self, operand); });
+    };
+    return follows(follows, value);
   }
 
-  /// Such a value in the cube's first unit.
-  Value in_first_unit(Value value, Value loop, Value counter) {
-    if (value == loop) return counter;
+  /// A formula as one unit of the cube has it.
+  Value in_unit(Value value, const Dim3& unit) {
     ir::Inst inst = source[value];
-    if (inst.op == Op::unit_pos) return integer(inst.type, 0);
-    for (Value& part : inst.operands) part = in_first_unit(part, loop, counter);
+    if (inst.op == Op::unit_pos) return integer(inst.type, unit[static_cast<int>(inst.immediate)]);
+    for (Value& part : inst.operands) part = in_unit(part, unit);
     inst.natural = false;
     return append(std::move(inst));
   }
 
-  /// An access of the loop whose units lie side by side, and whose rounds lie far apart or may.
-  Value find_striding_access(Value loop) {
+  /// Whether the loop has an access whose units lie side by side, and whose rounds lie far apart or may.
+  bool takes_long_strides(Value loop) {
     const std::vector<Slope> by_round = slopes_by_round(source, loop);
     const Wide step = ranges_[source[loop].operands[2]].high;
-    Value found = none;
+    bool found = false;
     walk(source, source[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = source[value];
       if (!ir::is_access(inst.op) || source.memories[inst.immediate].space != ir::Space::global) return;
@@ -68,7 +75,7 @@ class Sweeper final : public ir::Rewriter {
       const bool strides =
           along.kind == Slope::unknown_number ||
           (along.kind == Slope::number && along.value * step * ir::size_of(type.elem) >= long_stride_bytes);
-      if (is_dense && strides && is_formula(inst.operands[0], loop)) found = value;
+      found = found || (is_dense && strides);
     });
     return found;
   }
@@ -83,13 +90,16 @@ class Sweeper final : public ir::Rewriter {
     });
   }
 
-  /// Where only some units take part, a short stride suggests that they are few, and the others would only cost time.
-  void sweep_if_far(Value loop, const ir::Inst& access) {
-    const Value address = access.operands[0], begin = operand(loop, 0);
-    const Value here = in_first_unit(address, loop, begin);
-    const Value stride = apply(Op::sub, in_first_unit(address, loop, apply(Op::add, begin, operand(loop, 2))), here);
-    if_else(
-        apply_integer(Op::lt, stride, source.settings.cube_dim.x), [&] { copy(loop); }, [&] { sweep_uniform(loop); });
+  /// Every gang goes through a swept loop, even if none of its units came here. If the unit in the middle did, most are
+  /// likely to have, and the loop's bounds are meant.
+  void sweep_if_most_come(Value loop) {
+    const Dim3 dim = source.settings.cube_dim, middle = {dim.x / 2, dim.y / 2, dim.z / 2};
+    Value comes = boolean(true);
+    for (const auto& [condition, is_true] : conditions_) {
+      const Value value = in_unit(condition, middle);
+      comes = apply(Op::bit_and, comes, is_true ? value : apply(Op::bit_not, value));
+    }
+    if_else(comes, [&] { sweep_uniform(loop); }, [&] { copy(loop); });
   }
 
   bool sweep(Value loop) {
@@ -99,18 +109,19 @@ class Sweeper final : public ir::Rewriter {
                             ir::size_of(inst.type) >= 4 && ranges_[begin].low >= 0 && ranges_[step].low > 0 &&
                             ranges_[end].high > 2 * rounds_at_once * ranges_[step].low && uniformity_.is_uniform(end) &&
                             uniformity_.is_uniform(step);
-    const Value access = is_regular && looked_at_++ < most_loops ? find_striding_access(loop) : none;
-    if (access == none) return false;
+    if (!is_regular || looked_at_++ >= most_loops || !takes_long_strides(loop)) return false;
+    const bool all_come = conditions_.empty();
     if (uniformity_.is_uniform(begin)) {
-      const bool are_formulas = is_formula(begin, none) && is_formula(end, none);
-      if (!source.constant(step) || ranges_[step].high > 1 << 20 || (!all_are_here_ && !are_formulas)) return false;
-      all_are_here_ ? sweep_uniform(loop) : sweep_if_far(loop, source[access]);
+      const auto is_known = [&](const Condition& each) { return each.value != none && is_formula(each.value); };
+      const bool are_formulas = is_formula(begin) && is_formula(end) && std::ranges::all_of(conditions_, is_known);
+      if (!source.constant(step) || ranges_[step].high > 1 << 20 || (!all_come && !are_formulas)) return false;
+      all_come ? sweep_uniform(loop) : sweep_if_most_come(loop);
       return true;
     }
     const Dim3 dim = source.settings.cube_dim;
-    if (!all_are_here_ || dim.x != dim.product() || !is_position_plus_uniform(begin)) return false;
+    if (!all_come || dim.x != dim.product() || !is_position_plus_uniform(begin)) return false;
     const Value limit = operand(loop, 1);
-    for_range(in_first_unit(begin, none, none), limit, operand(loop, 2),
+    for_range(in_unit(begin, {0, 0, 0}), limit, operand(loop, 2),
               [&](Value first) { emit_round_of_cube(*this, loop, first, limit); });
     return true;
   }
@@ -119,7 +130,7 @@ class Sweeper final : public ir::Rewriter {
   bool is_position_plus_uniform(Value value) {
     const ir::Inst& inst = source[value];
     if (inst.op == Op::unit_pos) return inst.immediate == 0;
-    if (ranges_[value].low < 0 || !ir::is_signed(inst.type.elem) || !is_formula(value, none)) return false;
+    if (ranges_[value].low < 0 || !ir::is_signed(inst.type.elem) || !is_formula(value)) return false;
     if (inst.op == Op::convert)
       return ir::size_of(inst.type) >= ir::size_of(source.type_of(inst.operands[0])) &&
              is_position_plus_uniform(inst.operands[0]);
@@ -129,6 +140,23 @@ class Sweeper final : public ir::Rewriter {
            is_position_plus_uniform(inst.operands[first_varies ? 0 : 1]);
   }
 
+  Value rewrite_branch(Value old) {
+    const ir::Inst& inst = source[old];
+    const Value condition = inst.operands[0], branch = open(translated(old));
+    const bool parts = !uniformity_.is_uniform(condition) || !conditions_.empty();
+    const std::size_t outer = conditions_.size();
+    bool parts_inside = false;
+    for (int side = 0; side < 2; ++side) {
+      if (parts) conditions_.push_back({condition, side == 0});
+      inside(kernel[branch].regions[side], [&] { visit_region(inst.regions[side]); });
+      parts_inside = parts_inside || conditions_.size() > outer;
+      conditions_.resize(outer);
+    }
+    if (parts_inside && has_leaving_jump(source, inst))
+      conditions_.push_back(only_leaves(source, inst) ? Condition{condition, false} : Condition());
+    return branch;
+  }
+
   Value rewrite(Value old) override {
     const ir::Inst& inst = source[old];
     if (ir::region_count(inst.op) == 0 || is_repeated_) return copy(old);
@@ -136,12 +164,12 @@ class Sweeper final : public ir::Rewriter {
       ++swept_;
       return none;
     }
+    if (inst.op == Op::if_) return rewrite_branch(old);
     // A loop around the one that strides is likely to find its data in a cache.
-    is_repeated_ = ir::is_loop(inst.op) && !runs_once(source, old);
-    const bool parts = inst.op == Op::if_ ? !uniformity_.is_uniform(inst.operands[0]) : uniformity_.jumps_apart(old);
-    const bool before = std::exchange(all_are_here_, all_are_here_ && !parts);
+    is_repeated_ = !runs_once(source, old);
+    const std::size_t outer = conditions_.size();
     const Value result = copy(old);
-    all_are_here_ = before;
+    conditions_.resize(outer);
     is_repeated_ = false;
     return result;
   }
@@ -154,7 +182,8 @@ class Sweeper final : public ir::Rewriter {
   Uniformity uniformity_;
   Ranges ranges_;
   std::vector<Slope> by_unit_;
-  bool all_are_here_ = true, is_repeated_ = false;
+  std::vector<Condition> conditions_;
+  bool is_repeated_ = false;
   std::size_t looked_at_ = 0, swept_ = 0;
 };
 
