@@ -19,7 +19,12 @@ endif()
 
 find_library(CUBELET_LLVM_LIBRARY LLVM PATHS ${llvm_libdir} NO_DEFAULT_PATH REQUIRED)
 add_library(cubelet_llvm INTERFACE IMPORTED GLOBAL)
-target_include_directories(cubelet_llvm SYSTEM INTERFACE ${llvm_includedir})
+# Debian's libc++ puts its cxxabi.h in that folder, where it must not hide the one of the C++ library in use.
+if(EXISTS ${llvm_includedir}/cxxabi.h)
+  target_compile_options(cubelet_llvm INTERFACE -idirafter${llvm_includedir})
+else()
+  target_include_directories(cubelet_llvm SYSTEM INTERFACE ${llvm_includedir})
+endif()
 # Debian's is a link into the system's folder. A search path to the link would hide from dpkg which package is needed.
 file(REAL_PATH ${CUBELET_LLVM_LIBRARY} llvm_library)
 target_link_libraries(cubelet_llvm INTERFACE ${llvm_library})

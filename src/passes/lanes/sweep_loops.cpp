@@ -143,7 +143,8 @@ class Sweeper final : public ir::Rewriter {
   Value rewrite_branch(Value old) {
     const ir::Inst& inst = source[old];
     const Value condition = inst.operands[0], branch = open(translated(old));
-    const bool parts = !uniformity_.is_uniform(condition) || !conditions_.empty();
+    // Lifting a barrier may turn any branch on data into a flag.
+    const bool parts = !uniformity_.is_uniform(condition) || !is_formula(condition) || !conditions_.empty();
     const std::size_t outer = conditions_.size();
     bool parts_inside = false;
     for (int side = 0; side < 2; ++side) {
@@ -199,7 +200,8 @@ Kernel sweep_loops(const Kernel& kernel) {
   const Kernel prepared = promote_variables(remove_returns(kernel));
   Sweeper sweeper(prepared);
   const Kernel swept = checked(sweeper.run(), "sweep_loops");
-  return sweeper.changed() ? clean_up(swept) : kernel;
+  // While a loop is still inside its branches, cleaning up would take their conditions for granted in its test.
+  return sweeper.changed() ? clean_up(make_barriers_uniform(swept)) : kernel;
 }
 
 }  // namespace cubelet::passes
