@@ -1,7 +1,7 @@
 // Cubelet in the wide benchmark: checked, unchecked, and checked with fast maths. `cover` picks the open cubes.
 #include <cstdlib>
 #include <cstring>
-#include <map>
+#include <tuple>
 
 #include "barrier_kernels.hpp"
 #include "contest.hpp"
@@ -30,8 +30,9 @@ int argument(const Problem& problem, std::size_t position, std::type_identity<cu
 
 template <auto Kernel, class... Parameters>
 std::vector<Attempt> attempts_of(const Problem& problem, void (* /*kernel*/)(Parameters...)) {
-  std::size_t position = 0;
-  std::tuple arguments{argument(problem, position++, std::type_identity<Parameters>())...};
+  const auto arguments = [&]<std::size_t... Position>(std::index_sequence<Position...> /*positions*/) {
+    return std::tuple{argument(problem, Position, std::type_identity<Parameters>())...};
+  }(std::index_sequence_for<Parameters...>());
   constexpr std::size_t last = (!std::is_same_v<Parameters, cubelet::Index> + ...) - 1;
   const auto [across, down] = problem.units;
   const auto launch = [=, on = device(), cube = problem.cube](const LaunchOptions& options) {

@@ -32,7 +32,7 @@ Partial<T> more_extreme(bool is_greatest, const Partial<T>& a, const Partial<T>&
 /// The same, where `b` comes later.
 template <class T>
 Partial<T> later_if_more_extreme(bool is_greatest, const Partial<T>& a, const Partial<T>& b) {
-  const Bool wins = !(is_greatest ? b.value <= a.value : b.value >= a.value) & (a.value == a.value);
+  const Bool wins = (a.value == a.value) & !(is_greatest ? b.value <= a.value : b.value >= a.value);
   return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
 }
 
