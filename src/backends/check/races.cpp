@@ -28,7 +28,7 @@ const char* advice_for(const Access& earlier, const Access& later) {
   }
   if (earlier.cube != later.cube) return "Put sync_cluster() or a Barrier between the two.";
   if (earlier.first_unit != later.first_unit) return "Put sync_cube() between the two, or make both atomic.";
-  return "Put sync_plane() or sync_cube() between the two, or make both atomic.";
+  return "Put sync_cube() between the two (sync_plane() if only one plane shares the element), or make both atomic.";
 }
 
 /// The largest power of 2 that divides the size and the distance of all accesses to what overlaps `memory`.
