@@ -164,7 +164,7 @@ CUBELET_OP(tile_or, transfer, any, fence)
 CUBELET_OP(tile_xor, transfer, any, fence)
 CUBELET_OP(bulk_load, transfer, any, fence)   // #buffer #shared #barriers; to, barrier, from, bytes
 CUBELET_OP(bulk_store, transfer, any, fence)  // #buffer #shared; from, to, bytes
-// #buffer #shared; to, from, how many of the 16 bytes are read rather than 0. Only `lower_transfers` makes these two.
+// #buffer #shared; to, from, how many of the 16 bytes are read rather than 0.
 CUBELET_OP(chunk_load, transfer, any, fence)
 CUBELET_OP(wait_chunks, statement, any, fence)
 CUBELET_OP(fence_async, statement, any, fence)

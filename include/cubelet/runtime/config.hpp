@@ -11,7 +11,7 @@ namespace cubelet {
 /// Each member is also a key of `cubelet.toml` and, in capitals after CUBELET_, an environment variable.
 struct Config {
   std::string device = {};                ///< What `Device::best()` opens. Empty: the best there is.
-  int plane_dim = 0;                      ///< On `cpu`, `reference` and `check`. 0: the device's own.
+  int plane_dim = 0;                      ///< On the devices that offer a choice. 0: the device's own.
   int cpu_threads = 0;                    ///< 0: as many as the process may use.
   std::int64_t memory_limit = 0;          ///< Bytes that each device's pool may reserve. 0: all it has.
   bool cache = true;                      ///< Whether compiled kernels and tuning results are kept on disk.
