@@ -2,10 +2,12 @@
 
 #include <cubelet/interop.hpp>
 
+#include "runtime/overlap.hpp"
+
 namespace cubelet::collectives {
 namespace {
 
-using detail::Location, detail::RawBuffer;
+using detail::Location, detail::overlap, detail::RawBuffer;
 /// Stands for any type: the runtime takes an element's size from the layout.
 using Untyped = Buffer<std::uint8_t>;
 
@@ -15,13 +17,6 @@ Untyped contiguous_like(const Untyped& buffer, Location where) {
   made = made.sliced(0, 0, buffer.size(), where).reshaped(buffer.shape(), where);
   made.layout.element_bytes = static_cast<int>(element_bytes);
   return Untyped(made);
-}
-
-bool overlap(const RawBuffer& a, const RawBuffer& b) {
-  const auto before = [](const RawBuffer& first, const RawBuffer& second) {
-    return static_cast<char*>(first.address()) + first.layout.length * first.layout.element_bytes <= second.address();
-  };
-  return !before(a, b) && !before(b, a);
 }
 
 void in_place(const Stream& stream, Traffic traffic, const Move& move, Location where) {

@@ -143,8 +143,8 @@ Ref Body::emit_load(Value load) {
   Ref pointer = address_in_lane_0(inst, 0);
   const int width = inst.type.width;
   LLVMTypeRef scalar = code_.scalar_type(stored_elem(elem)), type = width == 1 ? scalar : LLVMVectorType(scalar, width);
-  if (lanes_ == 1 && is_uniform(guard) &&
-      kernel_.constant(guard) != 1) {  // In scalar code, a branch that is foreseen costs least.
+  // In scalar code, a branch that is foreseen costs least.
+  if (lanes_ == 1 && is_uniform(guard) && kernel_.constant(guard) != 1) {
     Ref result = code_.variable(LLVMConstNull(type));
     Ref likely = code_.intrinsic("llvm.expect", {held(guard), code_.integer(1, 1)});
     code_.if_else(likely, [&] { code_.set(result, code_.load(type, pointer)); }, [] {});

@@ -6,8 +6,10 @@
 //   }                                       sync_cube
 //                                         }
 //
-//   for i in base + unit..n by step =>    for first in base..n by step { if (unit < n - first) f(first + unit);
-//   sync_cube }
+//   for i in base + unit..n by step {     for first in base..n by step {
+//     f(i)                          =>      if (unit < n - first) f(first + unit)
+//   }                                       sync_cube
+//                                         }
 #include <algorithm>
 
 #include "passes/lanes/lanes.hpp"
@@ -33,7 +35,7 @@ class Sweeper final : public ir::Rewriter {
   explicit Sweeper(const Kernel& from)
       : Rewriter(from), uniformity_(Uniformity::across_cube(from)), ranges_(from), by_unit_(slopes_by_unit(from)) {}
 
-  bool changed() const { return swept_ > 0; }
+  bool changed() const { return swept_; }
 
  private:
   /// Which way the units went that are here. `none` if that is not simple to say.
@@ -162,7 +164,7 @@ class Sweeper final : public ir::Rewriter {
     const ir::Inst& inst = source[old];
     if (ir::region_count(inst.op) == 0 || is_repeated_) return copy(old);
     if (inst.op == Op::for_ && sweep(old)) {
-      ++swept_;
+      swept_ = true;
       return none;
     }
     if (inst.op == Op::if_) return rewrite_branch(old);
@@ -185,7 +187,8 @@ class Sweeper final : public ir::Rewriter {
   std::vector<Slope> by_unit_;
   std::vector<Condition> conditions_;
   bool is_repeated_ = false;
-  std::size_t looked_at_ = 0, swept_ = 0;
+  std::size_t looked_at_ = 0;
+  bool swept_ = false;
 };
 
 }  // namespace
