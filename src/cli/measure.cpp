@@ -59,8 +59,7 @@ double rate(std::int64_t size, std::int64_t largest, SecondsFor seconds_for) {
 }
 
 double bytes_per_second(const Device& device) {
-  const std::int64_t limit =
-      config().memory_limit > 0 ? config().memory_limit : detail::details_of(device).memory_bytes;
+  const std::int64_t limit = config().memory_limit > 0 ? config().memory_limit : detail::memory_bytes_of(device);
   return 2 * sizeof(float) * rate(1 << 12, std::min<std::int64_t>(1 << 27, limit / 32), [&](std::int64_t count) {
            device.trim();
            const auto from = device.zeros<float>(count).vectorized(vector_width);

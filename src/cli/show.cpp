@@ -5,6 +5,7 @@
 #include <cubelet/core/error.hpp>
 #include <cubelet/runtime/cache.hpp>
 #include <cubelet/runtime/config.hpp>
+#include <cubelet/runtime/hardware.hpp>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
@@ -18,28 +19,26 @@ using Json = nlohmann::ordered_json;
 void print_json(const Json& json) { fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace)); }
 
 Json json_of(const Device& device) {
-  const detail::DeviceDetails details = detail::details_of(device);
   const DeviceProperties& properties = device.properties();
   return {{"name", device.name()},
           {"description", device.description()},
-          {"features", details.features},
-          {"memory_bytes", details.memory_bytes},
+          {"features", features_of(device)},
+          {"memory_bytes", detail::memory_bytes_of(device)},
           {"plane_dim", properties.plane_dim},
           {"max_units_per_cube", properties.max_units_per_cube},
           {"max_shared_memory", properties.max_shared_memory},
           {"max_local_memory", properties.max_local_memory},
           {"flushes_subnormals", properties.flushes_subnormals},
           {"promises_ieee", properties.promises_ieee},
-          {"target", details.target}};
+          {"target", target_of(device)}};
 }
 
 void print_device(const Device& device) {
-  const detail::DeviceDetails details = detail::details_of(device);
   const DeviceProperties& properties = device.properties();
   fmt::print("{}: {}\n", device.name(), device.description());
-  if (!details.features.empty()) fmt::print("  features  {}\n", fmt::join(details.features, ", "));
+  if (!features_of(device).empty()) fmt::print("  features  {}\n", fmt::join(features_of(device), ", "));
   fmt::print("  memory    {:.1f} GiB; {} KiB shared per cube, {} KiB local per unit\n",
-             static_cast<double>(details.memory_bytes) / (1 << 30), properties.max_shared_memory / 1024,
+             static_cast<double>(detail::memory_bytes_of(device)) / (1 << 30), properties.max_shared_memory / 1024,
              properties.max_local_memory / 1024);
   fmt::print("  units     {} per plane, up to {} per cube\n", properties.plane_dim, properties.max_units_per_cube);
   fmt::print("  floats    {}, subnormals {}\n", properties.promises_ieee ? "IEEE" : "not promised to be IEEE",

@@ -1,7 +1,8 @@
-// Kernel parameters for buffers of any element type. A kernel is written for the type that it computes in, and is
-// specialised on the types in memory while it is traced, so one C++ function serves them all.
+// The kernels' parameters: tensors of any element type, which may be absent or broadcast. A kernel is written for the
+// type that it computes in, and is specialised on the types in memory while it is traced.
 #pragma once
 
+#include <cubelet/any.hpp>
 #include <cubelet/lang.hpp>
 #include <functional>
 
@@ -10,44 +11,13 @@
 namespace cubelet::library {
 
 using Position = std::vector<Index>;
-using Subscripts = std::initializer_list<detail::Operand<index_t>>;
-
-/// A variable or an element of memory, which converts as it is read and written.
-class Element {
- public:
-  Element(detail::Place place, Elem elem, int width) : place_(place), elem_(elem), width_(width) {}
-  template <class T>
-  Element(const Var<T>& variable) : Element(variable.place(), detail::elem_of<T>(), 1) {}
-
-  template <class T>
-  Var<T> as() const {
-    return Var<T>(converted(detail::elem_of<T>()));
-  }
-  void set(const Element& value) const;
-  /// A new variable with its value, or with zeros.
-  Element copy() const;
-  Element zeros() const;
-  /// Of a scalar, every component is itself.
-  Element component(int k) const;
-
-  /// A user's function of these.
-  static Element call(detail::TracedFunction function, const std::vector<Element>& operands);
-
- private:
-  detail::Place converted(Elem to) const;
-
-  detail::Place place_;
-  Elem elem_;
-  int width_;
-};
+using Element = AnyRef;
 
 class AnyTensor {
  public:
   /// What a kernel is specialised on.
   struct Form {
-    int rank = -1;  ///< -1 if there is no buffer.
-    Elem elem = Elem::f32;
-    int width = 1, unit_axis = -1;
+    std::optional<LaunchArg<Tensor<Any>>::CompilationArg> tensor;  ///< Nothing if there is no buffer.
     unsigned repeated = 0;  ///< A bit for each axis along which nothing changes. Its subscript is ignored.
 
     bool operator==(const Form&) const = default;
@@ -56,14 +26,15 @@ class AnyTensor {
   static Form register_buffer(const AnyBuffer& buffer, KernelLauncher& launcher, Visibility visibility);
   AnyTensor(const Form& form, KernelBuilder& builder, Visibility visibility);
 
-  bool exists() const { return form_.rank >= 0; }
-  Elem elem() const { return form_.elem; }
-  int rank() const { return form_.rank; }
-  int width() const { return form_.width; }
-  Index shape(int axis) const;
+  bool exists() const { return form_.tensor.has_value(); }
+  Elem elem() const { return exists() ? readable_.elem({}) : Elem::f32; }
+  int rank() const { return exists() ? readable_.rank({}) : -1; }
+  int width() const { return exists() ? readable_.width({}) : 1; }
+  Index shape(int axis) const { return readable_.shape(axis); }
 
   /// At `outer`, followed by `inner`.
-  Element operator()(const Position& outer, Subscripts inner = {}, detail::Location where = detail::here()) const;
+  Element operator()(const Position& outer, std::initializer_list<Index> inner = {},
+                     SourceLine where = this_line()) const;
   /// The position along the first `count` axes that is number `number`, the last varying fastest.
   Position unravel(const Index& number, int count) const;
   /// Shared memory for such elements, as a function from a subscript.
@@ -71,7 +42,8 @@ class AnyTensor {
 
  private:
   Form form_;
-  detail::View view_;
+  std::optional<Tensor<Any>> writable_;
+  Tensor<const Any> readable_;
 };
 
 struct Source : AnyTensor {
@@ -95,7 +67,7 @@ namespace cubelet {
 
 template <std::derived_from<library::AnyTensor> T>
 struct LaunchArg<T> {
-  using RuntimeArg = detail::AnyBuffer;
+  using RuntimeArg = AnyBuffer;
   using CompilationArg = library::AnyTensor::Form;
 
   static CompilationArg register_arg(const RuntimeArg& buffer, KernelLauncher& launcher) {

@@ -55,7 +55,7 @@ class Call {
   Stream stream_of(const Destination& to) const;
 
   const char* name_;
-  detail::Location where_;
+  SourceLine where_;
   Buffers buffers_;
 
  public:

@@ -173,12 +173,12 @@ void convolve_as_product(const Call& call, const AnyBuffer& x, const AnyBuffer& 
       on.launch<convolve_tiles<Sum, T>>(grid, spread, filters, bias, sums, window, tile, strips > 0, groups, columns,
                                         sides[std::max(last - 1, 0)], sides[last], tiles_down, strips);
     };
-    const std::optional<RegisterTiles> tiles = plan_registers(on, plan, detail::elem_of<Sum>(), shape);
-    if (tiles && filters.elem == detail::elem_of<Sum>()) {
+    const std::optional<RegisterTiles> tiles = plan_registers(on, plan, elem_of<Sum>(), shape);
+    if (tiles && filters.elem == elem_of<Sum>()) {
       on.options.address_type = RegisterTiles::address_type;
       return launch(tiles->tile, tiles->grid, tiles->tiles_down, tiles->strips);
     }
-    const auto [tile, grid] = plan_tiles(on, plan, detail::elem_of<T>(), shape);
+    const auto [tile, grid] = plan_tiles(on, plan, elem_of<T>(), shape);
     launch(tile, grid, 0, 0);
   });
 }

@@ -7,7 +7,6 @@
 
 namespace cubelet::library {
 
-using detail::AnyBuffer;
 using Buffers = std::vector<AnyBuffer>;
 
 template <class Number>

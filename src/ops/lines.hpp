@@ -17,8 +17,8 @@ class Line {
  public:
   Line(const AnyTensor& lines, bool by_cube);
 
-  Element operator()(const AnyTensor& lines, detail::Operand<index_t> i) const {
-    return lines(outer, {i, inner}, i.where);
+  Element operator()(const AnyTensor& lines, const Index& i, SourceLine where = this_line()) const {
+    return lines(outer, {i, inner}, where);
   }
 
   /// Calls `body(i, way)` for this unit's share of the positions. The `ways` are independent, for a unit's partial

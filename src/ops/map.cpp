@@ -20,7 +20,7 @@ void write_mapped(const Element& to, int width, TracedFunction function, const s
   for (int k = 0; k < width; ++k) {
     std::vector<Element> components;
     for (const Element& operand : operands) components.push_back(operand.component(k));
-    result.component(k).set(Element::call(function, components));
+    result.component(k).set(function(components));
   }
   to.set(result);
 }

@@ -66,7 +66,7 @@ void launch_with_vector(const Call& call, const Plan& plan, const Operands& give
   const AnyBuffer lines = given.right.outline();
   const ReductionStage stage = plan_stage(call, plan, lines);
   const bool is_last = stage.chunks() == 1;
-  const AnyBuffer out = is_last ? given.out : call.empty_lines(lines, stage.chunks(), detail::elem_of<Sum>());
+  const AnyBuffer out = is_last ? given.out : call.empty_lines(lines, stage.chunks(), elem_of<Sum>());
   call.launch<multiply_vector<Sum>>(stage.grid, given.left, given.right, out, is_last ? given.extras : Buffers(),
                                     is_last ? given.epilogue : nullptr, stage.form, given.right.rows,
                                     stage.chunk_length);
@@ -77,7 +77,7 @@ void launch_with_vector(const Call& call, const Plan& plan, const Operands& give
 /// Copies the left factor first, unless its rows can be read as they are.
 template <class Sum>
 void launch_in_registers(Call call, const RegisterTiles& tiles, const Operands& given) {
-  constexpr Elem sum = detail::elem_of<Sum>();
+  constexpr Elem sum = elem_of<Sum>();
   call.options.address_type = RegisterTiles::address_type;
   AnyBuffer left = given.left;
   if (left.elem != sum || left.stride(-1) != 1) {
@@ -129,7 +129,7 @@ void multiply(const Call& call, Elem factor, Operands given) {
     }
     product_strategies().run(call, key, [&](const Call& on, const Plan& plan) {
       const ProductShape shape{product_of(given.right.batch()), out.shape(-2), out.shape(-1), given.right.rows};
-      const std::optional<RegisterTiles> tiles = plan_registers(on, plan, detail::elem_of<Sum>(), shape);
+      const std::optional<RegisterTiles> tiles = plan_registers(on, plan, elem_of<Sum>(), shape);
       if (tiles) return launch_in_registers<Sum>(on, *tiles, given);
       const auto [tile, grid] = plan_tiles(on, plan, factor, shape);
       on.launch<multiply_tiles<Sum, T>>(grid, given.left, given.right, out, given.extras, given.epilogue, tile);

@@ -27,7 +27,7 @@ void softmax_lines(const Source& x, const Sink& out, Comptime<bool> by_cube, Com
   line.each(0, length, *ways, [&](const Index& i, int way) { peaks[way] = greater(peaks[way], line(x, i).as<T>()); });
   const Var<T> peak = line.max(combine_all<Var<T>>(peaks, greater));
 
-  const bool keeps = out.elem() == detail::elem_of<T>();  // Whether the result can hold the powers exactly meanwhile.
+  const bool keeps = out.elem() == elem_of<T>();  // Whether the result can hold the powers exactly meanwhile.
   const auto power = [&](const Index& i) { return exp(line(x, i).as<T>() - peak); };
   const Var<T> scale = 1 / sum_of<T>(line, length, *ways, [&](const Index& i) {
                          const Var<T> term = power(i);

@@ -26,7 +26,7 @@ Element finish_sum(const Sources& extras, detail::TracedFunction epilogue, const
                    const Index& column, const Element& sum) {
   std::vector<Element> operands = {sum};
   for (const Source& extra : extras) operands.push_back(extra(batch, {row, column}));
-  return epilogue == nullptr ? sum : Element::call(epilogue, operands);
+  return epilogue == nullptr ? sum : epilogue(operands);
 }
 
 void write_sum(const Sink& out, const Sources& extras, detail::TracedFunction epilogue, const Position& batch,

@@ -104,23 +104,20 @@ F32 Random::normal() {
   return to_normals(four[0], four[1])[0];
 }
 
-Buffer<std::uint32_t> random_bits(const Into<std::uint32_t>& into, const Shape& shape, Seed seed,
-                                  detail::Location where) {
+Buffer<std::uint32_t> random_bits(const Into<std::uint32_t>& into, const Shape& shape, Seed seed, SourceLine where) {
   return Buffer<std::uint32_t>(fill("random_bits", into.from(where), shape, seed, Distribution::bits, 0, 0));
 }
 
-Buffer<float> uniform(const Into<float>& into, const Shape& shape, Seed seed, float low, float high,
-                      detail::Location where) {
+Buffer<float> uniform(const Into<float>& into, const Shape& shape, Seed seed, float low, float high, SourceLine where) {
   return Buffer<float>(fill("uniform", into.from(where), shape, seed, Distribution::uniform, low, high - low));
 }
 
 Buffer<float> normal(const Into<float>& into, const Shape& shape, Seed seed, float mean, float deviation,
-                     detail::Location where) {
+                     SourceLine where) {
   return Buffer<float>(fill("normal", into.from(where), shape, seed, Distribution::normal, mean, deviation));
 }
 
-Buffer<bool> bernoulli(const Into<bool>& into, const Shape& shape, Seed seed, float probability,
-                       detail::Location where) {
+Buffer<bool> bernoulli(const Into<bool>& into, const Shape& shape, Seed seed, float probability, SourceLine where) {
   return Buffer<bool>(fill("bernoulli", into.from(where), shape, seed, Distribution::bernoulli, probability, 0));
 }
 

@@ -25,7 +25,8 @@ template <class T>
 Partial<T> more_extreme(bool is_greatest, const Partial<T>& a, const Partial<T>& b) {
   const Bool is_earlier = b.position < a.position;
   Bool wins = (is_greatest ? b.value > a.value : b.value < a.value) | ((b.value == a.value) & is_earlier);
-  if constexpr (detail::is_float<T>) wins = select(isnan(a.value), isnan(b.value) & is_earlier, wins | isnan(b.value));
+  if constexpr (std::is_floating_point_v<T>)
+    wins = select(isnan(a.value), isnan(b.value) & is_earlier, wins | isnan(b.value));
   return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
 }
 
@@ -40,7 +41,7 @@ template <class T>
 Partial<T> combine(const Rule& rule, const Partial<T>& a, const Partial<T>& b) {
   if (rule.has_positions()) return more_extreme(rule.is_greatest(), a, b);
   if (rule.is_extreme()) return {extreme(rule.is_greatest(), a.value, b.value)};
-  if (rule.function != nullptr) return {Element::call(rule.function, {a.value, b.value}).template as<T>()};
+  if (rule.function != nullptr) return {rule.function({a.value, b.value}).template as<T>()};
   return {rule.combiner == Combiner::product ? a.value * b.value : a.value + b.value};
 }
 
@@ -88,7 +89,7 @@ void reduce_in_stages(const Call& call, const Plan& plan, const Rule& rule, T id
     if (is_last) {
       (rule.has_positions() ? found : values) = out;
     } else {
-      values = call.empty_lines(x, stage.chunks(), detail::elem_of<T>());
+      values = call.empty_lines(x, stage.chunks(), elem_of<T>());
       if (rule.has_positions()) found = call.empty_lines(x, stage.chunks(), count > INT32_MAX ? Elem::i64 : Elem::i32);
     }
     call.launch<reduce_lines<T>>(stage.grid, x, positions, values, found, is_last ? rule : early, stage.form,

@@ -136,7 +136,7 @@ struct Reduction {
 /// The greater or the lesser, or NaN if either is.
 template <class T>
 Var<T> extreme(bool is_greatest, const Var<T>& a, const Var<T>& b) {
-  if constexpr (detail::is_float<T>) {
+  if constexpr (std::is_floating_point_v<T>) {
     return select((is_greatest ? b > a : b < a) | isnan(b), b, a);
   } else {
     return is_greatest ? max(a, b) : min(a, b);

@@ -171,7 +171,7 @@ void launch_scan(const Call& call, const Plan& plan, ScanRule rule, const AnyBuf
   }
   const std::int64_t chunk_length = round_up(divide_up(length, most_chunks), shortest_chunk);
   const std::int64_t chunks = divide_up(length, chunk_length);
-  const AnyBuffer totals = call.empty_lines(x, chunks, detail::elem_of<T>());
+  const AnyBuffer totals = call.empty_lines(x, chunks, elem_of<T>());
   call.launch<sum_chunks<T>>(grid(chunks), x, totals, rule, chunk_length);
   call.launch<scan_chunks<T>>(grid(chunks), x, totals, out, rule, true, plan.items, chunk_length);
 }

@@ -1,3 +1,5 @@
+#include <cubelet/runtime/hardware.hpp>
+
 #include "runtime/device_state.hpp"
 #include "runtime/inspect.hpp"
 #include "runtime/layout.hpp"
@@ -66,14 +68,19 @@ RawBuffer wrap_memory(DeviceState& device, void* address, const Shape& shape, in
   return buffer;
 }
 
-DeviceDetails details_of(const Device& device) {
-  const backend::Capabilities& capabilities = device.stream_state().device.capabilities;
-  return {capabilities.target, capabilities.features, capabilities.memory_bytes, capabilities.processors};
-}
+std::int64_t memory_bytes_of(const Device& device) { return device.stream_state().device.capabilities.memory_bytes; }
 
 }  // namespace detail
 
 using detail::RawBuffer;
+
+const std::string& target_of(const Device& device) { return device.stream_state().device.capabilities.target; }
+
+const std::vector<std::string>& features_of(const Device& device) {
+  return device.stream_state().device.capabilities.features;
+}
+
+int processors_of(const Device& device) { return device.stream_state().device.capabilities.processors; }
 
 const std::string& Device::name() const { return stream_->device.name; }
 

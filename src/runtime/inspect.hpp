@@ -10,13 +10,7 @@ struct AbsentBackend {
 };
 CUBELET_API std::vector<AbsentBackend> absent_backends();
 
-struct DeviceDetails {
-  std::string target;
-  std::vector<std::string> features;
-  std::int64_t memory_bytes = 0;
-  int processors = 0;  ///< That run cubes side by side, such as multiprocessors. 0 if unknown.
-};
-CUBELET_API DeviceDetails details_of(const Device& device);
+CUBELET_API std::int64_t memory_bytes_of(const Device& device);
 
 /// A kernel in the IR's text format, as source or assembly for `target`. It needs no such device.
 /// It is defined in src/backends/compile_text.cpp.

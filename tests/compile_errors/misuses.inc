@@ -1,5 +1,6 @@
 // Each line that ends in an `error:` comment must fail to compile, with an error that holds those words.
 // The compiler reports a template's fault once, so no two lines misuse one in the same way.
+#include <cubelet/any.hpp>
 #include <cubelet/cubelet.hpp>
 #include <string>
 
@@ -79,4 +80,13 @@ void minifloats(Var<e4m3> a, Var<tf32> b, Var<e2m1> c, Var<Vec<e5m2>> d) {
   b == 1;        // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
   exp(c);        // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
   cube::sum(d);  // error: tf32, fp8, fp6 and fp4 only store. To compute or compare, convert first
+}
+
+void any_type(Var<Point> point, AnyRef any, Tensor<Point> points, Buffer<Vec<float>> vectors, AnyBuffer buffer) {
+  AnyRef{point};        // error: An AnyRef refers to a scalar or a Vec.
+  any.as<Point>();      // error: An AnyRef converts to a scalar or a Vec
+  Tensor<Any>{points};  // error: A Tensor<Any> holds scalars or Vecs
+  Array<Any>();         // error: Only a Tensor can have elements of Any.
+  AnyBuffer{vectors};   // error: pass AnyBuffer(scalars).vectorized(width).
+  buffer.as<Point>();   // error: An AnyBuffer holds no structs.
 }

@@ -3,6 +3,9 @@ cubelet_test_program(ops_tests SOURCES ${sources} ../conformance/suite.cpp ../co
 target_include_directories(ops_tests PRIVATE ..)
 target_compile_options(ops_tests PRIVATE -O0)
 
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+cubelet_test(ops.public_language COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/public_language.py)
+
 function(ops_run name filter)
   cubelet_test(ops.${name} COMMAND ops_tests --gtest_brief=1 --gtest_filter=${filter} ENVIRONMENT ${ARGN})
   set_tests_properties(ops.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")

@@ -1,6 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-cubelet_test_program(runtime_tests SOURCES buffer_test.cpp graph_test.cpp launch_test.cpp stream_test.cpp tune_test.cpp)
+cubelet_test_program(runtime_tests SOURCES buffer_test.cpp graph_test.cpp hardware_test.cpp launch_test.cpp stream_test.cpp
+                     tune_test.cpp)
 foreach(device IN LISTS CUBELET_TEST_DEVICES)
   cubelet_test(runtime.${device} COMMAND runtime_tests LABELS core threads
                ENVIRONMENT CUBELET_DEVICE=${device} CUBELET_CPU_THREADS=4)

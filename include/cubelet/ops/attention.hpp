@@ -31,8 +31,7 @@ namespace ops {
 /// features. Neighbouring heads of queries may share a head of keys and values. A query that sees nothing gives zeros.
 template <class T>
 Buffer<T> attention(const Buffer<T>& queries, const Buffer<T>& keys, const Buffer<T>& values,
-                    const AttentionOptions& options = {}, const Into<T>& into = {},
-                    detail::Location where = detail::here()) {
+                    const AttentionOptions& options = {}, const Into<T>& into = {}, SourceLine where = this_line()) {
   static_assert(detail::is_float<T>, "attention takes f16, bf16, float or double.");
   return Buffer<T>(detail::attend(queries, keys, values, options, into.from(where)));
 }

@@ -36,21 +36,21 @@ namespace ops {
 template <class T>
 Buffer<ProductOf<T>> conv(const Buffer<T>& x, const Buffer<T>& weights, const Buffer<ProductOf<T>>& bias = {},
                           const ConvOptions& options = {}, const Into<ProductOf<T>>& into = {},
-                          detail::Location where = detail::here()) {
+                          SourceLine where = this_line()) {
   return Buffer<ProductOf<T>>(detail::convolve(x, weights, bias, options, into.from(where)));
 }
 
 /// The greatest element of each window, or NaN if it has one. Padding never counts.
 template <class T>
 Buffer<T> max_pool(const Buffer<T>& x, const PoolOptions& options = {}, const Into<T>& into = {},
-                   detail::Location where = detail::here()) {
+                   SourceLine where = this_line()) {
   return Buffer<T>(detail::pool(false, x, options, into.from(where)));
 }
 
 /// The mean of each window. Padding counts as zeros.
 template <class T>
 Buffer<T> average_pool(const Buffer<T>& x, const PoolOptions& options = {}, const Into<T>& into = {},
-                       detail::Location where = detail::here()) {
+                       SourceLine where = this_line()) {
   static_assert(detail::is_float<T>, "average_pool takes f16, bf16, float or double.");
   return Buffer<T>(detail::pool(true, x, options, into.from(where)));
 }

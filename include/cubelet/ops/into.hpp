@@ -1,38 +1,17 @@
-// What all operations share: where a result goes, and buffers without their type.
+// What all operations share: where a result goes, and how a user's function gets into a kernel.
 #pragma once
 
+#include <cubelet/any.hpp>
 #include <cubelet/runtime/device.hpp>
 
 namespace cubelet {
 namespace detail {
 
-/// A `Buffer` whose element type is a value, so that one compiled function serves all of them.
-struct AnyBuffer {
-  RawBuffer raw;
-  Elem elem = Elem::f32;
-
-  AnyBuffer() = default;
-  AnyBuffer(RawBuffer untyped, Elem of) : raw(std::move(untyped)), elem(of) {}
-  template <class T>
-  AnyBuffer(const Buffer<T>& buffer) : raw(buffer.raw()), elem(elem_of<T>()) {
-    static_assert(is_scalar<T>, "This operation takes buffers of scalars, and no vectors or structs.");
-  }
-
-  bool exists() const { return raw.block != nullptr; }
-  const Shape& shape() const { return raw.layout.shape; }
-  const Shape& strides() const { return raw.layout.strides; }
-  int rank() const { return shape().rank(); }
-  std::int64_t size() const { return raw.layout.size; }
-  /// A negative axis counts from the last.
-  std::int64_t shape(int axis) const { return raw.extent(axis, {}); }
-  std::int64_t stride(int axis) const { return raw.stride(axis, {}); }
-};
-
 /// An `Into`, the type of the result and the caller's line.
 struct Destination {
   AnyBuffer buffer;  ///< Need not exist.
   StreamState* stream = nullptr;
-  Location where;
+  SourceLine where;
 };
 
 template <class T>
@@ -42,7 +21,7 @@ class Into {
   Into(const Buffer<T>& buffer) : buffer_(buffer) {}
   Into(const LaunchTarget& target, const Buffer<T>& buffer = {}) : buffer_(buffer), stream_(target.stream_state()) {}
 
-  Destination from(Location where, Elem elem = elem_of<T>()) const {
+  Destination from(SourceLine where, Elem elem = elem_of<T>()) const {
     return {{buffer_.raw(), elem}, stream_ ? &stream_->stream_state() : nullptr, where};
   }
 
@@ -52,13 +31,12 @@ class Into {
 };
 
 /// A user's function on traced values. It converts the operands to its parameters' types, and gives its result.
-using TracedFunction = Place (*)(const Place* operands);
+using TracedFunction = AnyRef (*)(const std::vector<AnyRef>& operands);
 
 template <auto Function, class... Parameters>
-Place call_traced(const Place* operands) {
-  return [operands]<std::size_t... I>(std::index_sequence<I...> /*positions*/) {
-    return Function(make_var<Parameters>(convert(read(operands[I], {}), element_type<Parameters>(), {}), {})...)
-        .place();
+AnyRef call_traced(const std::vector<AnyRef>& operands) {
+  return [&]<std::size_t... I>(std::index_sequence<I...> /*positions*/) {
+    return AnyRef(Function(operands[I].template as<Parameters>({})...));
   }(std::index_sequence_for<Parameters...>());
 }
 

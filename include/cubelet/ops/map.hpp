@@ -14,7 +14,7 @@ struct Map {
   static_assert(sizeof...(Inputs) > 0, "The function of a map takes at least one value.");
 
   Buffer<Result> operator()(const Buffer<Inputs>&... inputs, const Into<Result>& into = {},
-                            Location where = here()) const {
+                            SourceLine where = this_line()) const {
     return Buffer<Result>(map_buffers(call_traced<Function, Inputs...>, {inputs...}, into.from(where)));
   }
 };
@@ -30,13 +30,13 @@ inline constexpr decltype(detail::with_signature<detail::Map, Function>(+Functio
 
 /// The elements as `To`, converted as a `Var`'s constructor does. `x` is broadcast to a buffer that is given.
 template <class To, class T>
-Buffer<To> convert(const Buffer<T>& x, const Into<To>& into = {}, detail::Location where = detail::here()) {
+Buffer<To> convert(const Buffer<T>& x, const Into<To>& into = {}, SourceLine where = this_line()) {
   return Buffer<To>(detail::copy_buffer(x, into.from(where)));
 }
 
 /// A contiguous copy, or a copy into a buffer with any strides, to which `x` is broadcast.
 template <class T>
-Buffer<T> copy(const Buffer<T>& x, const Into<T>& into = {}, detail::Location where = detail::here()) {
+Buffer<T> copy(const Buffer<T>& x, const Into<T>& into = {}, SourceLine where = this_line()) {
   return convert<T>(x, into, where);
 }
 

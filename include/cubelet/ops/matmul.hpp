@@ -33,7 +33,7 @@ CUBELET_API RawBuffer multiply_buffers(const AnyBuffer& left, const AnyFactor& r
 template <auto Function, class Result, class Sum, class... Extras>
 struct FusedMatmul {
   Buffer<Result> operator()(const AnyBuffer& left, const AnyFactor& right, const Buffer<Extras>&... extras,
-                            const Into<Result>& into = {}, Location where = here()) const {
+                            const Into<Result>& into = {}, SourceLine where = this_line()) const {
     return Buffer<Result>(
         multiply_buffers(left, right, call_traced<Function, Sum, Extras...>, {extras...}, into.from(where)));
   }
@@ -47,15 +47,14 @@ namespace ops {
 /// For a transposed factor, permute its buffer.
 template <class Left, class Right>
 Buffer<ProductOf<Left, Right>> matmul(const Buffer<Left>& left, const Buffer<Right>& right,
-                                      const Into<ProductOf<Left, Right>>& into = {},
-                                      detail::Location where = detail::here()) {
+                                      const Into<ProductOf<Left, Right>>& into = {}, SourceLine where = this_line()) {
   return Buffer<ProductOf<Left, Right>>(detail::multiply_buffers(left, right, nullptr, {}, into.from(where)));
 }
 
 /// The same straight from quantised weights, which are never expanded in memory.
 template <class T>
 Buffer<T> matmul(const Buffer<T>& left, const Quantised& right, const Into<T>& into = {},
-                 detail::Location where = detail::here()) {
+                 SourceLine where = this_line()) {
   static_assert(detail::is_float<T>, "Quantised weights are multiplied with f16, bf16, float or double.");
   return Buffer<T>(detail::multiply_buffers(left, right, nullptr, {}, into.from(where)));
 }

@@ -44,14 +44,14 @@ namespace ops {
 /// Scales each block so that its largest number becomes the largest code, and rounds to the nearest.
 template <class T>
 Quantised quantise(const Buffer<T>& x, const Quantisation& format = {}, const Into<std::uint8_t>& into_codes = {},
-                   const Into<float>& into_scales = {}, detail::Location where = detail::here()) {
+                   const Into<float>& into_scales = {}, SourceLine where = this_line()) {
   static_assert(detail::is_float<T>, "quantise takes f16, bf16, float or double.");
   return detail::quantise_buffer(x, format, into_codes.from(where), into_scales.from(where));
 }
 
 /// Each code times its scale.
 template <class T = float>
-Buffer<T> dequantise(const Quantised& x, const Into<T>& into = {}, detail::Location where = detail::here()) {
+Buffer<T> dequantise(const Quantised& x, const Into<T>& into = {}, SourceLine where = this_line()) {
   static_assert(detail::is_float<T>, "dequantise gives f16, bf16, float or double.");
   return Buffer<T>(detail::dequantise_buffer(x, into.from(where)));
 }

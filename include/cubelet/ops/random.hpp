@@ -37,13 +37,13 @@ struct Seed {
 
 /// `into` is a device, a stream, a buffer of that shape, or `{stream, buffer}`.
 CUBELET_API Buffer<std::uint32_t> random_bits(const Into<std::uint32_t>& into, const Shape& shape, Seed seed,
-                                              detail::Location where = detail::here());
+                                              SourceLine where = this_line());
 /// `low + (high - low) * u`, where `u` is from 0 up to 1.
 CUBELET_API Buffer<float> uniform(const Into<float>& into, const Shape& shape, Seed seed, float low = 0, float high = 1,
-                                  detail::Location where = detail::here());
+                                  SourceLine where = this_line());
 CUBELET_API Buffer<float> normal(const Into<float>& into, const Shape& shape, Seed seed, float mean = 0,
-                                 float deviation = 1, detail::Location where = detail::here());
+                                 float deviation = 1, SourceLine where = this_line());
 CUBELET_API Buffer<bool> bernoulli(const Into<bool>& into, const Shape& shape, Seed seed, float probability,
-                                   detail::Location where = detail::here());
+                                   SourceLine where = this_line());
 
 }  // namespace cubelet::ops

@@ -53,7 +53,7 @@ struct Reduce {
 
   template <class T>
   Buffer<Result> operator()(const Buffer<T>& x, Result identity, const ops::Axes& axes = {},
-                            const Into<Result>& into = {}, Location where = here()) const {
+                            const Into<Result>& into = {}, SourceLine where = this_line()) const {
     return Buffer<Result>(
         reduce_buffer(Combiner::reduce, x, axes, into.from(where), call_traced<Function, Operands...>, &identity));
   }
@@ -66,7 +66,7 @@ namespace ops {
 #define CUBELET_REDUCTION(name, Result)                                                              \
   template <class T>                                                                                 \
   Buffer<Result> name(const Buffer<T>& x, const Axes& axes = {}, const Into<Result>& into = {},      \
-                      detail::Location where = detail::here()) {                                     \
+                      SourceLine where = this_line()) {                                              \
     return Buffer<Result>(detail::reduce_buffer(detail::Combiner::name, x, axes, into.from(where))); \
   }
 /// Narrow floats accumulate in `float`. The order is fixed, so every run gives the same bits.
@@ -89,7 +89,7 @@ inline constexpr decltype(detail::with_signature<detail::Reduce, Function>(+Func
 #define CUBELET_SCAN(name, combiner, is_inclusive)                                                                     \
   template <class T>                                                                                                   \
   Buffer<SumOf<T>> name(const Buffer<T>& x, int axis = -1, const Into<SumOf<T>>& into = {},                            \
-                        detail::Location where = detail::here()) {                                                     \
+                        SourceLine where = this_line()) {                                                              \
     return Buffer<SumOf<T>>(detail::scan_buffer(detail::Combiner::combiner, is_inclusive, x, axis, into.from(where))); \
   }
 /// Each element combined with all before it along the axis.

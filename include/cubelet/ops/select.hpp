@@ -25,14 +25,14 @@ namespace ops {
 /// A row that is given must have room for them, and the result is its start.
 template <class T>
 Buffer<T> compact(const Buffer<T>& x, const Buffer<bool>& keep, const Into<T>& into = {},
-                  detail::Location where = detail::here()) {
+                  SourceLine where = this_line()) {
   return Buffer<T>(detail::compact_buffer(x, keep, into.from(where)));
 }
 
 /// How many elements lie in each bin. NaN, and what lies outside, is not counted.
 template <class T>
 Buffer<std::uint32_t> histogram(const Buffer<T>& x, const Bins& bins, const Into<std::uint32_t>& into = {},
-                                detail::Location where = detail::here()) {
+                                SourceLine where = this_line()) {
   return Buffer<std::uint32_t>(detail::histogram_of(x, bins, into.from(where)));
 }
 

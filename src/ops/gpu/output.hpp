@@ -25,7 +25,7 @@ class Output {
     AnyTensor::Form out;
     std::vector<AnyTensor::Form> extras;
     detail::TracedFunction epilogue;
-    std::optional<detail::TileFormat> map;
+    std::optional<LaunchArg<TensorMap<float, Tiled>>::CompilationArg> map;
 
     bool operator==(const Form&) const = default;
   };

@@ -2,20 +2,19 @@
 
 #include <algorithm>
 #include <bit>
-
-#include "runtime/inspect.hpp"
+#include <cubelet/runtime/hardware.hpp>
 
 namespace cubelet::library {
 namespace {
 
 constexpr int line_bytes = 128;  // Of the widest swizzle.
+constexpr int most_map_axes = 5;
 
 /// 90 for sm_90a, and 0 for what is not NVIDIA's.
 int architecture_of(const Call& call) {
-  const std::string target =
-      forced_kind().starts_with("sm_") ? std::string(forced_kind()) : detail::details_of(call.stream.device()).target;
+  const std::string_view target = forced_kind().starts_with("sm_") ? forced_kind() : target_of(call.stream.device());
   const bool is_nvidia = target.starts_with("sm_") || target.starts_with("compute_");
-  return is_nvidia ? std::stoi(target.substr(target.find('_') + 1)) : 0;
+  return is_nvidia ? std::stoi(std::string(target.substr(target.find('_') + 1, 4))) : 0;
 }
 
 /// A plan's depth counts bytes, and its units are those that multiply. `docs/tensor-cores.md` works out the occupancy.
@@ -53,7 +52,7 @@ class Planner {
       : product_(product),
         room_(call.properties().max_shared_memory),
         sums_are_shared_(!keeps_sums_in_registers(call)),
-        processors_(std::max(detail::details_of(call.stream.device()).processors, 2)) {}
+        processors_(std::max(processors_of(call.stream.device()), 2)) {}
 
   /// With fewer stages, if need be. Nothing if even two do not fit.
   std::optional<Pipeline> fit(Plan plan) const {
@@ -143,7 +142,7 @@ void PipelinedProduct::run(const Call& call, const Buffers& key,
 }
 
 bool can_be_mapped(const AnyBuffer& buffer) {
-  bool can = buffer.rank() <= detail::max_map_rank && reinterpret_cast<std::uintptr_t>(buffer.raw.address()) % 16 == 0;
+  bool can = buffer.rank() <= most_map_axes && reinterpret_cast<std::uintptr_t>(buffer.raw.address()) % 16 == 0;
   for (int axis = 0; axis < buffer.rank(); ++axis) {
     const std::int64_t stride = buffer.stride(axis);
     const bool suits = axis == buffer.rank() - 1 ? stride == 1 : stride > 0 && stride * bytes_of(buffer.elem) % 16 == 0;
