@@ -13,7 +13,7 @@ from statistics import fmean, geometric_mean
 from against import compare
 from contestants import Contestant, install_peer, make_checkers, make_contestant
 from table import milliseconds, verdict
-from wide_report import WideReport, list_kernels
+from wide_report import GROUPS, WideReport, list_kernels
 
 KERNELS = ["saxpy", "gelu", "sum", "matmul", "mandelbrot", "nbody"]
 ITEMS = [*KERNELS, "launch", "compile", "growth", "headers", "checker", "tiles", "library"]
@@ -168,10 +168,11 @@ def main() -> int:
     parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
-    wide = list(list_kernels(arguments.build))
+    listed = list_kernels(arguments.build)
+    wide = list(listed)
     only = set(arguments.only) | (set(KERNELS) if "kernels" in arguments.only else set())
-    only |= set(wide) if "wide" in only else set()
-    known = ["kernels", "wide", *ITEMS, *wide, *CONTESTANTS]
+    only |= {name for name, kernel in listed.items() if only & {"wide", kernel.group}}
+    known = ["kernels", "wide", *GROUPS, *ITEMS, *wide, *CONTESTANTS]
     if unknown := only - set(known):
         parser.error(f"--only takes {', '.join(known)}; not {', '.join(sorted(unknown))}")
     items = [item for item in ITEMS + wide if item in only] or ITEMS + wide

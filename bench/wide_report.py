@@ -3,6 +3,7 @@
 import os
 import platform
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -11,6 +12,8 @@ from contestants import Contestant, install_peer, make_contestant
 from table import milliseconds, verdict
 
 SOURCES = Path(__file__).resolve().parent / "wide"
+FOLDERS = [SOURCES, SOURCES / "held_out"]
+GROUPS = {"tuned_on": "Tuned on", "held_out": "Held out"}
 COLUMNS = ["cubelet", "intel", "pocl", "ispc", "openmp"]
 COMPUTE_BOUND = ["monte_carlo", "ray_march", "black_scholes", "bitonic"]
 OUT_OF_CACHE = ["hotspot", "grey", "grid_stride"]
@@ -36,29 +39,35 @@ def make_compiled(name: str, build: Path, peers: Path, only_avx2: bool) -> Conte
         flags = ["-std=c++20", "-O3", "-march=x86-64-v3" if only_avx2 else "-march=native", "-ffast-math", "-fopenmp"]
         for variant, macro in {"as_it_sees_fit": "-UASK_FOR_SIMD", "omp_simd": "-DASK_FOR_SIMD"}.items():
             library = folder / f"{variant}.so"
-            commands[library] = [[compiler, *flags, macro, "-fPIC", "-shared", SOURCES / "loops.cpp", "-o", library]]
+            loops = [sources / "loops.cpp" for sources in FOLDERS]
+            commands[library] = [[compiler, *flags, macro, "-fPIC", "-shared", *loops, "-o", library]]
     else:
         absent = install_peer("ispc", peers / "ispc")
         info = Path("/proc/cpuinfo")
         has_avx512 = not only_avx2 and info.exists() and "avx512vl" in info.read_text()
         targets = ["avx512skx-x16", "avx512skx-x32"] if has_avx512 else ["avx2-i32x8", "avx2-i32x16"]
         for target in targets if platform.machine() == "x86_64" else ["neon-i32x4", "neon-i32x8"]:
-            library, part = folder / f"{target}.so", folder / f"{target}.o"
+            library = folder / f"{target}.so"
+            parts = {folder / f"{target}.{sources.name}.o": sources / "kernels.ispc" for sources in FOLDERS}
             flags = ["-O3", f"--target={target}", "--opt=fast-math", "--pic", "--woff"]
-            commands[library] = [
-                [peers / "ispc/bin/ispc", *flags, SOURCES / "kernels.ispc", "-o", part],
-                [compiler, "-shared", part, "-o", library],
-            ]
+            commands[library] = [[peers / "ispc/bin/ispc", *flags, code, "-o", part] for part, code in parts.items()]
+            commands[library].append([compiler, "-shared", *parts, "-o", library])
     environment = {"WIDE_ISPC" if name == "ispc" else "WIDE_LOOPS": ":".join(map(str, commands))}
     contestant = Contestant(name, folder / "wide_compiled", environment, absent=absent or compile_all(commands))
     contestant.introduce()
     return contestant
 
 
-def list_kernels(build: Path) -> dict[str, bool]:
-    """Whether each has barriers."""
+@dataclass
+class Kernel:
+    group: str  # One of GROUPS.
+    has_barriers: bool
+
+
+def list_kernels(build: Path) -> dict[str, Kernel]:
     listing = subprocess.run([build / "bench/wide/wide_cubelet", "list"], capture_output=True, text=True, check=True)
-    return {line.split()[0]: line.endswith("true") for line in listing.stdout.splitlines()}
+    rows = map(str.split, listing.stdout.splitlines())
+    return {name: Kernel(group, has_barriers == "true") for name, group, has_barriers in rows}
 
 
 def conclude(label: str, ratio: float, target: str = "") -> None:
@@ -88,7 +97,7 @@ class WideReport:
 
     def measure(self, kernel: str) -> None:
         for _ in range(self.rounds):
-            for name in COLUMNS[:3] if self.kernels[kernel] else COLUMNS:
+            for name in COLUMNS[:3] if self.kernels[kernel].has_barriers else COLUMNS:
                 self.contestants[name].measure(kernel)
         times = "".join(f"{milliseconds(self.contestants[name].seconds(kernel)):>9}" for name in COLUMNS)
         ratios = "".join(f"{ratio:>11.2f}" if ratio else " " * 11 for ratio in self.ratios(kernel))
@@ -126,19 +135,18 @@ class WideReport:
                 conclude(f"{kernel}, ten times the data, in time", large / small, "<= 11")
 
     def run(self, chosen: list[str], picture: Path | None) -> None:
-        held_out = list(self.kernels)[2::3]
         groups = {
-            "Tuned on": [kernel for kernel in chosen if kernel not in held_out],
-            "Held out": [kernel for kernel in chosen if kernel in held_out],
+            heading: kernels
+            for group, heading in GROUPS.items()
+            if (kernels := [kernel for kernel in chosen if self.kernels[kernel].group == group])
         }
         heads = "".join(f"{head:>11}" for head in ["x OpenCL", "x compiler", "fast maths", "checks"])
         for heading, kernels in groups.items():
-            if kernels:
-                print(f"\n{heading + ', in ms':<16}" + "".join(f"{name:>9}" for name in COLUMNS) + heads)
+            print(f"\n{heading + ', in ms':<16}" + "".join(f"{name:>9}" for name in COLUMNS) + heads)
             for kernel in kernels:
                 self.measure(kernel)
         print()
-        for heading, kernels in (groups | {"All": chosen}).items():
+        for heading, kernels in (groups | {"All": chosen} if len(groups) > 1 else groups).items():
             self.summarise(heading, kernels)
         self.scaling(chosen)
         if picture:

@@ -38,6 +38,12 @@ void check(const Problem& problem, std::span<const std::byte> result) {
   switch (problem.buffers.back().element) {
     case Element::f32:
       return compare<float>(problem, result, strict.result());
+    case Element::f64:
+      return compare<double>(problem, result, strict.result());
+    case Element::i16:
+      return compare<std::int16_t>(problem, result, strict.result());
+    case Element::u16:
+      return compare<std::uint16_t>(problem, result, strict.result());
     case Element::i32:
       return compare<int>(problem, result, strict.result());
     case Element::u8:

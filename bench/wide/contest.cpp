@@ -56,7 +56,8 @@ int run_items(int argc, char** argv, const std::function<std::string()>& describ
       if (item == "about") {
         bench::report(item, 0, describe());
       } else if (item == "list") {
-        for (const Listing& listing : listings()) fmt::print("{} {}\n", listing.name, listing.has_barriers);
+        for (const Listing& listing : listings())
+          fmt::print("{} {} {}\n", listing.name, listing.group, listing.has_barriers);
       } else if (item == "check") {
         for (const Listing& listing : listings()) checked_attempts(listing, 0.02, attempts);
       } else {

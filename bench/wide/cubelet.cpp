@@ -5,6 +5,7 @@
 
 #include "barrier_kernels.hpp"
 #include "contest.hpp"
+#include "held_out/barrier_kernels.hpp"
 
 namespace wide {
 namespace {
@@ -22,6 +23,12 @@ auto argument(const Problem& problem, std::size_t position, std::type_identity<c
   std::vector<std::remove_const_t<T>> values(bytes.size() / sizeof(T));
   std::memcpy(values.data(), bytes.data(), bytes.size());
   return device().upload(values);
+}
+
+template <class T>
+auto argument(const Problem& problem, std::size_t position, std::type_identity<cubelet::Tensor<T>> /*parameter*/) {
+  return argument(problem, position, std::type_identity<cubelet::Array<T>>())
+      .reshaped({-1, problem.buffers[position].columns});
 }
 
 int argument(const Problem& problem, std::size_t position, std::type_identity<cubelet::Index> /*parameter*/) {
@@ -63,7 +70,7 @@ std::vector<Attempt> attempts_of(const Problem& problem, void (* /*kernel*/)(Par
 }
 
 std::vector<Attempt> attempts(const Problem& problem) {
-#define KERNEL(name_, has_barriers) \
+#define KERNEL(name_, has_barriers, group) \
   if (problem.name == #name_) return attempts_of<kernels::name_>(problem, kernels::name_);
 #include "list.inc"
 #undef KERNEL

@@ -1,11 +1,6 @@
-// The kernels of kernels.hpp in ISPC. Each does the part from `begin` up to `end` of its outermost axis.
+// The kernels of kernels.hpp in ISPC.
 #include "constants.h"
-
-#define KERNEL(name, ...) export void name(uniform int begin, uniform int end, __VA_ARGS__)
-typedef const uniform float* uniform Floats;
-typedef const uniform int* uniform Integers;
-typedef const uniform uint8* uniform Bytes;
-typedef uniform int Size;
+#include "prelude.isph"
 
 KERNEL(hotspot, Floats heat, Floats power, uniform float out[], Size w, Size h) {
   for (Size y = begin; y < end; ++y) {

@@ -1,34 +1,15 @@
 // The kernels as plain loops. Compiled strictly, they give the right results. Compiled with OpenMP and fast maths,
 // those without barriers are a contestant, both with and without a request to vectorise the loop over the units.
+#include "loops.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <numeric>
 #include <vector>
 
 #include "constants.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#if !defined(_OPENMP)
-#define THREADS
-#define LANES
-#define THREADS_AND_LANES
-#elif defined(ASK_FOR_SIMD)
-#define THREADS _Pragma("omp parallel for schedule(dynamic, 4)")
-#define LANES _Pragma("omp simd")
-#define THREADS_AND_LANES _Pragma("omp parallel for simd")
-#else
-#define THREADS _Pragma("omp parallel for schedule(dynamic, 4)")
-#define LANES
-#define THREADS_AND_LANES _Pragma("omp parallel for")
-#endif
-// NOLINTEND(bugprone-macro-parentheses)
-
 namespace {
-
-using Floats = const float* __restrict;
-using Integers = const int* __restrict;
-using Bytes = const std::uint8_t* __restrict;
 
 inline float normal_below(float d) {
   const float k = 1 / (1 + 0.2316419f * std::abs(d));
@@ -44,7 +25,6 @@ inline std::uint32_t mixed(std::uint32_t x) {
   return x ^ (x >> 16);
 }
 
-inline float real(int number) { return static_cast<float>(number); }
 inline std::uint8_t as_byte(float level) { return static_cast<std::uint8_t>(std::min(level, 255.0f)); }
 
 }  // namespace

@@ -6,7 +6,8 @@ namespace wide {
 namespace {
 
 const bench::OpenclDevice& device() {
-  static const bench::OpenclDevice only({SOURCE_FOLDER "/constants.h", SOURCE_FOLDER "/kernels.cl"});
+  static const bench::OpenclDevice only({SOURCE_FOLDER "/constants.h", SOURCE_FOLDER "/kernels.cl",
+                                         SOURCE_FOLDER "/held_out/constants.h", SOURCE_FOLDER "/held_out/kernels.cl"});
   return only;
 }
 

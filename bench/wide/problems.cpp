@@ -1,46 +1,12 @@
 #include "problems.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "constants.h"
+#include "data.hpp"
 
 namespace wide {
-namespace {
-
-template <class T>
-Data as_data(const std::vector<T>& values) {
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
-  const Element element = sizeof(T) == 1 ? Element::u8 : std::is_integral_v<T> ? Element::i32 : Element::f32;
-  return {element, {bytes.begin(), bytes.end()}};
-}
-
-/// From `low` up to `high`, the same everywhere.
-template <class T>
-std::vector<T> numbers(int count, double low, double high) {
-  std::vector<T> values(count);
-  auto state = static_cast<std::uint64_t>(count + 1000 * (high + 3 * low + 10));
-  for (T& value : values) {
-    state = state * 6364136223846793005 + 1442695040888963407;
-    value = static_cast<T>(low + (high - low) * static_cast<double>(state >> 40) / (1 << 24));
-  }
-  return values;
-}
-
-Data floats(int count, double low = 0, double high = 1) { return as_data(numbers<float>(count, low, high)); }
-Data integers(int count, int end) { return as_data(numbers<int>(count, 0, end)); }
-Data bytes(int count, int end = 256) { return as_data(numbers<std::uint8_t>(count, 0, end)); }
-template <class T>
-Data zeros(int count) {
-  return as_data(std::vector<T>(count));
-}
-
-/// `full * scale`, rounded up to a multiple.
-int scaled(int full, double scale, int multiple = 1) {
-  return (static_cast<int>(full * scale) + multiple) / multiple * multiple;
-}
-
-constexpr double rounding = 2e-5;
+namespace problems {
 
 Problem hotspot(double scale) {
   const int w = 3000, h = scaled(2000, scale);
@@ -180,10 +146,10 @@ Problem softmax(double scale) {
   return {{floats(rows * n, -5, 5), zeros<float>(rows * n)}, {rows, n}, {rows * CUBE, 1}, {CUBE, 1}, rounding};
 }
 
-}  // namespace
+}  // namespace problems
 
 std::span<const Listing> listings() {
-#define KERNEL(name, has_barriers) {#name, has_barriers, name},
+#define KERNEL(name, has_barriers, group) {#name, has_barriers, #group, problems::name},
   static constexpr Listing all[] = {
 #include "list.inc"
   };

@@ -10,11 +10,12 @@
 
 namespace wide {
 
-enum class Element : std::uint8_t { f32, i32, u8 };
+enum class Element : std::uint8_t { f32, f64, i16, i32, u8, u16 };
 
 struct Data {
   Element element;
   std::vector<std::byte> bytes;
+  int columns = 0;  ///< Of a matrix that Cubelet takes as a `Tensor`.
 };
 
 struct Problem {
@@ -30,11 +31,17 @@ struct Problem {
 struct Listing {
   const char* name;
   bool has_barriers;
+  const char* group;  ///< "tuned_on" or "held_out".
   /// `scale` is 1 for the benchmark, and multiplies the amount of data.
   Problem (*make)(double scale);
 };
 
-/// Every third is held out: the compiler is never tuned on it.
+namespace problems {
+#define KERNEL(name, has_barriers, group) Problem name(double scale);
+#include "list.inc"
+#undef KERNEL
+}  // namespace problems
+
 std::span<const Listing> listings();
 
 /// Throws unless `result` is what plain C++ gives.

@@ -1,0 +1,50 @@
+// What problems are made of.
+#pragma once
+
+#include <type_traits>
+
+#include "problems.hpp"
+
+namespace wide {
+
+template <class T>
+constexpr Element element_of() {
+  if (std::is_floating_point_v<T>) return sizeof(T) == 8 ? Element::f64 : Element::f32;
+  if (sizeof(T) == 2) return std::is_signed_v<T> ? Element::i16 : Element::u16;
+  return sizeof(T) == 1 ? Element::u8 : Element::i32;
+}
+
+template <class T>
+Data as_data(const std::vector<T>& values) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
+  return {element_of<T>(), {bytes.begin(), bytes.end()}};
+}
+
+/// From `low` up to `high`, the same everywhere.
+template <class T>
+std::vector<T> numbers(int count, double low, double high) {
+  std::vector<T> values(count);
+  auto state = static_cast<std::uint64_t>(count + 1000 * (high + 3 * low + 10));
+  for (T& value : values) {
+    state = state * 6364136223846793005 + 1442695040888963407;
+    value = static_cast<T>(low + (high - low) * static_cast<double>(state >> 40) / (1 << 24));
+  }
+  return values;
+}
+
+inline Data floats(int count, double low = 0, double high = 1) { return as_data(numbers<float>(count, low, high)); }
+inline Data integers(int count, int end) { return as_data(numbers<int>(count, 0, end)); }
+inline Data bytes(int count, int end = 256) { return as_data(numbers<std::uint8_t>(count, 0, end)); }
+template <class T>
+Data zeros(int count) {
+  return as_data(std::vector<T>(count));
+}
+
+/// `full * scale`, rounded up to a multiple.
+inline int scaled(int full, double scale, int multiple = 1) {
+  return (static_cast<int>(full * scale) + multiple) / multiple * multiple;
+}
+
+inline constexpr double rounding = 2e-5;
+
+}  // namespace wide

@@ -1,0 +1,26 @@
+// What the plain loops are written with.
+#pragma once
+
+#include <cstdint>
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#if !defined(_OPENMP)
+#define THREADS
+#define LANES
+#define THREADS_AND_LANES
+#elif defined(ASK_FOR_SIMD)
+#define THREADS _Pragma("omp parallel for schedule(dynamic, 4)")
+#define LANES _Pragma("omp simd")
+#define THREADS_AND_LANES _Pragma("omp parallel for simd")
+#else
+#define THREADS _Pragma("omp parallel for schedule(dynamic, 4)")
+#define LANES
+#define THREADS_AND_LANES _Pragma("omp parallel for")
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
+
+using Floats = const float* __restrict;
+using Integers = const int* __restrict;
+using Bytes = const std::uint8_t* __restrict;
+
+inline float real(int number) { return static_cast<float>(number); }
