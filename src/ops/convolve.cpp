@@ -1,7 +1,8 @@
 // A convolution is a product of the weights with a matrix that has a row for each channel and tap, and a column for
 // each place. That matrix is never stored. The input is first spread out: padded, and split into a phase for each
 // remainder of the stride. Each row is then one unbroken run of that copy, if the columns include the few that fall on
-// its margin. Those are left out of the result.
+// its margin. Those are left out of the result. On a CPU, the columns may instead fill each line up to a whole number
+// of registers.
 #include <cubelet/ops/convolve.hpp>
 
 #include "ops/gpu/products.hpp"
@@ -35,13 +36,13 @@ void spread_input(const Source& x, const Sink& spread, Comptime<Window> window) 
   spread(place).set(value);
 }
 
-/// `spread` and `weights` have their last axes merged. The last two spatial axes of `spread` had these sides. `out` has
-/// one spatial axis if it has a place for each of the `columns`.
+/// `spread` and `weights` have their last axes merged. The last two spatial axes of `spread` had these sides, and a
+/// line has `pitch` columns. `out` has one spatial axis if it has a place for each of the `columns`.
 template <class Sum, class T>
 void convolve_tiles(const Source& spread, const Source& weights, const Source& bias, const Sink& out,
                     Comptime<Window> window, Comptime<Tile> tile, Comptime<bool> in_registers, const Index& groups,
-                    const Index& columns, const Index& height, const Index& width, const Index& tiles_down,
-                    const Index& strips) {
+                    const Index& columns, const Index& height, const Index& width, const Index& pitch,
+                    const Index& tiles_down, const Index& strips) {
   const Index image = cube_pos_z() / groups, group = cube_pos_z() % groups, rows = out.shape(1) / groups;
   const Index first_channel = group * (spread.shape(1) / groups), first_row = group * rows;
 
@@ -57,6 +58,7 @@ void convolve_tiles(const Source& spread, const Source& weights, const Source& b
       phase = phase * phases_of(*window)[axis] + distance % window->stride[axis];
       offset = offset * (axis == last ? width : height) + distance / window->stride[axis];
     }
+    if (*in_registers) offset += (column - unit_pos()) / pitch * (width - pitch);
     return spread({}, {image, first_channel + step / product_of(steps), phase, column + offset});
   };
   const auto store = [&](const Index& row, const Index& column, const Element& sum) {
@@ -65,18 +67,19 @@ void convolve_tiles(const Source& spread, const Source& weights, const Source& b
     if (bias.exists()) value.set(sum.as<Sum>() + bias({}, {channel}).as<Sum>());
     if (out.rank() == 3) return out({}, {image, channel, column}).set(value);
     const auto store_in = [&](const Index& line) {
-      const Index x = column - line * width, y = last == 2 ? line % height : line;
+      const Index x = column - line * pitch, y = last == 2 ? line % height : line;
       Position at = {image, channel};
       if (last == 2) at.push_back(line / height);
       if_ ((x >= 0) & (x < out.shape(-1)) & (y < out.shape(-2))) out(at, {y, x}).set(value);
     };
-    if (!*in_registers) return store_in(column / width);
+    if (!*in_registers) return store_in(column / pitch);
     // The units' columns are neighbours, and those on one line are stored together.
     const Index first = column - unit_pos();
-    for (const Index& line : range(first / width, (first + (cube_dim() - 1)) / width + 1)) store_in(line);
+    for (const Index& line : range(first / pitch, (first + (cube_dim() - 1)) / pitch + 1)) store_in(line);
   };
   const auto weight = [&](const Index& row, const Index& k) { return weights({}, {first_row + row, k}); };
-  const Product product{rows, columns, weights.shape(1) / parts, parts, weight, patch, store};
+  const Product product{rows,  columns, weights.shape(1) / parts,     parts, weight,
+                        patch, store,   product_of(window->size) == 1};
   *in_registers ? RegisterProduct<Sum>(product, *tile, tiles_down, strips).run() : product.run<Sum, T>(*tile);
 }
 
@@ -158,28 +161,31 @@ void convolve_as_product(const Call& call, const AnyBuffer& x, const AnyBuffer& 
                          const AnyBuffer& out, const Window& window, std::int64_t groups) {
   const int last = window.axes() - 1;
   Shape sides;
-  std::int64_t columns = 1;
+  std::int64_t lines = 1;
   for (int axis = 0; axis <= last; ++axis) {
     sides.push_back(out.shape(2 + axis) + margin_of(window, axis));
-    columns = (columns - 1) * sides[axis] + out.shape(2 + axis);
+    if (axis < last) lines = (lines - 1) * sides[axis] + out.shape(2 + axis);
   }
   const AnyBuffer spread = spread_out(call, x, window, sides);
   const std::optional<AnyBuffer> direct = flattened(out, 2);
-  const AnyBuffer sums = direct && direct->shape(2) == columns ? *direct : out;
+  const auto shape_for = [&](std::int64_t pitch) {
+    return ProductShape{x.shape(0) * groups, out.shape(1) / groups, (lines - 1) * pitch + out.shape(-1),
+                        filters.shape(1)};
+  };
 
-  const ProductShape shape{x.shape(0) * groups, out.shape(1) / groups, columns, filters.shape(1)};
-  product_strategies().run(call, {spread, filters}, [&](Call on, const Plan& plan) {
-    const auto launch = [&](const Tile& tile, const Grid& grid, std::int64_t tiles_down, std::int64_t strips) {
-      on.launch<convolve_tiles<Sum, T>>(grid, spread, filters, bias, sums, window, tile, strips > 0, groups, columns,
-                                        sides[std::max(last - 1, 0)], sides[last], tiles_down, strips);
+  product_strategies().run(call, {spread, filters}, [&](const Call& on, const Plan& plan) {
+    const auto launch = [&](const Call& by, const AnyBuffer& weights, std::int64_t pitch, const RegisterTiles& tiles) {
+      const std::int64_t columns = shape_for(pitch).columns;
+      by.launch<convolve_tiles<Sum, T>>(tiles.grid, spread, weights, bias,
+                                        direct && direct->shape(2) == columns ? *direct : out, window, tiles.tile,
+                                        tiles.strips > 0, groups, columns, sides[std::max(last - 1, 0)], sides[last],
+                                        pitch, tiles.tiles_down, tiles.strips);
     };
-    const std::optional<RegisterTiles> tiles = plan_registers(on, plan, elem_of<Sum>(), shape);
-    if (tiles && filters.elem == elem_of<Sum>()) {
-      on.options.address_type = RegisterTiles::address_type;
-      return launch(tiles->tile, tiles->grid, tiles->tiles_down, tiles->strips);
-    }
-    const auto [tile, grid] = plan_tiles(on, plan, elem_of<T>(), shape);
-    launch(tile, grid, 0, 0);
+    const std::int64_t pitch = std::min(sides[last], round_up(out.shape(-1), processor_of(on).lanes(elem_of<Sum>())));
+    if (const std::optional<RegisterTiles> tiles = plan_registers(on, plan, elem_of<Sum>(), shape_for(pitch)))
+      return launch(with_wide_addresses(on), as_left_factor(on, filters, elem_of<Sum>()), pitch, *tiles);
+    const auto [tile, grid] = plan_tiles(on, plan, elem_of<T>(), shape_for(sides[last]));
+    launch(on, filters, sides[last], {tile, grid, 0, 0});
   });
 }
 

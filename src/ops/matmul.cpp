@@ -34,11 +34,13 @@ void multiply_tiles(const Source& left, const Factor& right, const Sink& out, co
 
 template <class Sum>
 void multiply_in_registers(const Source& left, const Factor& right, const Sink& out, const Sources& extras,
-                           Comptime<TracedFunction> epilogue, Comptime<Tile> tile, const Index& tiles_down,
-                           const Index& strips) {
+                           Comptime<TracedFunction> epilogue, Comptime<Tile> tile, Comptime<bool> lies_in_rows,
+                           const Index& tiles_down, const Index& strips) {
   const Position batch = out.unravel(cube_pos_z(), out.rank() - 2);
   const auto load = [&](const Index& column, const Index& k, const Index& /*part*/) { return right(batch, k, column); };
-  RegisterProduct<Sum>(as_product(left, load, out, extras, *epilogue, batch), *tile, tiles_down, strips).run();
+  Product product = as_product(left, load, out, extras, *epilogue, batch);
+  product.lies_in_rows = *lies_in_rows;
+  RegisterProduct<Sum>(product, *tile, tiles_down, strips).run();
 }
 
 /// Sums the columns of `matrix`, each element times that of the row `vector` if there is one.
@@ -72,20 +74,6 @@ void launch_with_vector(const Call& call, const Plan& plan, const Operands& give
                                     stage.chunk_length);
   if (!is_last)
     launch_with_vector<Sum>(call, plan, {{}, FactorBuffers::plain(out), given.out, given.extras, given.epilogue});
-}
-
-/// Copies the left factor first, unless its rows can be read as they are.
-template <class Sum>
-void launch_in_registers(Call call, const RegisterTiles& tiles, const Operands& given) {
-  constexpr Elem sum = elem_of<Sum>();
-  call.options.address_type = RegisterTiles::address_type;
-  AnyBuffer left = given.left;
-  if (left.elem != sum || left.stride(-1) != 1) {
-    left = call.empty(unrepeated(given.left).shape(), sum);
-    copy_elements(call, unrepeated(given.left), left);
-  }
-  call.launch<multiply_in_registers<Sum>>(tiles.grid, left, given.right, given.out, given.extras, given.epilogue,
-                                          tiles.tile, tiles.tiles_down, tiles.strips);
 }
 
 /// Matrices that share their right factor are one taller matrix, if their rows are evenly spaced.
@@ -130,7 +118,11 @@ void multiply(const Call& call, Elem factor, Operands given) {
     product_strategies().run(call, key, [&](const Call& on, const Plan& plan) {
       const ProductShape shape{product_of(given.right.batch()), out.shape(-2), out.shape(-1), given.right.rows};
       const std::optional<RegisterTiles> tiles = plan_registers(on, plan, elem_of<Sum>(), shape);
-      if (tiles) return launch_in_registers<Sum>(on, *tiles, given);
+      if (tiles) {
+        return with_wide_addresses(on).launch<multiply_in_registers<Sum>>(
+            tiles->grid, as_left_factor(on, given.left, elem_of<Sum>()), given.right, out, given.extras, given.epilogue,
+            tiles->tile, given.right.outline().stride(-2) != 1, tiles->tiles_down, tiles->strips);
+      }
       const auto [tile, grid] = plan_tiles(on, plan, factor, shape);
       on.launch<multiply_tiles<Sum, T>>(grid, given.left, given.right, out, given.extras, given.epilogue, tile);
     });

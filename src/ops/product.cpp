@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/processor.hpp"
+
 namespace cubelet::library {
 namespace {
 
@@ -26,7 +28,7 @@ std::optional<Elem> factor_type(Elem left, Elem right) {
   return left == right && left >= Elem::e4m3 && left != Elem::ue8m0 ? left : Elem::f32;
 }
 
-/// `items` are the rows of a tile in registers, where it is more than 1.
+/// With more than one of `items`, a tile is registers if the shape allows.
 const Strategies& product_strategies() {
   static const Strategies strategies("product",
                                      {{.items = 6, .rows = 144, .columns = 128, .depth = 128},
@@ -51,7 +53,7 @@ std::pair<Tile, Grid> plan_tiles(const Call& call, const Plan& plan, Elem factor
         (tile.rows * tile.columns + (tile.rows + tile.columns) * tile.depth) * std::max(bytes_of(factor), 4);
     const bool is_smallest = std::max(most.rows, most.columns) <= 16;
     const bool leaves_cores_idle =
-        on_cpu && std::max(most.rows, most.columns) > 64 && cubes.product() < 2 * cpu_threads();
+        on_cpu && std::max(most.rows, most.columns) > 64 && cubes.product() < 2 * processor_of(call).threads;
     if (is_smallest || (bytes <= call.properties().max_shared_memory && !leaves_cores_idle)) {
       return {tile, {.cubes = cubes, .units = plan.units}};
     }

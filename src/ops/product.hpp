@@ -67,6 +67,7 @@ struct Product {
   std::function<Element(const Index& row, const Index& k)> left;
   Load right;
   std::function<void(const Index& row, const Index& column, const Element& sum)> store;
+  bool lies_in_rows = false;  ///< Whether the right factor's steps are far apart in memory, and have one part.
 
   /// The body of a kernel in which each cube works out one tile.
   template <class Sum, class T>

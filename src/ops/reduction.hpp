@@ -124,7 +124,9 @@ struct Reduction {
       });
     };
 
-    if_ (unit_pos() >= lines) return_();
+    if (items == 1) {
+      if_ (unit_pos() >= lines) return_();
+    }
     each_line([&](const Index& item, const Index& /*inner*/) { partials.set(item, identity); });
     const Index whole = begin + (end - begin) / steps * steps;
     for (const Index& first : range(begin, whole, steps)) take(first, steps);

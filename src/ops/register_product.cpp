@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
+#include "ops/operands.hpp"
+
 namespace cubelet::library {
 
 std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape) {
-  // A plane of floats is two registers. Planes of 32 mean AVX-512, which has twice as many.
-  const int plane = call.properties().plane_dim, units = std::max(plane * 4 / bytes_of(sum), 1);
-  const Tile tile = {plan.items, plane >= 32 ? 2 * units : units, 256};
-  const std::int64_t bytes_across = std::max(RegisterTiles::most_bytes_across, tile.columns * bytes_of(sum));
-  const bool fits =
-      (tile.depth + RegisterTiles::most_rows) * bytes_across / units <= call.properties().max_local_memory;
-  if (plan.items == 1 || shape.rows < tile.rows || shape.depth == 0 || !fits) return std::nullopt;
+  if (plan.items == 1 || shape.rows < 2 || shape.depth == 0) return std::nullopt;
+  const Processor& processor = processor_of(call);
+  const int units = processor.lanes(sum), bytes_across = RegisterTiles::most_bytes_across;
+  Tile tile = tile_of_registers(processor, sum, shape.rows, shape.columns);
+  tile.depth = 256;
+  if ((tile.depth + 1 + RegisterTiles::most_rows) * bytes_across / units > call.properties().max_local_memory)
+    return std::nullopt;
 
   // How the work is cut changes no sum. A cube packs once for its tiles, and fetches the left factor once for its
   // strips.
@@ -20,12 +22,19 @@ std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, 
   const auto cubes = [&] { return Dim3{divide_up(all_tiles, tiles_down), divide_up(all_strips, strips), shape.batch}; };
   tiles_down = std::min(tiles_down, all_tiles);
   strips = std::min(strips, all_strips);
-  while (cubes().product() < 4 * std::max(cpu_threads(), 2) && (strips > 1 || tiles_down > 4)) {
+  while (cubes().product() < 4 * std::max(processor.threads, 2) && (strips > 1 || tiles_down > 4)) {
     std::int64_t& larger = strips > 1 && tiles_down <= 4 * strips ? strips : tiles_down;
     larger = divide_up(larger, 2);
   }
   return RegisterTiles{
       tile, {.cubes = cubes(), .units = units}, divide_up(all_tiles, cubes().x), divide_up(all_strips, cubes().y)};
+}
+
+AnyBuffer as_left_factor(const Call& call, const AnyBuffer& matrices, Elem sum) {
+  if (matrices.elem == sum && matrices.stride(-1) == 1) return matrices;
+  AnyBuffer copy = call.empty(unrepeated(matrices).shape(), sum);
+  copy_elements(call, unrepeated(matrices), copy);
+  return copy;
 }
 
 }  // namespace cubelet::library

@@ -1,16 +1,13 @@
-// A product of matrices for a CPU. A cube is one plane, and takes some rows and some strips of columns. For each block
-// of the depth it packs its part of the right factor, which then stays in the second cache. Against that it runs each
-// tile of rows, whose part of the left factor is read where it lies and stays in the first. A tile's sums are
-// registers.
+// A product of matrices for a CPU. A cube takes some rows and some strips of columns. For each block of the depth it
+// packs its part of the right factor, which then stays in the second cache. Against that it runs each tile of rows,
+// whose part of the left factor is read where it lies and stays in the first. A tile's sums are registers.
 #pragma once
 
-#include "ops/product.hpp"
+#include "ops/register_tile.hpp"
 
 namespace cubelet::library {
 
 struct RegisterTiles {
-  /// An `Index` of 32 bits may wrap, and so would be widened anew for each load.
-  static constexpr AddressType address_type = AddressType::u64;
   static constexpr int most_rows = 384, most_bytes_across = 1024;  ///< Of a cube.
 
   Tile tile;
@@ -20,6 +17,9 @@ struct RegisterTiles {
 
 /// Nothing if the plan or the shape is not for that.
 std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape);
+
+/// The matrices, or a copy unless their rows can be read as they are.
+AnyBuffer as_left_factor(const Call& call, const AnyBuffer& matrices, Elem sum);
 
 template <class Sum>
 class RegisterProduct {
@@ -33,7 +33,7 @@ class RegisterProduct {
         tiles_(min(tiles_down, divide_up(product_.rows - first_row_, tile.rows))),
         strips_(min(strips, divide_up(product_.columns - first_column_, tile.columns))) {
     const int most_strips = std::max<int>(RegisterTiles::most_bytes_across / sizeof(Sum) / tile.columns, 1);
-    panels_ = local<Sum>(most_strips * tile.depth * across_);
+    panels_ = local<Sum>(most_strips * (tile.depth + 1) * across_);
     kept_ = local<Sum>(most_strips * RegisterTiles::most_rows * across_);
   }
 
@@ -55,17 +55,21 @@ class RegisterProduct {
     return first_column_ + strip * tile_.columns + j * cube_dim() + unit_pos();
   }
   Bool is_whole(const Index& strip) const { return first_column_ + (strip + 1) * tile_.columns <= product_.columns; }
+  /// The spare row keeps the strips out of the same sets of a cache.
+  Var<Sum>& packed(const Index& strip, const Index& k, int j) const {
+    return panels_[(strip * (tile_.depth + 1) + k) * across_ + j];
+  }
 
-  /// A few steps at a time, which uses whole cache lines whichever way the factor lies.
+  /// A factor that lies in rows is read a few of them at a time, and any other a strip at a time. Both are long runs.
   void pack(const Index& first, const Index& steps) const {
-    const int at_once = std::max(16 / product_.parts, 1);
+    const int at_once = product_.lies_in_rows ? 16 : tile_.depth;
     for (const Index& begin : range(0, steps, at_once)) {
       for (const Index& strip : range(strips_)) {
         const auto copy = [&](bool whole) {
           for (const Index& step : range(begin, min(begin + at_once, steps))) {
             for (int i = 0; i < product_.parts * across_; ++i) {
               const Index column = column_of(strip, i % across_);
-              panels_[(strip * tile_.depth + step * product_.parts) * across_ + i] =
+              packed(strip, step * product_.parts, i) =
                   only_if<Sum>(whole ? Bool(true) : column < product_.columns,
                                [&] { return product_.right(column, first + step, i / across_).template as<Sum>(); });
             }
@@ -89,14 +93,12 @@ class RegisterProduct {
     if_ (first > 0) {
       for (int i = 0; i < count; ++i) sums[i] = kept_[place + i];
     }
-    for (const Index& k : range(steps * product_.parts).unroll(4)) {
-      std::vector<Var<Sum>> factors;
-      for (int j = 0; j < across_; ++j) factors.push_back(panels_[(strip * tile_.depth + k) * across_ + j]);
-      for (int i = 0; i < tile_.rows; ++i) {
-        const Var<Sum> factor = product_.left(top + i, first * product_.parts + k).template as<Sum>();
-        for (int j = 0; j < across_; ++j) sums[i * across_ + j] += factor * factors[j];
-      }
-    }
+    multiply_tile(
+        sums, across_, steps * product_.parts,
+        [&](int i, const Index& k) -> Var<Sum> {
+          return product_.left(top + i, first * product_.parts + k).template as<Sum>();
+        },
+        [&](const Index& k, int j) -> Var<Sum> { return packed(strip, k, j); });
     const Bool is_last = first + steps == product_.steps;
     if_ (is_last & is_whole(strip) & (top == own_top)) {
       for (int i = 0; i < count; ++i) product_.store(top + i / across_, column_of(strip, i % across_), sums[i]);

@@ -40,6 +40,12 @@ TEST(Conv, PadsAndStridesInTwoDimensions) {
   EXPECT_TRUE(convolves(whole({1, 6, 5, 4}), {8, 6, 1, 1}, {}, {1, 8, 5, 4}));
 }
 
+TEST(Conv, LinesMayFillWholeRegistersOrFallJustShort) {
+  EXPECT_TRUE(convolves(whole({1, 2, 5, 16}), {5, 2, 3, 3}, {.padding = 1}, {1, 5, 5, 16}));
+  EXPECT_TRUE(convolves(whole({1, 2, 4, 15}), {4, 2, 3, 5}, {.padding = {1, 2}}, {1, 4, 4, 15}));
+  EXPECT_TRUE(convolves(whole({1, 1, 3, 4, 18}), {4, 1, 2, 2, 3}, {}, {1, 4, 2, 3, 16}));
+}
+
 TEST(Conv, WorksInOneAndThreeDimensions) {
   EXPECT_TRUE(convolves(whole<std::int8_t>({2, 3, 50}, 100), {4, 3, 1}, {.stride = 4}, {2, 4, 13}));
   EXPECT_TRUE(convolves(whole<f16>({1, 2, 4, 5, 6}), {4, 2, 2, 3, 3}, {.padding = {0, 1, 0}}, {1, 4, 3, 5, 4}));

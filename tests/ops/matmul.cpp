@@ -37,6 +37,12 @@ TEST(Matmul, ADepthOfSeveralBlocksIsExact) {
   EXPECT_TRUE(multiplies<float>(67, 90, 1));
 }
 
+TEST(Matmul, ThinAndWideResultsAreExact) {
+  EXPECT_TRUE(multiplies<float>(2, 9, 75));
+  EXPECT_TRUE(multiplies<float>(5, 7, 301));
+  EXPECT_TRUE(multiplies<float>(403, 5, 3));
+}
+
 TEST(Matmul, NarrowTypesAreExact) {
   EXPECT_TRUE(multiplies<f16>(35, 40, 21));
   EXPECT_TRUE(multiplies<bf16>(19, 25, 21));

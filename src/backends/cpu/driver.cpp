@@ -85,6 +85,7 @@ class CpuBackend final : public host::Backend {
     capabilities_.target =
         fmt::format("{} {} {} LLVM {}", target_.triple, target_.processor, target_.features, compiler_version());
     capabilities_.features = {std::string(target_.name()), fmt::format("{} threads", host::thread_count())};
+    capabilities_.processors = host::thread_count();
     // Large, so that what is tested once per cube costs nothing, and wide, so that planes lie along rows.
     capabilities_.cover[0] = {1024};
     capabilities_.cover[1] = {128, 4};
