@@ -6,57 +6,16 @@
 #include "ops/gpu/staged_attention.hpp"
 #include "ops/lines.hpp"
 #include "ops/product.hpp"
+#include "ops/register_attention.hpp"
 
 namespace cubelet {
 namespace library {
 namespace {
 
-struct AttentionForm {
-  bool causal;
-  int features, value_features;
-  int queries, keys;  ///< Of a cube at a time.
+/// With fewer, each has a cube of its own.
+constexpr int fewest_queries = 6;
 
-  bool operator==(const AttentionForm&) const = default;
-};
-
-/// What a cube's head may see. The grid's y counts heads, and its z the batch.
-template <class Sum>
-struct Head {
-  static constexpr Sum hidden = -std::numeric_limits<Sum>::infinity();
-
-  const Source &q, &k, &mask, &bias, &lengths;
-  bool causal;
-  Var<Sum> scale;
-
-  Position own = {cube_pos_z(), cube_pos_y()};
-  Position of_keys = {cube_pos_z(), cube_pos_y() / (q.shape(1) / k.shape(1))};
-  Index length =
-      lengths.exists() ? clamp(lengths({}, {cube_pos_z()}).template as<index_t>(), 0, k.shape(2)) : k.shape(2);
-
-  /// The first key that this query cannot see.
-  Index end_for(const Index& query) const { return causal ? min(length - q.shape(2) + query + 1, length) : length; }
-
-  Var<Sum> score(const Index& query, const Index& key, const Var<Sum>& product) const {
-    Var<Sum> result = product * scale;
-    Bool is_seen = key < end_for(query);
-    if (mask.exists() || bias.exists()) {
-      if_ (is_seen & (query < q.shape(2))) {
-        if (bias.exists()) result += bias(own, {query, key}).template as<Sum>();
-        if (mask.exists()) is_seen = mask(own, {query, key}).template as<bool>();
-      }
-    }
-    return select(is_seen, result, hidden);
-  }
-
-  /// `exp(score - peak)`, or 0 if nothing has been seen.
-  static Var<Sum> weight(const Var<Sum>& score, const Var<Sum>& peak) {
-    return exp(score - select(peak == hidden, 0, peak));
-  }
-  static Var<Sum> share(const Var<Sum>& sum, const Var<Sum>& total) { return select(total == 0, 0, sum / total); }
-};
-
-/// A query is a column, so that a CPU's lanes lie across the queries, and finding their greatest scores takes no
-/// shuffle.
+/// A query is a column.
 template <class Sum, class T>
 void attend_in_tiles(const Source& q, const Source& k, const Source& v, const Source& mask, const Source& bias,
                      const Source& lengths, const Sink& out, Comptime<AttentionForm> form, const Var<Sum>& scale) {
@@ -167,7 +126,7 @@ void attend_one(const Source& q, const Source& k, const Source& v, const Source&
 /// The plan's tile, made smaller until it suits the shapes and fits the device. Nothing if none does.
 std::optional<AttentionForm> fit_tiles(const Call& call, const Plan& plan, AttentionForm form, const AnyBuffer& q,
                                        const AnyBuffer& k) {
-  constexpr int least_side = 16, fewest_queries = 6;
+  constexpr int least_side = 16;
   if (q.shape(2) < fewest_queries) return std::nullopt;
   const auto fitted = [](int side, std::int64_t length) {
     while (side > least_side && side / 2 >= length) side /= 2;
@@ -190,9 +149,12 @@ detail::RawBuffer detail::attend(const AnyBuffer& q, const AnyBuffer& k, const A
                                  const ops::AttentionOptions& options, const Destination& to) {
   using namespace library;
   constexpr std::int64_t most_features = 4096;
-  // `rows` are keys and `columns` queries.
+  // `rows` are keys and `columns` queries. A `depth` is the keys of a block for products in registers.
   static const Strategies strategies(
-      "attention", {{.rows = 64, .columns = 128}, {.rows = 128, .columns = 64}, {.rows = 64, .columns = 64}},
+      "attention",
+      {{.rows = 64, .columns = 128, .depth = 96},
+       {.rows = 64, .columns = 128},
+       {.rows = 64, .columns = 64, .depth = 192}},
       {{.units = 128, .rows = 64, .columns = 64}, {.units = 256, .rows = 64, .columns = 128}});
   const AnyBuffer lengths = options.lengths;
   const Call call("attention", to, {q, k, v}, {options.mask, options.bias, lengths});
@@ -222,6 +184,11 @@ detail::RawBuffer detail::attend(const AnyBuffer& q, const AnyBuffer& k, const A
   if (sees_all && attend_in_stages(call, q, k, v, result.buffer, options.causal, scale)) return result.finish();
   const AttentionForm single{options.causal, static_cast<int>(q.shape(3)), static_cast<int>(v.shape(3)), 1, 512};
   strategies.run(call, {q, k, v}, [&](const Call& on, const Plan& plan) {
+    if (plan.depth > 0 && q.shape(2) >= fewest_queries &&
+        attend_in_registers(on, {q, k, v, mask, bias, each_length, result.buffer, scale},
+                            {single.causal, single.features, single.value_features, 0, plan.depth})) {
+      return;
+    }
     const std::optional<AttentionForm> tiles = fit_tiles(on, plan, single, q, k);
     const AttentionForm form = tiles.value_or(single);
     const Grid grid{.cubes = {divide_up(q.shape(2), form.queries), q.shape(1), q.shape(0)}, .units = plan.units};

@@ -63,6 +63,29 @@ TEST(Attention, DecodesAgainstACacheWhoseRestIsNeverRead) {
   EXPECT_TRUE(is_near(ops::attention(q, keys, values, options), attention_of(q, k, v, options), 2e-6));
 }
 
+TEST(Attention, ManyQueriesGoThroughSeveralBlocksOfKeys) {
+  const Buffer<float> q = noisy({1, 1, 139, 3}, 3), k = noisy({1, 1, 211, 3}), v = noisy({1, 1, 211, 17});
+  EXPECT_TRUE(attends(q, k, v, {.scale = -1.5}));
+  // The first queries see no key.
+  EXPECT_TRUE(attends(q, k, v, {.causal = true, .lengths = upload<int>({1}, {101})}));
+  EXPECT_EQ(ops::attention(q.sliced(2, 0, 0), k, v).shape(), Shape(1, 1, 0, 17));
+  EXPECT_TRUE(is_near(ops::attention(q, k.sliced(2, 0, 0), v.sliced(2, 0, 0)), filled<float>({1, 1, 139, 17}, 0)));
+}
+
+TEST(Attention, ANanInAQuerySpoilsOnlyItsRow) {
+  std::vector<double> queries(9, 1), want(9, 5);
+  queries[4] = want[4] = std::nan("");
+  EXPECT_TRUE(
+      is_near(ops::attention(upload({1, 1, 9, 1}, queries), noisy({1, 1, 30, 1}), filled<float>({1, 1, 30, 1}, 5)),
+              upload({1, 1, 9, 1}, want), 1e-6));
+}
+
+TEST(Attention, DoublesKeepTheirPrecision) {
+  SKIP_IF_UNSUPPORTED(use_doubles());
+  EXPECT_TRUE(
+      attends(noisy<double>({1, 2, 13, 5}), noisy<double>({1, 1, 27, 5}), noisy<double>({1, 1, 27, 9}), {}, 1e-14));
+}
+
 TEST(Attention, HugeScoresDoNotOverflow) {
   const Buffer<float> out = ops::attention(filled<float>({1, 1, 8, 1}, 1000), upload({1, 1, 3, 1}, {1, 2, -3}),
                                            upload({1, 1, 3, 1}, {5, 6, 7}));
