@@ -52,7 +52,14 @@ void transform_on_host(Numbers& numbers) {
   }
 }
 
-Numbers numbers_of(FourierTable kind, std::int64_t length) {
+Numbers joining_of(std::int64_t length, std::int64_t span) {
+  Numbers factors;
+  for (std::int64_t i = 0; i < length; ++i) factors.push_back(turn(i / span * (i % span), length));
+  return factors;
+}
+
+Numbers numbers_of(FourierTable kind, std::int64_t length, std::int64_t span) {
+  if (kind == FourierTable::joining) return joining_of(length, span);
   if (kind == FourierTable::twiddles) return twiddles_of(length);
   Numbers chirp = chirp_of(length, kind != FourierTable::chirp);
   if (kind != FourierTable::chirp_spectrum) return chirp;
@@ -67,7 +74,7 @@ Numbers numbers_of(FourierTable kind, std::int64_t length) {
 struct KeptTable {
   Device device;
   FourierTable kind;
-  std::int64_t length;
+  std::int64_t length, span;
   AnyBuffer buffer;
 };
 
@@ -87,25 +94,26 @@ std::int64_t padded_length(std::int64_t length) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * length - 1)));
 }
 
-AnyBuffer fourier_table(const Call& call, FourierTable kind, std::int64_t length, Elem elem) {
-  constexpr std::size_t most_kept = 32;
+AnyBuffer fourier_table(const Call& call, FourierTable kind, std::int64_t length, Elem elem, std::int64_t span) {
+  constexpr std::size_t most_kept = 64;
   static std::mutex mutex;
   static std::list<KeptTable> kept;  // The latest first.
   const Device device = call.stream.device();
   const std::lock_guard lock(mutex);
   const auto found = std::ranges::find_if(kept, [&](const KeptTable& table) {
-    return table.device == device && table.kind == kind && table.length == length && table.buffer.elem == elem;
+    return table.device == device && table.kind == kind && table.length == length && table.span == span &&
+           table.buffer.elem == elem;
   });
   if (found != kept.end()) {
     kept.splice(kept.begin(), kept, found);
     return found->buffer;
   }
-  const Numbers numbers = numbers_of(kind, length);
+  const Numbers numbers = numbers_of(kind, length, span);
   with_float(elem, [&]<class T>() {
     std::vector<T> parts;
     for (const std::complex<double>& number : numbers) parts.push_back(static_cast<T>(number.real()));
     for (const std::complex<double>& number : numbers) parts.push_back(static_cast<T>(number.imag()));
-    kept.push_front({device, kind, length, device.upload(parts, {2, numbers.size()})});
+    kept.push_front({device, kind, length, span, device.upload(parts, {2, numbers.size()})});
   });
   if (kept.size() > most_kept) kept.pop_back();
   return kept.front().buffer;

@@ -11,6 +11,7 @@ std::optional<std::vector<int>> radices_of(std::int64_t length);
 enum class FourierTable : std::uint8_t {
   /// A pass of radix R that joins transforms of S points has R - 1 runs of S factors, from position S - 1 on.
   twiddles,
+  joining,          ///< exp(-2 pi i r k / length) at `r * span + k`, for one pass that ends with that length.
   chirp,            ///< exp(-i pi k^2 / length)
   conjugate_chirp,  ///< Its conjugate.
   chirp_spectrum,   ///< The transform of that, wrapped around `padded_length`, divided by that length.
@@ -20,6 +21,6 @@ enum class FourierTable : std::uint8_t {
 std::int64_t padded_length(std::int64_t length);
 
 /// A buffer with a row of real parts and a row of imaginary parts. The latest few are kept.
-AnyBuffer fourier_table(const Call& call, FourierTable kind, std::int64_t length, Elem elem);
+AnyBuffer fourier_table(const Call& call, FourierTable kind, std::int64_t length, Elem elem, std::int64_t span = 0);
 
 }  // namespace cubelet::library

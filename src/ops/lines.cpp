@@ -21,6 +21,14 @@ Grid grid_of_lines(const AnyBuffer& lines, bool by_cube, int units, std::int64_t
   return {.cubes = {divide_up(inner, std::int64_t{units} * items), chunks, outer}, .units = units};
 }
 
+std::optional<AnyBuffer> lines_of_vectors(const AnyBuffer& lines, int width) {
+  const AnyBuffer rows = transposed(lines);
+  bool fits = rows.stride(-1) == 1 && rows.shape(-1) % width == 0;
+  for (int axis = 0; axis + 1 < rows.rank(); ++axis)
+    fits = fits && (rows.shape(axis) == 1 || rows.stride(axis) % width == 0);
+  return fits ? std::optional(transposed(rows.vectorized(width))) : std::nullopt;
+}
+
 Line::Line(const AnyTensor& lines, bool whole_cube)
     : by_cube(whole_cube),
       units(by_cube ? cube_dim() : 1),

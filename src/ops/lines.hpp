@@ -12,6 +12,9 @@ int units_along(const Call& call, const Plan& plan, std::int64_t length);
 /// For `chunks` pieces of each line. A cube takes `items` lines, or without `by_cube` each unit does.
 Grid grid_of_lines(const AnyBuffer& lines, bool by_cube, int units, std::int64_t chunks = 1, int items = 1);
 
+/// The same lines cut into vectors, if they are contiguous and aligned to those.
+std::optional<AnyBuffer> lines_of_vectors(const AnyBuffer& lines, int width);
+
 /// In a kernel on such a grid: the line of this cube, or of this unit. A unit that has none returns.
 class Line {
  public:

@@ -64,15 +64,24 @@ TEST(Fft, MixedAndPrimeLengthsDoAlongAnyAxis) {
   expect_transform<float>({2, 37}, 1);
 }
 
-TEST(Fft, ALineTooLongForSharedMemoryTakesALaunchForEachPass) { expect_transform<float>({1 << 15}, 0); }
+TEST(Fft, ALineTooLongForSharedMemoryTakesSeveralLaunches) {
+  expect_transform<float>({1 << 15}, 0);
+  expect_transform<float>({2 * 3 * 3 * 5 * 13 * 13}, 0);
+}
+
+TEST(Fft, LinesThatLieSideBySideAreTransformedTogether) {
+  expect_transform<float>({60, 19}, 0);
+  EXPECT_EQ(ops::fft(noisy_complex<float>({60, 0}), 0).shape(), Shape(60, 0));
+}
 
 TEST(Fft, DoublesKeepTheirPrecision) {
   SKIP_IF_UNSUPPORTED(use_doubles());
   expect_transform<double>({2, 19}, 1);
+  expect_transform<double>({2, 72}, 1);
 }
 
 TEST(Fft, RealNumbersHaveHalfASpectrum) {
-  for (const int length : {64, 17}) {
+  for (const int length : {64, 150, 17}) {
     const Buffer<float> x = noisy({2, length});
     const Host real = x, parts({2, length, 2}, [&](const Shape& at) { return at[2] == 0 ? real[{at[0], at[1]}] : 0; });
     const Buffer<Complex<float>> spectrum = ops::rfft(x);
@@ -83,6 +92,19 @@ TEST(Fft, RealNumbersHaveHalfASpectrum) {
     EXPECT_TRUE(fails(ErrorKind::argument, {"irfft", "100 numbers", "51"}, [&] { ops::irfft(spectrum, 100); }));
   }
   EXPECT_TRUE(fails(ErrorKind::argument, {"rfft", "(2, 0)"}, [] { ops::rfft(whole({2, 0})); }));
+}
+
+TEST(Fft, ARealInverseIgnoresTheImaginaryPartsThatMustBeZero) {
+  std::vector<Complex<float>> spectrum(41);
+  spectrum.front() = {80, 3};
+  spectrum.back() = {160, -7};
+  EXPECT_TRUE(is_near(ops::irfft(device().upload(spectrum), 80),
+                      Host(80, [](const Shape& at) { return at[0] % 2 == 0 ? 3 : -1; }), 1e-6));
+}
+
+TEST(Fft, RealLinesMayStartAtAnyElement) {
+  const Buffer<float> x = noisy({1, 81}).sliced(1, 1, 81), back = filled<float>({1, 81}).sliced(1, 1, 81);
+  EXPECT_TRUE(is_near(ops::irfft(ops::rfft(x), 80, -1, back), x, 1e-6));
 }
 
 TEST(Complex, KernelsComputeAsTheStandardLibraryDoes) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/strategies.hpp"
+#include "ops/lines.hpp"
 
 namespace cubelet::library {
 
@@ -16,12 +16,9 @@ inline std::optional<Buffers> in_vectors(const Call& call, Buffers lines) {
   const int bytes = bytes_of(lines[0].elem), width = std::min(16 / bytes, most_components);
   for (AnyBuffer& buffer : lines) {
     if (!buffer.exists()) continue;
-    const AnyBuffer rows = transposed(buffer);
-    bool fits = rows.stride(-1) == 1 && rows.shape(-1) % width == 0;
-    for (int axis = 0; axis + 1 < rows.rank(); ++axis)
-      fits = fits && (rows.shape(axis) == 1 || rows.stride(axis) % width == 0);
-    if (!fits) return std::nullopt;
-    buffer = transposed({rows.raw.vectorized(width, {}), rows.elem});
+    const std::optional<AnyBuffer> vectors = lines_of_vectors(buffer, width);
+    if (!vectors) return std::nullopt;
+    buffer = *vectors;
   }
   return lines;
 }
