@@ -3,6 +3,7 @@
 #include <bit>
 #include <cubelet/ops/map.hpp>
 
+#include "ops/processor.hpp"
 #include "ops/strategies.hpp"
 
 namespace cubelet {
@@ -11,7 +12,9 @@ namespace {
 
 using detail::TracedFunction;
 
-constexpr int tile_side = 32, tile_pitch = tile_side + 1;
+constexpr int tile_side = 32, tile_pitch = tile_side + 1, block_padding = 16;
+
+bool is_among(std::size_t input, unsigned set) { return input < 32 && (set >> input & 1) != 0; }
 
 /// With no function, the one operand.
 void write_mapped(const Element& to, int width, TracedFunction function, const std::vector<Element>& operands) {
@@ -36,6 +39,38 @@ void map_elements(const Sink& out, const Sources& inputs, Comptime<TracedFunctio
   write_mapped(out(position), out.width(), *function, operands);
 }
 
+/// For a CPU. A cube takes a block of the last two axes, row by row. The inputs in `turned` lie along the first of
+/// these, so each unit first reads a column of theirs into shared memory. With any such, a block has at most `side`
+/// rows and columns.
+void map_block(const Sink& out, const Sources& inputs, Comptime<TracedFunction> function, Comptime<unsigned> turned,
+               Comptime<int> side, const Index& most_rows, const Index& most_columns) {
+  const Position outer = out.unravel(cube_pos_z(), out.rank() - 2);
+  const Index top = cube_pos_y() * most_rows, rows = min(most_rows, out.shape(-2) - top);
+  const Index left = cube_pos_x() * most_columns, columns = min(most_columns, out.shape(-1) - left);
+  const int pitch = *side + block_padding;
+  std::vector<std::function<Element(const Index&)>> blocks(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_among(i, *turned)) continue;
+    blocks[i] = inputs[i].shared_like(*side * pitch);
+    for (const Index& first : range(0, columns, cube_dim())) {
+      const Index column = first + unit_pos(), existing = left + min(column, columns - 1);
+      for (const Index& row : range(rows)) blocks[i](row * pitch + column).set(inputs[i](outer, {top + row, existing}));
+    }
+  }
+  const Index whole = columns / cube_dim() * cube_dim();
+  for (const Index& row : range(rows)) {
+    const auto map_at = [&](const Index& column) {
+      std::vector<Element> operands;
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        operands.push_back(
+            (blocks[i] ? blocks[i](row * pitch + column) : inputs[i](outer, {top + row, left + column})).copy());
+      write_mapped(out(outer, {top + row, left + column}), out.width(), *function, operands);
+    };
+    for (const Index& first : range(0, whole, cube_dim())) map_at(first + unit_pos());
+    if_ (whole + unit_pos() < columns) map_at(whole + unit_pos());
+  }
+}
+
 /// A cube takes a tile of the last two axes. The inputs in `turned` lie along the first of these, so they are read that
 /// way into shared memory.
 void map_tiles(const Sink& out, const Sources& inputs, Comptime<TracedFunction> function, Comptime<unsigned> turned) {
@@ -46,7 +81,7 @@ void map_tiles(const Sink& out, const Sources& inputs, Comptime<TracedFunction> 
   };
   std::vector<std::function<Element(const Index&)>> tiles(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if ((*turned >> i & 1) == 0) continue;
+    if (!is_among(i, *turned)) continue;
     tiles[i] = inputs[i].shared_like(tile_side * tile_pitch);
     for (const Index& first : range(0, tile_side, cube_dim_y())) {
       const Index column = first + unit_pos_y();
@@ -81,8 +116,12 @@ int common_width(const Buffers& buffers, int most) {
   return buffers[0].size() == 1 ? 1 : static_cast<int>(bits & -bits);
 }
 
-/// Launches `map_tiles` if that helps. The first buffer is the result.
-bool launch_tiles(const Call& call, const Plan& plan, TracedFunction function, Buffers buffers) {
+/// Of an element. Some devices keep narrow ones in whole words there.
+int shared_bytes_of(const AnyBuffer& buffer) { return std::max(buffer.raw.layout.element_bytes, 4); }
+
+/// Finds the inputs that lie along another axis than the result, which is the first buffer, and makes that axis the
+/// last but one.
+unsigned turn_axes(const Call& call, Buffers& buffers) {
   constexpr std::int64_t least_side = 8;
   const int last = buffers[0].rank() - 1;
   int along = -1;
@@ -92,38 +131,75 @@ bool launch_tiles(const Call& call, const Plan& plan, TracedFunction function, B
     const Shape& strides = buffers[i].strides();
     const int axis = static_cast<int>(std::ranges::find(strides, 1) - strides.begin());
     if (axis >= last || strides[last] <= 1 || buffers[i].shape(axis) < least_side) continue;
-    // Some devices keep narrow elements in whole words there.
-    room -= tile_side * tile_pitch * std::max(buffers[i].raw.layout.element_bytes, 4);
+    room -= tile_side * (is_like_cpu(call) ? tile_side + block_padding : tile_pitch) * shared_bytes_of(buffers[i]);
     if (room < 0 || (along >= 0 && axis != along)) break;
     along = axis;
     turned |= 1U << (i - 1);
   }
-  if (turned == 0) return false;
+  if (turned == 0) return 0;
 
   Shape order;
   for (int axis = 0; axis <= last; ++axis) order.push_back(axis == along ? last - 1 : axis == last - 1 ? along : axis);
   for (AnyBuffer& buffer : buffers) buffer.raw = buffer.raw.permuted(order, {});
-  const AnyBuffer& out = buffers[0];
-  const Dim3 cubes = {divide_up(out.shape(-1), tile_side), divide_up(out.shape(-2), tile_side),
-                      product_of(part_of(out.shape(), 0, -2))};
-  call.launch<map_tiles>({.cubes = cubes, .units = {tile_side, std::min(plan.rows, plan.units / tile_side)}}, out,
-                         Buffers(buffers.begin() + 1, buffers.end()), function, turned);
-  return true;
+  return turned;
+}
+
+Dim3 cubes_of_blocks(const AnyBuffer& out, std::int64_t rows, std::int64_t columns) {
+  return {divide_up(out.shape(-1), columns), divide_up(out.shape(-2), rows), product_of(part_of(out.shape(), 0, -2))};
+}
+
+/// The side of the largest block whose turned inputs fit. Memory gives long runs far sooner than short ones.
+int side_of_blocks(const Call& call, const Buffers& inputs, unsigned turned) {
+  constexpr int longest = 7 * tile_side;
+  std::int64_t bytes = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) bytes += is_among(i, turned) ? shared_bytes_of(inputs[i]) : 0;
+  int side = longest;
+  while (side > tile_side && bytes * side * (side + block_padding) > call.properties().max_shared_memory)
+    side -= tile_side;
+  return side;
+}
+
+void launch_blocks(const Call& call, TracedFunction function, const AnyBuffer& out, const Buffers& inputs,
+                   unsigned turned) {
+  const Processor& processor = processor_of(call);
+  const auto launch = [&](int units, int side, std::int64_t rows, std::int64_t columns) {
+    with_wide_addresses(call).launch<map_block>({.cubes = cubes_of_blocks(out, rows, columns), .units = units}, out,
+                                                inputs, function, turned, side, rows, columns);
+  };
+  if (turned != 0) {
+    const int room = side_of_blocks(call, inputs, turned), enough = 4 * processor.threads;
+    int side = room;
+    while (side > tile_side && cubes_of_blocks(out, side, side).product() < enough) side -= tile_side;
+    return launch(processor.lanes(Elem::f32), room, side, side);
+  }
+  constexpr std::int64_t elements = 8192, long_row = 128;
+  const std::int64_t columns = divide_up(out.shape(-1), divide_up(out.shape(-1), elements));
+  int units = 4;
+  while (units < processor.lanes(Elem::f32) && std::int64_t{2} * units <= columns) units *= 2;
+  launch(columns >= long_row ? 2 * units : units, 0, elements / columns, columns);
 }
 
 void launch_map(const Call& call, const Plan& plan, TracedFunction function, Buffers buffers) {
-  if (launch_tiles(call, plan, function, buffers)) return;
+  constexpr std::int64_t shortest_row = 24;
+  const unsigned turned = turn_axes(call, buffers);
+  const auto inputs = [&] { return Buffers(buffers.begin() + 1, buffers.end()); };
+  const AnyBuffer& out = buffers[0];
+  if (is_like_cpu(call) && out.rank() > 1 && out.shape(-2) * out.shape(-1) >= shortest_row)
+    return launch_blocks(call, function, out, inputs(), turned);
+  if (turned != 0) {
+    const Grid grid{.cubes = cubes_of_blocks(out, tile_side, tile_side),
+                    .units = {tile_side, std::min(plan.rows, plan.units / tile_side)}};
+    return call.launch<map_tiles>(grid, out, inputs(), function, turned);
+  }
   const int width = common_width(buffers, plan.items);
   for (AnyBuffer& buffer : buffers) {
     if (width > 1 && buffer.stride(-1) == 1) buffer.raw = buffer.raw.vectorized(width, {});
   }
-  constexpr std::int64_t shortest_row = 24;
-  const AnyBuffer& out = buffers[0];
   const bool is_flat = out.rank() > 1 && out.shape(-1) < shortest_row;
   const std::int64_t count = is_flat ? out.size() : out.shape(-1);
   const int units = out.rank() > 1 && !is_flat && count < 2 * plan.units ? 32 : plan.units;
-  call.launch<map_elements>({.cubes = {divide_up(count, units), out.size() / count}, .units = units}, out,
-                            Buffers(buffers.begin() + 1, buffers.end()), function, is_flat, count);
+  call.launch<map_elements>({.cubes = {divide_up(count, units), out.size() / count}, .units = units}, out, inputs(),
+                            function, is_flat, count);
 }
 
 void map_onto(const Call& call, TracedFunction function, const Buffers& inputs, const AnyBuffer& out) {

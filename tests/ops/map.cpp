@@ -23,6 +23,16 @@ TEST(Map, TakesATransposeBesideAPlainInput) {
   EXPECT_TRUE(is_near(ops::map<difference>(a, b), Host(x.shape, [&](const Shape& at) { return x[at] - y[at]; })));
 }
 
+TEST(Map, TakesSeveralBlocksOfRowsAndOfTransposes) {
+  const auto subtracts = [](const Buffer<float>& a, const Buffer<float>& b) {
+    const Host x = a, y = b;
+    return is_near(ops::map<difference>(a, b), Host(x.shape, [&](const Shape& at) { return x[at] - y[at]; }));
+  };
+  EXPECT_TRUE(subtracts(whole({2, 8203}), whole({2, 1})));
+  EXPECT_TRUE(subtracts(whole({2801, 3}), whole({3})));
+  EXPECT_TRUE(subtracts(whole({67, 231}).permuted({1, 0}), whole({67, 231}).permuted({1, 0})));
+}
+
 TEST(Map, WorksInPlaceAndOnOverlappingBuffers) {
   const Buffer<float> row = whole({1001});
   const Host before = row;
