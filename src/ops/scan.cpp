@@ -6,6 +6,7 @@
 
 #include "ops/gpu/wide_lines.hpp"
 #include "ops/lines.hpp"
+#include "ops/processor.hpp"
 
 namespace cubelet {
 namespace library {
@@ -45,6 +46,13 @@ struct Scanner {
     carry = (*this)(start, plane::broadcast((*this)(others, mine), plane_dim() - 1));
     return (*this)(start, others);
   }
+
+  /// The same with this unit's too, in a cube that is one plane.
+  Var<T> up_to(const Var<T>& mine, Var<T>& carry) const {
+    const Var<T> start = carry, ours = rule.multiplies ? plane::inclusive_product(mine) : plane::inclusive_sum(mine);
+    carry = (*this)(start, plane::broadcast(ours, plane_dim() - 1));
+    return (*this)(start, ours);
+  }
 };
 
 template <class T>
@@ -55,10 +63,10 @@ void sum_chunks(const Source& x, const Sink& totals, Comptime<ScanRule> rule, co
   if_ (unit_pos() == 0) line(totals, line.chunk).set(total);
 }
 
-/// Each unit takes `items` neighbours at a time.
+/// Each unit takes `items` neighbours at a time. `beside` is called with the start of each whole block of them.
 template <class T>
 void scan_part(const Scanner<T>& scanner, const Source& x, const Sink& out, int items, const Index& begin,
-               const Index& end, Var<T> carry) {
+               const Index& end, Var<T> carry, const std::function<void(const Index&)>& beside = {}) {
   const Line& line = scanner.line;
   const int width = x.width();
   const auto scan_block = [&](const Index& first, bool is_whole) {
@@ -73,6 +81,11 @@ void scan_part(const Scanner<T>& scanner, const Source& x, const Sink& out, int 
         running.push_back(running.size() == 1 ? next : scanner(running.back(), next));
       }
     }
+    if (running.size() == 2 && scanner.rule.is_inclusive && line.by_cube && Line::is_one_plane()) {
+      const Var<T> result = scanner.up_to(running.back(), carry);
+      if_ (exists(0)) line(out, own).set(result);
+      return;
+    }
     const Var<T> start = scanner.before(running.back(), carry);
     for (int k = 0; k < items; ++k) {
       const Element vector = line(out, own + k).zeros();
@@ -85,7 +98,10 @@ void scan_part(const Scanner<T>& scanner, const Source& x, const Sink& out, int 
   };
   const int step = line.units * items;
   const Index whole = begin + (end - begin) / step * step;
-  for (const Index& first : range(begin, whole, step)) scan_block(first, true);
+  for (const Index& first : range(begin, whole, step)) {
+    if (beside) beside(first);
+    scan_block(first, true);
+  }
   if_ (whole < end) scan_block(whole, false);
 }
 
@@ -100,7 +116,9 @@ void scan_chunks(const Source& x, const Source& totals, const Sink& out, Comptim
 }
 
 /// A cube is one plane, and takes the next free chunk until none is left. It posts each one's total. If one that it
-/// needs has not been posted yet, it works that out as well, to the same bits.
+/// needs has not been posted yet, it works that out as well, to the same bits. It sums one chunk while it scans the
+/// last but one that it took, so that reads from memory overlap writes, and the total is posted well before anyone
+/// needs it.
 ///
 /// For each line, `board` has the number of chunks taken, and then two words for each word of a total: its halves, each
 /// marked as posted by the bit above it. All start as 0.
@@ -118,19 +136,14 @@ void scan_in_one_pass(const Source& x, Array<std::uint32_t> board, const Sink& o
   };
   const auto take = [&] { return Index(by_first([&] { return atomic::add(board[own], 1); })); };
   const auto total_of = [&](const Index& chunk) {
-    return scanner.total(x, chunk * chunk_length, (chunk + 1) * chunk_length, 4);
+    return scanner.total(x, chunk * chunk_length, (chunk + 1) * chunk_length, 1);
   };
 
   Var<T> carry = scanner.identity();
-  Index carried = 0, chunk = take();
+  Index carried = 0, chunk = -1, next = -1;
   while_ (chunk < chunks) {
-    if_ (chunk < chunks - 1) {  // The last, which alone may be short, needs no total.
-      const Var<Bits> bits = reinterpret<Bits>(total_of(chunk));
-      if_ (unit_pos() == 0) {
-        for (int k = 0; k < words; ++k)
-          atomic::store(board[own + 1 + chunk * words + k], U32(bits >> 16 * k & 0xffff) | posted);
-      }
-    }
+    const Index taken = take();
+    const Bool needs_total = taken < chunks - 1;  // The last, which alone may be short, needs none.
     for (const Index& earlier : range(carried, chunk)) {
       Var<Bits> bits = 0;
       Bool is_posted = true;
@@ -141,10 +154,22 @@ void scan_in_one_pass(const Source& x, Array<std::uint32_t> board, const Sink& o
       }
       carry = scanner(carry, only_if<T>(!is_posted, [&] { return total_of(earlier); }, reinterpret<T>(bits)));
     }
-    carried = chunk;
-    const Index begin = chunk * chunk_length;
-    scan_part(scanner, x, out, 1, begin, begin + min(chunk_length, x.shape(-2) - begin), carry);
-    chunk = take();
+    Var<T> total = scanner.identity();
+    if_ (chunk >= 0) {
+      carried = chunk;
+      const Index begin = chunk * chunk_length, ahead = select(needs_total, taken - chunk, 0) * chunk_length;
+      scan_part(scanner, x, out, 1, begin, begin + min(chunk_length, x.shape(-2) - begin), carry,
+                [&](const Index& first) { total = scanner(total, line(x, first + ahead + line.member).as<T>()); });
+      total = scanner.over_cube(total);
+    } else {
+      if_ (needs_total) total = total_of(taken);
+    }
+    if_ (needs_total & (unit_pos() == 0)) {
+      for (int k = 0; k < words; ++k)
+        atomic::store(board[own + 1 + taken * words + k], U32(reinterpret<Bits>(total) >> 16 * k & 0xffff) | posted);
+    }
+    chunk = next;
+    next = taken;
   }
 }
 
@@ -161,12 +186,11 @@ void launch_scan(const Call& call, const Plan& plan, ScanRule rule, const AnyBuf
 
   // In place, a chunk that another cube is scanning cannot be summed again.
   if (plan.depth > 0 && x.raw.address() != out.raw.address()) {
-    const std::int64_t chunk_length =
-        std::max<std::int64_t>(plan.depth * 1024 / sizeof(T), divide_up(length, 4 * most_chunks));
+    const std::int64_t chunk_length = round_up(divide_up(length, 4 * most_chunks), plan.depth * 1024 / sizeof(T));
     const std::int64_t chunks = divide_up(length, chunk_length);
     const AnyBuffer board = call.empty(lines * (1 + chunks * static_cast<int>(sizeof(T) / 2)), Elem::u32);
     call.zero(board);
-    return call.launch<scan_in_one_pass<T>>(grid(std::min<std::int64_t>(chunks, cpu_threads())), x,
+    return call.launch<scan_in_one_pass<T>>(grid(std::min<std::int64_t>(chunks, processor_of(call).threads)), x,
                                             Buffer<std::uint32_t>(board.raw), out, rule, chunk_length, chunks);
   }
   const std::int64_t chunk_length = round_up(divide_up(length, most_chunks), shortest_chunk);
@@ -180,7 +204,7 @@ void launch_scan(const Call& call, const Plan& plan, ScanRule rule, const AnyBuf
 
 void scan_lines(const Call& call, ScanRule rule, const AnyBuffer& x, const AnyBuffer& out) {
   static const Strategies strategies(
-      "scan", {{.depth = 128}, {.depth = 32}, {}},
+      "scan", {{.depth = 64}, {.depth = 16}, {}},
       {{.units = 256, .items = 4}, {.units = 128, .items = 8}, {.units = 512, .items = 2}});
   with_widened(out.elem, [&]<class T>() {
     strategies.run(call, {x, out}, [&](const Call& on, Plan plan) {

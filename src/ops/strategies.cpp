@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstdlib>
 #include <cubelet/runtime/config.hpp>
-#include <thread>
 
 namespace cubelet::library {
 namespace {
@@ -39,12 +38,6 @@ std::string_view forced_kind() { return forced_plan().substr(0, forced_plan().fi
 
 bool is_like_cpu(const Call& call) {
   return (forced_plan().empty() ? std::string_view(call.stream.device().name()) : forced_plan()).starts_with("cpu");
-}
-
-int cpu_threads() {
-  static const int count =
-      config().cpu_threads > 0 ? config().cpu_threads : static_cast<int>(std::thread::hardware_concurrency());
-  return std::max(count, 1);
 }
 
 Strategies::Kind::Kind(const std::string& name, std::vector<Plan> all) : plans(std::move(all)), tuned("ops::" + name) {

@@ -21,8 +21,6 @@ std::string_view forced_kind();
 bool is_like_cpu(const Call& call);
 /// About how many cubes keep the device busy. It follows from the kind of device alone, and so does the order of a sum.
 inline int enough_cubes(const Call& call) { return is_like_cpu(call) ? 128 : 2048; }
-/// For ways to cut up work that change no result.
-int cpu_threads();
 
 class Strategies {
  public:

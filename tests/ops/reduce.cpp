@@ -117,6 +117,12 @@ TEST(Scan, LongLinesAreScannedIntoAnotherBuffer) {
   EXPECT_TRUE(is_near(ops::inclusive_sum(y), scanned(y, 0, true)));
 }
 
+TEST(Scan, ALongLineGivesTheSameBitsEachTime) {
+  const Buffer<float> x = noisy({9 * 16384 + 77}, 1, 1.0 / 997);
+  const Host first = ops::inclusive_sum(x);
+  for (int run = 0; run < 3; ++run) EXPECT_TRUE(is_near(ops::inclusive_sum(x), first));
+}
+
 TEST(Scan, AlignedLinesAreTakenInVectors) {
   const Buffer<int> x = whole<int>({2, 16384 + 1032}, 30);
   EXPECT_TRUE(is_near(ops::exclusive_sum(x), scanned(x, 1, false)));
