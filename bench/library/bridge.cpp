@@ -31,10 +31,13 @@ struct Arguments {
   }
 };
 
+template <class T>
+using Sum = std::conditional_t<std::is_same_v<T, double>, F64, F32>;
+
 F32 scaled_sum(F32 a, F32 b) { return 2 * a + b; }
 template <class T>
-Var<T> rectified(F32 sum, Var<T> bias) {
-  return Var<T>(max(sum + F32(bias), 0));
+Var<T> rectified(Sum<T> sum, Var<T> bias) {
+  return Var<T>(max(sum + Sum<T>(bias), 0));
 }
 
 using A = const Arguments&;
@@ -46,6 +49,7 @@ template <auto Operation>
 void typed(A a) {
   if (a.type == "torch.float16") return Operation.template operator()<f16>(a);
   if (a.type == "torch.bfloat16") return Operation.template operator()<bf16>(a);
+  if (a.type == "torch.float64") return Operation.template operator()<double>(a);
   Operation.template operator()<float>(a);
 }
 
@@ -66,8 +70,8 @@ const std::map<std::string, void (*)(A), std::less<>> operations = {
      typed<[]<class T>(A a) { ops::fused_matmul<rectified<T>>(a.at<T>(0), a.at<T>(1), a.at<T>(2), a.at<T>(3)); }>},
     {"quantise", [](A a) { ops::dequantise(ops::quantise(a.at(0), {ops::Code::int8, a.number(0)}), a.at(1)); }},
     {"map", [](A a) { ops::map<scaled_sum>(a.at(0), a.at(1), a.at(2)); }},
-    {"copy", [](A a) { ops::copy(a.at(0), a.at(1)); }},
-    {"sum", [](A a) { ops::sum(a.at(0), a.number(0), a.at(1)); }},
+    {"copy", typed<[]<class T>(A a) { ops::copy(a.at<T>(0), a.at<T>(1)); }>},
+    {"sum", typed<[]<class T>(A a) { ops::sum(a.at<T>(0), a.number(0), a.at<T>(1)); }>},
     {"prod", [](A a) { ops::product(a.at(0), a.number(0), a.at(1)); }},
     {"mean", [](A a) { ops::mean(a.at(0), a.number(0), a.at(1)); }},
     {"amin", [](A a) { ops::min(a.at(0), a.number(0), a.at(1)); }},

@@ -16,6 +16,7 @@ from typing import Any
 import torch
 from bridge import Library, agree, judge, native, poisoned_like
 from compare import compare
+from shapes import Case, all_cases
 from torch.nn import functional
 
 Work = Callable[[], Any]
@@ -51,7 +52,7 @@ class Bench:
         got = poisoned_like(want)
         ours = self.library.prepare(name, [*inputs, got], numbers)
         ours()
-        agrees = agree(got, want)
+        agrees = agree(got, want, torch.finfo(want.dtype).eps) if want.element_size() == 2 else agree(got, want)
         self.is_right &= agrees
         # The contestants take turns, so that a slow spell of the machine falls on them all.
         turns = [(best_seconds(work), who) for _ in range(TURNS) for who, work in {"": ours, **peers}.items()]
@@ -164,13 +165,22 @@ class Bench:
         self.row("sort of 2^24 integers", ("sort_integers", [x], []), want, {"std::sort": peer}, 5)
         self.is_right &= agree(out, want)
 
+    def case(self, title: str, case: Case) -> float:
+        want = case.peer().clone() if case.want is None else case.want
+        return self.row(title, (case.name, case.inputs, case.numbers), want, {"PyTorch": case.peer}, None)
+
+    def shapes(self) -> None:
+        ratios = [self.case(title, make()) for title, make in all_cases()]
+        print(f"{'other shapes, geometric mean':<81}{geometric_mean(ratios):>7.2f}")
+
     def random(self) -> None:
         self.is_right &= compare(self.library, rounds=int(os.environ.get("ROUNDS", 10)))
 
 
 def main() -> int:
     bench = Bench(Library(Path(sys.argv[1])))
-    for group in sys.argv[2:] or ["matmul", "bandwidth", "normalise", "attention", "conv", "fft", "sort", "random"]:
+    groups = ["matmul", "bandwidth", "normalise", "attention", "conv", "fft", "sort", "shapes", "random"]
+    for group in sys.argv[2:] or groups:
         getattr(bench, group)()
     return 0 if bench.is_right else 1
 
