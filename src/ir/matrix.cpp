@@ -89,6 +89,16 @@ bool has_operands(const Kernel& kernel, const Inst& inst, std::string_view lette
 
 }  // namespace
 
+Value find_other_matrix(const Kernel& kernel, const Inst& each) {
+  Value found = none;
+  walk(kernel, each.regions[0], [&](Value value) {
+    const Inst& inst = kernel[value];
+    const bool reads = inst.op == Op::matrix_get && !inst.operands.empty() && kernel[inst.operands[0]].op == Op::matrix;
+    if (found == none && reads && inst.operands[0] != each.operands[0]) found = inst.operands[0];
+  });
+  return found;
+}
+
 std::optional<std::string> find_matrix_fault(const Kernel& kernel, Value value) {
   const Inst& inst = kernel[value];
   const auto is = [&](std::string_view operands, Type result) {

@@ -22,6 +22,9 @@ struct MatrixShape {
 
 inline MatrixShape shape_of(const Kernel& kernel, Value matrix) { return MatrixShape::from(kernel[matrix].immediate); }
 
+/// The first matrix that an `each` reads and does not cover, or `none`.
+Value find_other_matrix(const Kernel& kernel, const Inst& each);
+
 /// Why an instruction of `Rule::matrix` is wrong, in words for a user, if it is. An `each` is checked with its region.
 std::optional<std::string> find_matrix_fault(const Kernel& kernel, Value value);
 

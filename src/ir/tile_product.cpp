@@ -13,7 +13,7 @@ std::optional<std::string> check_tile_factor(const Kernel& kernel, const TileFac
   if (!array.exposed || array.arrivals > 0 || array.alignment < factor.alignment()) {
     return "a factor is in no aligned, exposed array";
   }
-  if (factor.swizzle == Swizzle::none) return "a SharedMatrix needs a swizzle";
+  if (factor.is_held()) return "a right factor is held";
   const std::int64_t size = size_of(array.type.elem), outer = std::int64_t{side} * factor.planes;
   const std::int64_t line = (factor.along_depth ? depth : outer) * size;
   if (outer % 8 != 0 || line % factor.span() != 0) {
@@ -27,6 +27,14 @@ std::optional<std::string> check_tile_factor(const Kernel& kernel, const TileFac
                        array.bytes());
   }
   return find_factor_fault(array.type.elem, sum);
+}
+
+std::optional<std::string> check_held_factor(const Kernel& kernel, const Inst& each) {
+  const Value sum = each.operands[0], left = find_other_matrix(kernel, each);
+  if (left == none) return "the sum of mma_async is its left factor too. Multiply a copy";
+  const MatrixShape wanted{shape_of(kernel, sum).rows, static_cast<int>(each.immediate)};
+  if (kernel[left].immediate != wanted.immediate()) return "a held factor has the wrong shape";
+  return find_factor_fault(kernel.type_of(left).elem, kernel.type_of(sum).elem);
 }
 
 }  // namespace
@@ -55,7 +63,9 @@ std::optional<std::string> find_tile_product_fault(const Kernel& kernel, const I
                        right.planes, planes);
   }
   const Elem sum = kernel.type_of(each.operands[0]).elem;
-  if (auto fault = check_tile_factor(kernel, left, shape.rows, depth, sum)) return fault;
+  if (auto fault =
+          left.is_held() ? check_held_factor(kernel, each) : check_tile_factor(kernel, left, shape.rows, depth, sum))
+    return fault;
   return check_tile_factor(kernel, right, shape.columns, depth, sum);
 }
 

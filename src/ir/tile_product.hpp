@@ -2,6 +2,8 @@
 // Its further operands describe the factors, so that a target with matrix instructions can leave the region aside.
 //
 //   each sum, left's start, left's form, right's start, right's form #depth
+//
+// A left factor without a swizzle is held: it is the plane's own matrix that the region reads.
 #pragma once
 
 #include "ir/matrix.hpp"
@@ -13,7 +15,7 @@ struct TileFactor {
   std::uint32_t memory = 0;
   Swizzle swizzle = Swizzle::bytes128;
   bool along_depth = true;  ///< Whether its lines run along the depth.
-  int planes = 1;           ///< How many blocks of the sum it spans.
+  int planes = 1;           ///< How many blocks of the sum it spans. If it is held, how many planes multiply together.
 
   static constexpr int max_planes = 32;
 
@@ -24,6 +26,7 @@ struct TileFactor {
   std::int64_t form() const {
     return std::int64_t{memory} << 8 | static_cast<int>(swizzle) << 6 | int{along_depth} << 5 | (planes - 1);
   }
+  bool is_held() const { return swizzle == Swizzle::none; }
   int span() const { return 16 << static_cast<int>(swizzle); }
   int alignment() const { return 8 * span(); }
 };

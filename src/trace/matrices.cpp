@@ -1,7 +1,8 @@
 // Recording matrices. All that is not a product is a piece of code that runs for each element.
+#include <algorithm>
 #include <cubelet/lang/matrix.hpp>
 
-#include "ir/matrix.hpp"
+#include "ir/row_reduction.hpp"
 #include "trace/trace.hpp"
 
 namespace cubelet::detail {
@@ -37,6 +38,14 @@ Value matrix_element(Value matrix, Value row, Value column, Location where) {
 void multiply_matrices(Value sum, Value left, Value right, Location where) {
   Trace& trace = Trace::at(where);
   checked(trace, trace.emit_statement(Op::matrix_mma, {trace.resolve(sum), trace.resolve(left), trace.resolve(right)}));
+}
+
+void mark_row_reduction(Op combine, Location where) {
+  ir::Builder& builder = Trace::at(where).builder;
+  const auto& kinds = ir::RowReduction::kinds;
+  const std::vector<ir::Value>& recorded = builder.kernel.regions[builder.region];
+  if (recorded.empty() || builder.kernel[recorded.back()].op != Op::each) return;
+  builder.kernel[recorded.back()].immediate = std::ranges::find(kinds, combine) - kinds.begin() + 1;
 }
 
 EachElement::EachElement(Value matrix, Location where) : matrix_(matrix) {

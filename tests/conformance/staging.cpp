@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cubelet/lang/staging.hpp>
+#include <numeric>
 
 #include "skips.hpp"
 
@@ -101,6 +103,69 @@ TEST(Staging, PlanesMultiplyTilesOfAnySwizzleAndOrder) {
   EXPECT_TRUE((multiplies_tiles<f16, f16>({32, 8, 16, 1, 2, 64, 32, column_major, row_major})));
   EXPECT_TRUE((multiplies_tiles<std::int8_t, int>({16, 16, 64, 4, 1, 64, 32, row_major, column_major})));
   EXPECT_TRUE((multiplies_tiles<float, float>({8, 8, 8, 2, 1, 32, 32, row_major, row_major})));
+}
+
+/// The first product's rows are reduced, and then it is the left factor of the second. With over 16 rows, a function of
+/// a column has an effect, and the factor is read across its rows.
+void multiply_on(Array<const int> a, Array<const int> b, Array<float> c, Array<int> counts, Comptime<int> rows) {
+  const int planes = cube_dim() / plane_dim();
+  const SharedMatrix<f16> left = stage<f16>(a, *rows * planes, 16, 32, MatrixOrder::row_major),
+                          right = stage<f16>(b, 16, 16, 32, MatrixOrder::row_major);
+  fence_async();
+  sync_cube();
+  plane::Matrix<float> first(*rows, 16), second(*rows, 16);
+  mma_async(first, left, right);
+  plane::Matrix<float> spans = first.row_maxima();
+  spans.apply(std::minus(), first.row_minima());
+  const plane::Matrix<f16> factor(first);
+  mma_async(second, factor, right, planes);
+  second.apply([](const F32& x, const F32& span, const F32& sum) { return x + 3 * span + sum; }, spans,
+               first.row_sums());
+  if (*rows > 16) {
+    factor.column_sums();
+    spans.apply([&](const F32& span) { return atomic::add(counts[0], 1), span; });
+  }
+  second.store(c.slice(plane_pos() * *rows * 16, c.size()), 16);
+}
+
+TEST(Staging, ASumIsReducedAlongItsRowsAndIsTheNextLeftFactor) {
+  for (const auto& [rows, planes] : {std::pair(16, 4), {16, 1}, {32, 2}}) {
+    const std::vector<int> a = scattered(rows * planes * 16, 3), b = table(256, [](int i) { return i % 7 - 3; });
+    const auto times_b = [&](const std::vector<int>& left) {
+      return table(std::ssize(left), [&](int i) {
+        int sum = 0;
+        for (int k = 0; k < 16; ++k) sum += left[i / 16 * 16 + k] * b[k * 16 + i % 16];
+        return sum;
+      });
+    };
+    const std::vector<int> first = times_b(a), second = times_b(first);
+    const Buffer<float> c = filled<float>(std::ssize(a));
+    const Buffer<int> counts = filled(1, 0);
+    device().launch<multiply_on>(Grid{.units = {planes * plane_width()}}, validating, device().upload(a),
+                                 device().upload(b), c, counts, rows);
+    const auto want = [&](int i) {
+      const std::span<const int> row = std::span(first).subspan(i - i % 16, 16);
+      return second[i] + 3 * (std::ranges::max(row) - std::ranges::min(row)) + std::reduce(row.begin(), row.end());
+    };
+    EXPECT_TRUE(holds(c, table(c.size(), want), 16)) << rows << " rows in " << planes << " planes";
+    EXPECT_TRUE(holds(counts, std::vector{rows > 16 ? rows * planes : 0}));
+  }
+}
+
+void misuse_held_factor(Comptime<int> mistake) {
+  plane::Matrix<f16> sum(16, 16), left(16, *mistake == 0 ? 8 : 16);
+  const SharedMatrix<f16> right{shared<f16>(256), 16, 16, Swizzle::bytes32};
+  mma_async(sum, *mistake == 1 ? sum : left, right, std::array{1, 1, 0, 3}[*mistake]);
+}
+
+TEST(Staging, AHeldFactorThatDoesNotFitIsRefused) {
+  const auto with = [](int mistake) {
+    return [=] { device().launch<misuse_held_factor>(Grid{.units = {plane_width()}}, mistake); };
+  };
+  EXPECT_TRUE(fails(ErrorKind::kernel, {"staging.cpp:", "16 x 8 and 16 x 16"}, with(0)));
+  EXPECT_TRUE(fails(ErrorKind::kernel, {"left factor too"}, with(1)));
+  EXPECT_TRUE(fails(ErrorKind::kernel, {"planes multiply together, not 0"}, with(2)));
+  EXPECT_TRUE(fails(ErrorKind::kernel, {"3 x 1", "only 1 planes"}, with(3)));
 }
 
 void misuse_tiles(Array<float> out, Comptime<int> mistake) {

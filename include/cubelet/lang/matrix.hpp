@@ -21,6 +21,9 @@ CUBELET_API void multiply_matrices(Value sum, Value left, Value right, Location 
 CUBELET_API void multiply_scaled_matrices(Value sum, Value left, Value left_scales, Value right, Value right_scales,
                                           Location where);
 
+/// Says that the last operation combined rows by `combine`, and that any order would do.
+CUBELET_API void mark_row_reduction(Op combine, Location where);
+
 /// Records what is done for each element of a matrix.
 class CUBELET_API EachElement : Construct {
  public:
@@ -146,9 +149,10 @@ class Matrix {
   Matrix reduce_columns(Function function, Location where = here()) const {
     return Matrix(*this, false, function, where);
   }
-  Matrix row_sums(Location where = here()) const { return reduce_rows(by<Op::add>, where); }
-  Matrix row_minima(Location where = here()) const { return reduce_rows(by<Op::min>, where); }
-  Matrix row_maxima(Location where = here()) const { return reduce_rows(by<Op::max>, where); }
+  /// These combine in an order that is fixed on one device.
+  Matrix row_sums(Location where = here()) const { return Matrix(*this, by<Op::add>, Op::add, where); }
+  Matrix row_minima(Location where = here()) const { return Matrix(*this, by<Op::min>, Op::min, where); }
+  Matrix row_maxima(Location where = here()) const { return Matrix(*this, by<Op::max>, Op::max, where); }
   Matrix column_sums(Location where = here()) const { return reduce_columns(by<Op::add>, where); }
   Matrix column_minima(Location where = here()) const { return reduce_columns(by<Op::min>, where); }
   Matrix column_maxima(Location where = here()) const { return reduce_columns(by<Op::max>, where); }
@@ -170,6 +174,11 @@ class Matrix {
         total = function(total, element(k));
       each.set(read(total.place(), where));
     });
+  }
+
+  Matrix(const Matrix& whole, Var<T> (*function)(const Var<T>&, const Var<T>&), Op combine, Location where)
+      : Matrix(whole, true, function, where) {
+    mark_row_reduction(combine, where);
   }
 
   template <Op Combine>

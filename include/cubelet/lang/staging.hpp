@@ -36,6 +36,7 @@ struct AnySharedMatrix {
 };
 
 CUBELET_API void multiply_tiles(Value sum, const AnySharedMatrix& left, const AnySharedMatrix& right, Location where);
+CUBELET_API void multiply_by_tile(Value sum, Value left, const AnySharedMatrix& right, int planes, Location where);
 CUBELET_API void load_tile_together(const View& map, const View& tile, const TileCoordinates& at, Location where);
 CUBELET_API void record_wait_loads(int pending, Location where);
 CUBELET_API void record_arrival_after_reading(const View& barrier, Location where);
@@ -50,6 +51,14 @@ template <class T>
 void mma_async(plane::Matrix<T>& sum, const detail::AnySharedMatrix& left, const detail::AnySharedMatrix& right,
                detail::Location where = detail::here()) {
   detail::multiply_tiles(sum.value(), left, right, where);
+}
+
+/// The same for the whole product of a plane's own matrix and `right`. The cube's planes form groups of `planes`, and a
+/// whole group makes the call, with the same `right`.
+template <class T, class Left>
+void mma_async(plane::Matrix<T>& sum, const plane::Matrix<Left>& left, const detail::AnySharedMatrix& right, int planes,
+               detail::Location where = detail::here()) {
+  detail::multiply_by_tile(sum.value(), left.value(), right, planes, where);
 }
 
 /// Waits until the products that add to `sum` have read their factors.

@@ -9,11 +9,11 @@ using ir::Op;
 using ir::Value;
 
 ir::Kernel FragmentLowering::lower() {
-  const MatrixPlan plan(source, [&](const ir::Inst& product) { return is_native(product); });
+  const MatrixPlan plan(source, [&](const ir::Inst& product) { return is_native(product); }, keeps_rows());
   if (plan.is_empty()) return source;
   plan_ = &plan;
   to_zero_ = find_matrices_to_zero(source);
-  find_busy_sums();
+  find_busy_matrices();
   ir::Kernel lowered = run();
   plan_ = nullptr;
   return checked(std::move(lowered), "lower_to_fragments");
@@ -43,7 +43,9 @@ bool FragmentLowering::is_native(const ir::Inst& product) const {
     const auto [left, right] = tiles_of(product);
     return multiplies(left.elem, right.elem) && reads(left, right) &&
            left.depth * ir::size_of(left.elem) % step_bytes == 0 &&
-           choose_layout(shape_of(source, product.operands[0]));
+           choose_layout(shape_of(source, product.operands[0])) &&
+           (!left.form.is_held() ||
+            (keeps_rows() && ir::size_of(left.elem) == 2 && choose_layout({left.side, left.depth})));
   }
   const Elem left = source.type_of(product.operands[1]).elem, right = source.type_of(product.operands[2]).elem;
   return multiplies(left, right) &&
@@ -60,13 +62,14 @@ void FragmentLowering::meet(ir::MatrixShape shape) {
 /// Ends an operation that wrote to `matrix`.
 void FragmentLowering::finish(const Stored& matrix) {
   if (matrix.home == Home::left || matrix.home == Home::right) publish(matrix);
+  if (matrix.words != none) pack(matrix, matrix.words);
   meet(matrix.shape);
 }
 
 FragmentLowering::Stored FragmentLowering::allocate(Home home, ir::MatrixShape shape, Elem elem) {
   ir::Memory memory{.space = ir::Space::local, .type = elem, .name = "sums", .location = location};
   if (home == Home::registers) {
-    memory.count = layout_of(shape).registers();
+    memory.count = shape.columns == 1 ? shape.rows / units_down : layout_of(shape).registers();
     return {home, shape, elem, add_memory(std::move(memory))};
   }
   const std::int64_t size = std::int64_t{shape.rows} * shape.columns;
@@ -85,7 +88,7 @@ Pointer FragmentLowering::locate(const Stored& factor, Value outer, Value depth)
 }
 
 Value FragmentLowering::address(const Stored& matrix, const Element& at) {
-  if (matrix.home == Home::registers) return number(at.slot);
+  if (matrix.home == Home::registers) return number(matrix.shape.columns == 1 ? at.row_slot : at.slot);
   return (matrix.home == Home::left ? locate(matrix, at.row, at.column) : locate(matrix, at.column, at.row)).offset;
 }
 
@@ -114,6 +117,7 @@ void FragmentLowering::in_planes(ir::MatrixShape shape,
 }
 
 void FragmentLowering::for_each_register(ir::MatrixShape shape, const Visit& body) {
+  if (shape.columns == 1) return for_each_own_row(shape, body);
   in_planes(shape, [&](const FragmentLayout& layout, Corner corner) {
     const Corner own = first_element();
     const Value row = sum_of(corner.row, own.row), column = sum_of(corner.column, own.column);
@@ -121,7 +125,7 @@ void FragmentLowering::for_each_register(ir::MatrixShape shape, const Visit& bod
       const int band = slot / layout.slots / layout.run, fragment = slot / layout.slots % layout.run;
       const auto [down, across] = distance_of(slot % layout.slots);
       body(Element{plus(row, band * layout.planes_down * fragment_rows + down),
-                   plus(column, fragment * layout.columns + across), slot});
+                   plus(column, fragment * layout.columns + across), slot, (band * fragment_rows + down) / units_down});
     }
   });
 }
@@ -142,11 +146,15 @@ Value FragmentLowering::declare(Value old) {
   const ir::MatrixShape shape = shape_of(source, old);
   const Elem elem = source.type_of(old).elem;
   if (home == Home::portable) return (stored_[old] = {home, shape, elem, none, copy(old)}).start;
-  const Stored& matrix = stored_[old] = allocate(home, shape, elem);
+  Stored& matrix = stored_[old] = allocate(home, shape, elem);
+  if (home == Home::registers && plan_->is_held_factor(old)) matrix.words = allocate_words(shape);
   if (!to_zero_[old]) return none;
   if (home == Home::registers) {
     for (int slot = 0; slot < kernel.memories[matrix.memory].count; ++slot)
-      write(matrix, {.slot = slot}, constant(elem, 0));
+      store(matrix.memory, number(slot), constant(elem, 0));
+    if (matrix.words == none) return none;
+    settle(old);
+    finish(matrix);
     return none;
   }
   meet(shape);
@@ -174,7 +182,12 @@ Value FragmentLowering::rewrite_each(Value old) {
     visit_region(source[old].regions[0]);
   };
   meet(matrix.shape);
-  follows_fragments ? for_each_register(matrix.shape, body) : for_each_in_rows(matrix.shape, body);
+  const std::optional<ir::RowReduction> reduction = ir::RowReduction::of(source, source[old]);
+  if (reduction && plan_->home_of(reduction->whole) == Home::registers) {
+    reduce_rows(matrix, stored_.at(reduction->whole), reduction->combine);
+  } else {
+    follows_fragments ? for_each_register(matrix.shape, body) : for_each_in_rows(matrix.shape, body);
+  }
   finish(matrix);
   element_ = {};
   return none;
@@ -258,21 +271,23 @@ Value FragmentLowering::rewrite(Value old) {
     case Op::each_column:
       return element_.row == none ? copy(old) : inst.op == Op::each_row ? element_.row : element_.column;
     case Op::matrix_get:
-      return read(stored_.at(inst.operands[0]), {operand(old, 1), operand(old, 2), element_.slot});
+      return read(stored_.at(inst.operands[0]), {operand(old, 1), operand(old, 2), element_.slot, element_.row_slot});
     case Op::matrix_set:
-      write(stored_.at(inst.operands[0]), {operand(old, 1), operand(old, 2), element_.slot}, operand(old, 3));
+      write(stored_.at(inst.operands[0]), {operand(old, 1), operand(old, 2), element_.slot, element_.row_slot},
+            operand(old, 3));
       return none;
     case Op::matrix_mma:
       if (!plan_->is_native(inst)) return copy(old);
       rewrite_product(inst);
       return none;
     case Op::call: {
+      if (starts_products(source, source.functions[inst.immediate].body)) known_in_ = none;
       ir::Inst call = translated(old);
       call.immediate = function_numbers_[inst.immediate];
       return append(std::move(call));
     }
     default:
-      return copy(old);
+      return ir::region_count(inst.op) > 0 ? copy_control(old) : copy(old);
   }
 }
 

@@ -54,7 +54,8 @@ class FragmentLowering : public ir::Rewriter {
     ir::MatrixShape shape;
     Elem elem;
     std::uint32_t memory = ir::none;
-    ir::Value start = ir::none;  ///< Of this plane's copy in shared memory. For a portable matrix, the matrix.
+    ir::Value start = ir::none;      ///< Of this plane's copy in shared memory. For a portable matrix, the matrix.
+    std::uint32_t words = ir::none;  ///< Of a held factor in registers: its elements again, in pairs.
 
     int depth() const { return home == Home::left ? shape.columns : shape.rows; }
     Elem wide() const { return ir::is_integer(elem) ? Elem::i32 : Elem::f32; }
@@ -70,6 +71,7 @@ class FragmentLowering : public ir::Rewriter {
     Elem elem;
     int side, depth;
     ir::Value start = ir::none;
+    std::uint32_t words = ir::none;  ///< If it is held.
 
     int lines() const { return form.along_depth ? side * form.planes : depth; }
     int width() const { return form.span() / ir::size_of(elem); }  ///< Of a panel.
@@ -97,12 +99,19 @@ class FragmentLowering : public ir::Rewriter {
   /// Follows a write to a factor, before its units meet.
   virtual void publish(const Stored& /*factor*/) {}
 
+  /// Whether neighbouring units share each row of a fragment, a unit's slots hold two elements of one of the upper
+  /// `units_down` rows and then two of a lower one, and fragments side by side make a left factor of 16 bits.
+  virtual bool keeps_rows() const { return false; }
+  static constexpr int units_down = 8;
+
   /// Whether the target multiplies these where they lie, and whether it goes on meanwhile.
   virtual bool reads(const Tile& /*left*/, const Tile& /*right*/) const { return false; }
   virtual bool is_asynchronous(const Tile& /*left*/, const Tile& /*right*/) const { return false; }
   /// `corner` is where the plane's block lies in the whole product. Any earlier product is then complete.
   virtual void start_product(const Stored& /*sums*/, const Tile& /*left*/, const Tile& /*right*/, Corner /*corner*/) {}
-  virtual void wait_for_products(const Stored& /*sums*/) {}
+  virtual void wait_for_products() {}
+  /// Comes between the wait for a sum's products and its use.
+  virtual void take_sums(const Stored& /*sums*/) {}
 
   /// Adds the product of each pair of operands to one fragment of a sum in registers.
   void add_fragment(const Stored& sums, int fragment, Elem left, Elem right, const std::vector<ir::Value>& rows,
@@ -125,7 +134,8 @@ class FragmentLowering : public ir::Rewriter {
  private:
   struct Element {
     ir::Value row = ir::none, column = ir::none;
-    int slot = 0;  ///< Among the unit's registers, if the elements are taken in the order of fragments.
+    int slot = 0;      ///< Among the unit's registers, if the elements are taken in the order of fragments.
+    int row_slot = 0;  ///< The same among a column's.
   };
   using Visit = std::function<void(const Element&)>;
 
@@ -144,6 +154,10 @@ class FragmentLowering : public ir::Rewriter {
   void in_planes(ir::MatrixShape shape, const std::function<void(const FragmentLayout&, Corner)>& work);
   void for_each_register(ir::MatrixShape shape, const Visit& body);
   void for_each_in_rows(ir::MatrixShape shape, const Visit& body);
+  void for_each_own_row(ir::MatrixShape column, const Visit& body);
+  void reduce_rows(const Stored& column, const Stored& whole, ir::Op combine);
+  std::uint32_t allocate_words(ir::MatrixShape shape);
+  void pack(const Stored& matrix, std::uint32_t words);
   ir::Value declare(ir::Value old);
   ir::Value rewrite_each(ir::Value old);
   Stored as_factor(ir::Value old, Home role);
@@ -151,15 +165,22 @@ class FragmentLowering : public ir::Rewriter {
   void rewrite_product(const ir::Inst& product);
   std::pair<Tile, Tile> tiles_of(const ir::Inst& each) const;
   void rewrite_tile_product(ir::Value old);
-  void find_busy_sums();
+  std::uint32_t words_of(ir::Value left, bool goes_on);
+  std::set<ir::Value> matrices_of(const ir::Inst& product) const;
+  void find_busy_matrices();
   void settle(ir::Value matrix);
+  ir::Value copy_control(ir::Value old);
+  static bool starts_products(const ir::Kernel& kernel, ir::RegionId region);
   void rewrite_body(ir::RegionId old) override;
   ir::Value rewrite(ir::Value old) override;
 
   int columns_;
   const MatrixPlan* plan_ = nullptr;
   std::vector<bool> to_zero_;
-  std::set<ir::Value> busy_;  ///< The sums to which a product may still be adding.
+  std::set<ir::Value> busy_;  ///< The matrices that a product may still be using, somewhere in the kernel.
+  /// Those that one may be using at the end of the region that `known_in_` names.
+  std::set<ir::Value> in_use_;
+  ir::RegionId known_in_ = ir::none;
   std::unordered_map<ir::Value, Stored> stored_;
   std::vector<std::size_t> function_numbers_;
   Element element_;  ///< Of the `each` that is being rewritten, unless that is left to `lower_matrices`.

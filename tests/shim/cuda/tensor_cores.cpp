@@ -113,6 +113,8 @@ struct Product {
   unsigned* sums;
   Descriptor a, b;
   int group;
+  bool holds_a = false;
+  unsigned words[4][4] = {};  ///< If so, the registers of the four threads that have this one's rows.
 
   void complete() const {
     const Variant v(opcode);
@@ -121,7 +123,12 @@ struct Product {
     // row + 64 * column.
     const int first = thread % 4 * 128 + thread / 4 % 8 + thread / 32 * 16;
     double rows[2][32], column[32];
-    for (int k = 0; k < 2 * v.k; ++k) rows[k / v.k][k % v.k] = a.at(v.a, t, first % 64 + k / v.k * 8, k % v.k);
+    for (int k = 0; k < 2 * v.k; ++k) {
+      // Each warp's fragment of A is that of mma's m16n8k16.
+      const Position at = holds_a ? in_a(v, 0, k / 8, k % 8) : Position{k / v.k * 8, k % v.k};
+      rows[at.row / 8][at.column] =
+          holds_a ? decode(v.a, words[k / 8], k % 8) : a.at(v.a, t, first % 64 + at.row, at.column);
+    }
     for (int j = 0; j < v.n / 4; ++j) {
       for (int k = 0; k < v.k; ++k) column[k] = b.at(v.b, t, first / 64 + j % 2 + j / 2 * 8, k);
       for (int half = 0; half < 2; ++half) {
@@ -249,6 +256,17 @@ void wgmma_mma_async(const char* opcode, Registers d, Register a, Register b, in
   auto* const sums = static_cast<unsigned*>(d[0].place);
   require(d[d.count - 1].place == sums + d.count - 1, "the shim needs a wgmma's sums in one array");
   own.products[own.count++] = {opcode, sums, left, right, own.groups};
+}
+
+void wgmma_mma_async(const char* opcode, Registers d, Registers a, Register b, int scale_d, int scale_a, int scale_b,
+                     Register transposes_b) {
+  require(a.count == 4, "a wgmma's left factor has four registers");
+  unsigned all[32][4];
+  gather(opcode, a, all);
+  wgmma_mma_async(opcode, d, in(Word{0}), b, scale_d, scale_a, scale_b, in(0), transposes_b);
+  Product& product = own_pending().products[own_pending().count - 1];
+  product.holds_a = true;
+  __builtin_memcpy(product.words, all[own_lane() / 4 * 4], sizeof product.words);
 }
 
 }  // namespace tensor

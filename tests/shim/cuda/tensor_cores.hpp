@@ -43,5 +43,7 @@ void wgmma_commit_group(const char* opcode);
 void wgmma_wait_group(const char* opcode, Register groups_left);
 void wgmma_mma_async(const char* opcode, Registers d, Register a, Register b, int scale_d, int scale_a = absent,
                      int scale_b = absent, Register transposes_a = in(absent), Register transposes_b = in(absent));
+void wgmma_mma_async(const char* opcode, Registers d, Registers a, Register b, int scale_d, int scale_a, int scale_b,
+                     Register transposes_b);
 
 }  // namespace tensor

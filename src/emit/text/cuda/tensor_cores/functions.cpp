@@ -25,6 +25,7 @@ constexpr Snippet fixed[] = {
      "(((u32(__cvta_generic_to_shared(start)) & 0x3ffff) >> 4) + u32(rest)); }"},
     // The compiler does not know that wgmma is asynchronous. This keeps it from moving a use of a sum past a fence.
     {"pin_sum", R"(static __device__ void pin_sum(float& sum) { asm volatile("" : "+f"(sum) :: "memory"); }
+static __device__ void pin_sum(u32& word) { asm volatile("" : "+r"(word) :: "memory"); }
 static __device__ void pin_sum(int& sum) { asm volatile("" : "+r"(sum) :: "memory"); })"},
     {"pin_sums",
      "template <int count, class T> static __device__ __forceinline__ void pin_sums(T* sums) {\n#pragma unroll\n  for "
@@ -101,6 +102,15 @@ std::string define_wgmma(std::string_view name, const Variant& variant) {
       transposes ? R"(, "n"(a_across), "n"(b_across))" : "");
 }
 
+/// With the left factor in registers.
+std::string define_wgmmar(std::string_view name, const Variant& variant) {
+  const int sums = variant.columns / 2;
+  return fmt::format(
+      R"(template <int b_across> static __device__ __forceinline__ void {}(float* d, const u32* a, u64 b) {{ asm volatile("wgmma.mma_async.sync.aligned.{}.{} {{{}}}, {{{}}}, %{}, 1, 1, 1, %{};" : {} : {}, "l"(b), "n"(b_across) : "memory"); }})",
+      name, variant.shape, variant.types, listed("%{}", sums), listed("%{}", 4, sums), sums + 4, sums + 5,
+      listed("\"+f\"(d[{}])", sums), listed("\"r\"(a[{}])", 4));
+}
+
 }  // namespace
 
 std::optional<std::string> define_tensor_core_function(std::string_view name) {
@@ -108,10 +118,11 @@ std::optional<std::string> define_tensor_core_function(std::string_view name) {
   for (const char* known : {"ldmatrix_x2", "ldmatrix_x4", "ldmatrix_x2_trans", "ldmatrix_x4_trans"}) {
     if (name == known) return define_ldmatrix(name);
   }
-  if (!name.starts_with("mma_") && !name.starts_with("wgmma_")) return std::nullopt;
+  const std::string_view stem = name.substr(0, name.find('_'));
+  if (stem != "mma" && stem != "wgmma" && stem != "wgmmar") return std::nullopt;
   const std::optional<Variant> variant = parse_variant(name.substr(name.find('_') + 1));
   if (!variant) return std::nullopt;
-  return name.starts_with("mma_") ? define_mma(name, *variant) : define_wgmma(name, *variant);
+  return (stem == "mma" ? define_mma : stem == "wgmma" ? define_wgmma : define_wgmmar)(name, *variant);
 }
 
 }  // namespace cubelet::text

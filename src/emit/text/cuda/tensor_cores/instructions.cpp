@@ -25,6 +25,10 @@ std::uint64_t fixed_bits(const Described& factor) {
   return chunks(factor.further) | chunks(factor.leading) << 16 | chunks(factor.stride) << 32 | mode << 62;
 }
 
+std::string descriptor(const Described& factor, int parameter) {
+  return fmt::format("describe_factor(@{} + ${}, {:#x})", factor.start.memory, parameter, fixed_bits(factor));
+}
+
 }  // namespace
 
 Value Instructions::load_blocks(int blocks, Pointer row, bool transposes) {
@@ -73,9 +77,6 @@ void Instructions::begin_group(std::uint32_t sums, int count) {
 void Instructions::multiply_in_group(std::uint32_t sums, int first, int columns, const Described& left,
                                      const Described& right) {
   const auto elem = [&](const Described& factor) { return out_.kernel.memories[factor.start.memory].type.elem; };
-  const auto descriptor = [](const Described& factor, int parameter) {
-    return fmt::format("describe_factor(@{} + ${}, {:#x})", factor.start.memory, parameter, fixed_bits(factor));
-  };
   const std::string transposes =
       ir::size_of(elem(left)) != 2 ? "" : fmt::format("<{:d}, {:d}>", left.is_transposed, right.is_transposed);
   call(fmt::format("wgmma_{}{}(@{} + {}, {}, {})", variant(64, columns, step_bytes, elem(left), elem(right)),
@@ -83,12 +84,22 @@ void Instructions::multiply_in_group(std::uint32_t sums, int first, int columns,
        {}, {left.start.offset, right.start.offset}, {sums, left.start.memory, right.start.memory});
 }
 
+void Instructions::multiply_words_in_group(std::uint32_t sums, int columns, std::uint32_t words, int first,
+                                           const Described& right) {
+  const Elem elem = out_.kernel.memories[right.start.memory].type.elem;
+  call(fmt::format("wgmmar_{}<{:d}>(@{}, @{} + {}, {})", variant(64, columns, step_bytes, elem, elem),
+                   right.is_transposed, sums, words, first, descriptor(right, 0)),
+       {}, {right.start.offset}, {sums, words, right.start.memory});
+}
+
 void Instructions::end_group(std::uint32_t sums, int count, int pending) {
   call(fmt::format("wgmma_commit(); wgmma_wait<{}>(); pin_sums<{}>(@{})", pending, count, sums), {}, {}, {sums});
 }
 
-void Instructions::wait_for_groups(std::uint32_t sums, int count) {
-  call(fmt::format("wgmma_wait<0>(); pin_sums<{}>(@{})", count, sums), {}, {}, {sums});
+void Instructions::wait_for_groups() { call("wgmma_wait<0>()", {}, {}); }
+
+void Instructions::pin(std::uint32_t registers, int count) {
+  call(fmt::format("pin_sums<{}>(@{})", count, registers), {}, {}, {registers});
 }
 
 }  // namespace cubelet::text

@@ -33,9 +33,13 @@ class Instructions : private passes::Intrinsics {
   void begin_group(std::uint32_t sums, int count);
   /// Starts to add 64 rows times `columns` columns, to a depth of 32 bytes.
   void multiply_in_group(std::uint32_t sums, int first, int columns, const Described& left, const Described& right);
+  /// The same, where the rows are four of a unit's `words` from `first` on.
+  void multiply_words_in_group(std::uint32_t sums, int columns, std::uint32_t words, int first, const Described& right);
   /// Waits for all groups but the last `pending`.
   void end_group(std::uint32_t sums, int count, int pending);
-  void wait_for_groups(std::uint32_t sums, int count);
+  void wait_for_groups();
+  /// Keeps the compiler from moving what makes or uses these registers past this place.
+  void pin(std::uint32_t registers, int count);
 
  private:
   int architecture_;

@@ -84,6 +84,8 @@ class TensorCoreLowering final : public passes::FragmentLowering {
     instructions_.end_group(sums.memory, layout.registers(), 0);
   }
 
+  bool keeps_rows() const override { return true; }
+
   bool reads(const Tile& left, const Tile& right) const override {
     const auto is_readable = [](const Tile& tile) { return tile.form.along_depth || ir::size_of(tile.elem) == 2; };
     return is_readable(left) && is_readable(right);
@@ -107,22 +109,32 @@ class TensorCoreLowering final : public passes::FragmentLowering {
                        tile.form.swizzle,
                        !tile.form.along_depth};
     };
-    Described rows = describe(left, times(over(corner.row, 64), 64)), columns = describe(right, corner.column);
+    const bool is_held = left.form.is_held();
+    Described rows = is_held ? Described{} : describe(left, times(over(corner.row, 64), 64)),
+              columns = describe(right, corner.column);
     const auto bytes_to = [](const Tile& tile, int k) {
       const int width = tile.width();
       return (tile.form.along_depth ? k / width * tile.lines() * width + k % width : k * width) *
              ir::size_of(tile.elem);
     };
+    if (is_held) instructions_.pin(left.words, left.depth / 4);
     instructions_.begin_group(sums.memory, right.side / 2);
     for (int k = 0; k < left.depth; k += step_bytes / ir::size_of(left.elem)) {
       rows.further = bytes_to(left, k);
       columns.further = bytes_to(right, k);
-      instructions_.multiply_in_group(sums.memory, 0, right.side, rows, columns);
+      is_held ? instructions_.multiply_words_in_group(sums.memory, right.side, left.words, k / 4, columns)
+              : instructions_.multiply_in_group(sums.memory, 0, right.side, rows, columns);
     }
     instructions_.end_group(sums.memory, right.side / 2, 1);
   }
-  void wait_for_products(const Stored& sums) override {
-    instructions_.wait_for_groups(sums.memory, sums.shape.columns / 2);
+  void wait_for_products() override { instructions_.wait_for_groups(); }
+  void take_sums(const Stored& sums) override { instructions_.pin(sums.memory, sums.shape.columns / 2); }
+
+  Value fetch_words(const Tile& tile, int row, int k) {
+    std::vector<Value> words(4);
+    for (int i = 0; i < 4; ++i)
+      words[i] = load(tile.words, Elem::u32, number((row / passes::fragment_rows * tile.depth + k) / 4 + i));
+    return append(ir::Op::compose, {Elem::u32, 4}, std::move(words));
   }
 
   /// The blocks of a left fragment go down first. Those of two right ones go deeper first.
@@ -141,7 +153,8 @@ class TensorCoreLowering final : public passes::FragmentLowering {
     for (int k = 0; k < left.depth; k += step_bytes / ir::size_of(left.elem)) {
       std::vector<Value> bands;
       for (int row = 0; row < left.side; row += passes::fragment_rows)
-        bands.push_back(fetch_blocks(left, true, 4, corner.row, row, k));
+        bands.push_back(left.form.is_held() ? fetch_words(left, row, k)
+                                            : fetch_blocks(left, true, 4, corner.row, row, k));
       Value blocks = ir::none;
       for (int j = 0; j < run; ++j) {
         if (j % 2 == 0) blocks = fetch_blocks(right, false, j + 1 < run ? 4 : 2, corner.column, 8 * j, k);
