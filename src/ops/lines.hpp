@@ -37,6 +37,8 @@ class Line {
   Var<T> max(const Var<T>& mine) const {
     return !by_cube ? mine : is_one_plane() ? plane::max(mine) : cube::max(mine);
   }
+  /// With `by_cube`: which of the grid's lines this is.
+  static Index number() { return cube_pos_z() * cube_count_x() + cube_pos_x(); }
   static bool is_one_plane() { return cube_dim() == plane_dim(); }
 
   const bool by_cube;

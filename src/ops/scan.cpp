@@ -4,6 +4,7 @@
 
 #include <cubelet/ops/reduce.hpp>
 
+#include "ops/gpu/look_back.hpp"
 #include "ops/gpu/wide_lines.hpp"
 #include "ops/lines.hpp"
 #include "ops/processor.hpp"
@@ -17,8 +18,8 @@ struct Scanner {
   ScanRule rule;
   const Line& line;
 
-  Var<T> identity() const { return rule.multiplies ? 1 : 0; }
-  Var<T> operator()(const Var<T>& a, const Var<T>& b) const { return rule.multiplies ? a * b : a + b; }
+  Var<T> identity() const { return rule.identity<T>(); }
+  Var<T> operator()(const Var<T>& a, const Var<T>& b) const { return rule(a, b); }
 
   Var<T> over_cube(const Var<T>& mine) const { return rule.multiplies ? cube::product(mine) : line.sum(mine); }
 
@@ -42,9 +43,7 @@ struct Scanner {
       carry = (*this)(start, over_cube(mine));
       return (*this)(start, rule.multiplies ? cube::exclusive_product(mine) : cube::exclusive_sum(mine));
     }
-    const Var<T> others = rule.multiplies ? plane::exclusive_product(mine) : plane::exclusive_sum(mine);
-    carry = (*this)(start, plane::broadcast((*this)(others, mine), plane_dim() - 1));
-    return (*this)(start, others);
+    return rule.before_in_plane(mine, carry);
   }
 
   /// The same with this unit's too, in a cube that is one plane.
@@ -130,7 +129,7 @@ void scan_in_one_pass(const Source& x, Array<std::uint32_t> board, const Sink& o
   constexpr std::uint32_t posted = 1 << 16;
   const Line line(x, true);
   const Scanner<T> scanner{*rule, line};
-  const Index own = (cube_pos_z() * cube_count_x() + cube_pos_x()) * (1 + chunks * words);
+  const Index own = Line::number() * (1 + chunks * words);
   const auto by_first = [&](const auto& get) {
     return plane::broadcast(only_if<std::uint32_t>(unit_pos() == 0, get), 0);
   };
@@ -206,6 +205,7 @@ void scan_lines(const Call& call, ScanRule rule, const AnyBuffer& x, const AnyBu
   static const Strategies strategies(
       "scan", {{.depth = 64}, {.depth = 16}, {}},
       {{.units = 256, .items = 4}, {.units = 128, .items = 8}, {.units = 512, .items = 2}});
+  if (scan_with_look_back(call, rule, x, out)) return;
   with_widened(out.elem, [&]<class T>() {
     strategies.run(call, {x, out}, [&](const Call& on, Plan plan) {
       const bool suits_vectors =

@@ -3,9 +3,11 @@
 // it.
 #include <cubelet/ops/sort.hpp>
 
+#include "ops/gpu/look_back.hpp"
 #include "ops/lines.hpp"
 #include "ops/scan.hpp"
 #include "ops/select_keys.hpp"
+#include "ops/sort_rounds.hpp"
 
 namespace cubelet {
 namespace library {
@@ -54,29 +56,6 @@ void count_digits(const Source& keys, const Sink& counts, Comptime<Order> order,
   line.each(0, digits, 1, [&](const Index& digit, int /*way*/) {
     line(counts, digit * cube_count_y() + line.chunk).set(found[digit]);
   });
-}
-
-/// `Mask` has a bit for each unit of a plane.
-template <class Mask>
-Index take_place_among(const Array<int>& next, const Index& digit) {
-  Var<Mask> peers(plane::ballot(true));
-  for (int bit = 0; bit < digit_bits; ++bit) {
-    const Bool is_set = (digit >> bit & 1) != 0;
-    const Var<Mask> set(plane::ballot(is_set));
-    peers &= select(is_set, set, ~set);
-  }
-  const I32 before(popcount(peers & ((Var<Mask>(1) << Var<Mask>(unit_pos_plane())) - 1))), first = next[digit];
-  sync_plane();
-  if_ (before == 0) next[digit] = first + I32(popcount(peers));
-  sync_plane();
-  return first + before;
-}
-
-/// The next place for a digit, to the plane's active units in their order.
-Index take_place(const Array<int>& next, const Index& digit) {
-  if (cube_dim() == 1) return Index(next[digit]++);
-  return plane_dim() <= 32 ? take_place_among<std::uint32_t>(next, digit)
-                           : take_place_among<std::uint64_t>(next, digit);
 }
 
 /// A cube is one plane, or one unit.
@@ -162,8 +141,7 @@ bool has_room_for_tiles(const Call& call, int key_bytes) {
 template <class Bits>
 void sort_lines(const Call& call, const Plan& plan, Order order, const Buffers& lines) {
   constexpr std::int64_t longest_short_line = 256;
-  const AnyBuffer &out_keys = lines[2], &out_values = lines[3];
-  AnyBuffer keys = lines[0], values = lines[1];
+  const AnyBuffer &keys = lines[0], &values = lines[1], &out_keys = lines[2], &out_values = lines[3];
   const std::int64_t length = keys.shape(-2);
   const int plane = call.properties().plane_dim;
   if (length <= longest_short_line) {
@@ -176,31 +154,19 @@ void sort_lines(const Call& call, const Plan& plan, Order order, const Buffers& 
   const std::int64_t chunk_length = round_up(divide_up(length, chunks_wanted), plan.depth);
   const std::int64_t chunks = divide_up(length, chunk_length);
   const AnyBuffer counts = call.empty_lines(keys, digits * chunks, Elem::i32);
-  const int rounds = bytes_of(keys.elem);
-  for (int round = 0; round < rounds; ++round) {
-    // The rounds take turns between the results and other room, so that the last writes the results.
-    const bool is_last = round + 1 == rounds, is_direct = (rounds - round) % 2 == 1;
-    const auto room = [&](const AnyBuffer& result, Elem elem) {
-      return is_last || (is_direct && result.exists() && result.elem == elem) ? result
-                                                                              : call.empty_lines(keys, length, elem);
-    };
-    const AnyBuffer next_keys = room(out_keys, keys.elem);
-    const AnyBuffer next_values =
-        out_values.exists() ? room(out_values, values.exists() ? values.elem : Elem::i32) : AnyBuffer();
+  for_each_round(call, lines, [&](int round, const Buffers& now) {
     const unsigned shift = round * digit_bits;
-    call.launch<count_digits<Bits>>(grid_of_lines(keys, true, plan.units, chunks), keys, counts, order, shift,
+    call.launch<count_digits<Bits>>(grid_of_lines(keys, true, plan.units, chunks), now[0], counts, order, shift,
                                     chunk_length);
     scan_lines(call, {}, counts, counts);
     const auto move = [&]<auto Kernel>(int units) {
-      call.launch<Kernel>(grid_of_lines(keys, true, units, chunks), keys, values, counts, next_keys, next_values, order,
+      call.launch<Kernel>(grid_of_lines(keys, true, units, chunks), now[0], now[1], counts, now[2], now[3], order,
                           shift, chunk_length);
     };
-    plan.units == digits&& has_room_for_tiles(call, sizeof(Bits))
-        ? move.template operator()<move_tiles_by_digit<Bits>>(digits)
-        : move.template operator()<move_by_digit<Bits>>(is_like_cpu(call) ? 1 : plane);
-    keys = next_keys;
-    values = next_values;
-  }
+    const bool takes_tiles = plan.units == digits && has_room_for_tiles(call, sizeof(Bits));
+    takes_tiles ? move.template operator()<move_tiles_by_digit<Bits>>(digits)
+                : move.template operator()<move_by_digit<Bits>>(is_like_cpu(call) ? 1 : plane);
+  });
 }
 
 /// `lines` are as for `sort_lines`. The results' may be shorter, and then take the first elements.
@@ -215,9 +181,11 @@ void sort_or_select(const Call& call, Order order, Buffers lines) {
   select_keys(call, order, count, lines[0], lines[1]);
   const std::int64_t length = lines[0].shape(-2);
   for (int i = 0; i < 2 && count < length; ++i) lines[2 + i] = call.empty_lines(lines[0], length, results[i].elem);
-  strategies.run(call, lines, [&](const Call& on, const Plan& plan) {
-    (bytes_of(order.elem) == 8 ? sort_lines<std::uint64_t> : sort_lines<std::uint32_t>)(on, plan, order, lines);
-  });
+  if (!sort_with_look_back(call, order, lines)) {
+    strategies.run(call, lines, [&](const Call& on, const Plan& plan) {
+      (bytes_of(order.elem) == 8 ? sort_lines<std::uint64_t> : sort_lines<std::uint32_t>)(on, plan, order, lines);
+    });
+  }
   for (int i = 0; i < 2 && count < length; ++i)
     copy_elements(call, sliced(lines[2 + i], lines[0].rank() - 2, 0, count), results[i]);
 }
