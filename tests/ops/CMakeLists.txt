@@ -12,11 +12,11 @@ function(ops_run name filter)
 endfunction()
 
 # The kernels run without bounds checks, so the checker sees the default strategies of both kinds.
-ops_run(check.for_gpus -HugeBuffers.*:Pipelined.* CUBELET_DEVICE=check)
-ops_run(check.for_cpus -HugeBuffers.*:Pipelined.* CUBELET_DEVICE=check CUBELET_PLANE_DIM=16 "CUBELET_TEST_OPS=cpu 0")
+ops_run(check.for_gpus -HugeBuffers.*:Pipelined.*:LookBack* CUBELET_DEVICE=check)
+ops_run(check.for_cpus -HugeBuffers.*:Pipelined.*:LookBack* CUBELET_DEVICE=check CUBELET_PLANE_DIM=16 "CUBELET_TEST_OPS=cpu 0")
 foreach(strategy "cpu 1" "cpu 2" "gpu 1" "gpu 2")
   string(REPLACE " " _ name ${strategy})
-  ops_run(reference.${name} -HugeBuffers.*:Pipelined.* CUBELET_DEVICE=reference "CUBELET_TEST_OPS=${strategy}")
+  ops_run(reference.${name} -HugeBuffers.*:Pipelined.*:LookBack* CUBELET_DEVICE=reference "CUBELET_TEST_OPS=${strategy}")
 endforeach()
 
 if(CUBELET_CPU)
@@ -24,9 +24,16 @@ if(CUBELET_CPU)
   ops_run(cpu.tuned Scan.*:Matmul.Ragged*:Sort.Works*:Calls.* CUBELET_DEVICE=cpu CUBELET_TUNE_OPS=1)
 endif()
 
-# NVIDIA's pipelines, with small tiles. Attention is the same kernel for both.
-ops_run(check.for_sm_90 Pipelined.*-Pipelined.TilesFollow* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 0")
-ops_run(check.for_sm_80 Pipelined.AProduct*:Pipelined.Bytes*:Pipelined.Batches* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_80 0")
+# NVIDIA's pipelines, with small tiles.
+ops_run(check.for_sm_90 Pipelined.*-Pipelined.TilesFollow*:Pipelined.ADeep*:Pipelined.AVector*:Pipelined.Long*:Pipelined.CubesShare* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 0")
+ops_run(check.for_sm_80 Pipelined.AProduct*:Pipelined.Bytes*:Pipelined.Batches*:Pipelined.AttentionGoes* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_80 0")
+ops_run(check.parts Pipelined.AProduct* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 9")
+
+# The checker runs one cube after another. The CPU's threads, with small planes, make cubes wait over four levels.
+ops_run(check.look_back LookBack.* CUBELET_DEVICE=check "CUBELET_TEST_OPS=sm_90 0")
+if(CUBELET_CPU)
+  ops_run(cpu.look_back LookBackFar.* CUBELET_DEVICE=cpu CUBELET_PLANE_DIM=8 CUBELET_CPU_THREADS=4 "CUBELET_TEST_OPS=sm_90 1")
+endif()
 
 # ops_sample(NAME BACK_END FILTER [NAME=value...]) runs on its shim or its software driver.
 function(ops_sample name backend filter)
@@ -48,8 +55,10 @@ foreach(backend cuda hip metal vulkan webgpu)
   ops_sample(ops ${backend} ${sample})
 endforeach()
 foreach(architecture 80 90)
-  ops_sample(ops.sm_${architecture} cuda Pipelined.* CUBELET_SHIM_GPUS=${architecture})
+  ops_sample(ops.sm_${architecture} cuda Pipelined.*-Pipelined.ADeep* CUBELET_SHIM_GPUS=${architecture})
+  ops_sample(ops.sm_${architecture}.parts cuda Pipelined.ADeep* CUBELET_SHIM_GPUS=${architecture} CUBELET_SHIM_PROCESSORS=132)
 endforeach()
-foreach(plan 5 7)
-  ops_sample(ops.sm_90.plan_${plan} cuda Pipelined.TilesFollow* CUBELET_SHIM_GPUS=90 "CUBELET_TEST_OPS=gpu ${plan}")
+ops_sample(ops.look_back cuda LookBack*:Attention.HeadsThatShare*)
+foreach(plan 5 6)
+  ops_sample(ops.sm_90.plan_${plan} cuda Pipelined.TilesFollow*:Pipelined.CubesShare* CUBELET_SHIM_GPUS=90 "CUBELET_TEST_OPS=gpu ${plan}")
 endforeach()

@@ -116,7 +116,33 @@ TEST(Pipelined, TilesFollowEachOtherThroughTheStages) {
   EXPECT_TRUE(multiplies_aligned<bf16>(135, 139, 267, true, true));
 }
 
+TEST(Pipelined, CubesShareColumnsThatLieAlongTheDepth) {
+  EXPECT_TRUE(multiplies_aligned<bf16>(130, 24, 170, true, false));
+}
+
 TEST(Pipelined, AProductIsDeeperThanAllItsStages) { EXPECT_TRUE(multiplies_aligned<f16>(33, 600, 40, false, false)); }
+
+TEST(Pipelined, ADeepProductOfFewTilesHasItsEpilogueOnce) {
+  const Buffer<f16> a = whole<f16>({16, 3080}, 1), b = aligned<f16>(3080, 65, false, 1);
+  const Buffer<float> bias = whole({65});
+  const Buffer<std::int8_t> residual = whole<std::int8_t>({16, 65});
+  const Host sums = product_of(a, b, {16, 65}), x = bias, y = residual;
+  EXPECT_TRUE(is_near(ops::fused_matmul<add_and_rectify>(a, b, bias, residual),
+                      Host(sums.shape, [&](const Shape& at) { return std::max(sums[at] + x[at], 0.0) + y[at]; })));
+}
+
+TEST(Pipelined, AVectorMultipliesALargeMatrix) {
+  constexpr int side = 1032;
+  const auto element = [](int i) { return i % 1031 % 3 - 1; };
+  const std::vector<int> x = scattered(side, 2);
+  const Buffer<f16> matrix = device().upload(table<f16>(side * side, element), {side, side});
+  EXPECT_TRUE(holds(ops::matmul(matrix, device().upload(table<f16>(side, [&](int i) { return x[i]; }))),
+                    table(side, [&](int row) {
+                      int sum = 0;
+                      for (int k = 0; k < side; ++k) sum += element(row * side + k) * x[k];
+                      return sum;
+                    })));
+}
 
 TEST(Pipelined, BytesAndWordsAreTransposedFirst) {
   EXPECT_TRUE(multiplies_aligned<std::int8_t>(70, 150, 37, true, true));

@@ -2,23 +2,17 @@
 
 #include <algorithm>
 #include <bit>
-#include <cubelet/runtime/hardware.hpp>
+
+#include "ops/gpu/architecture.hpp"
 
 namespace cubelet::library {
 namespace {
 
 constexpr int line_bytes = 128;  // Of the widest swizzle.
-constexpr int most_map_axes = 5;
-
-/// 90 for sm_90a, and 0 for what is not NVIDIA's.
-int architecture_of(const Call& call) {
-  const std::string_view target = forced_kind().starts_with("sm_") ? forced_kind() : target_of(call.stream.device());
-  const bool is_nvidia = target.starts_with("sm_") || target.starts_with("compute_");
-  return is_nvidia ? std::stoi(std::string(target.substr(target.find('_') + 1, 4))) : 0;
-}
+constexpr int sum_bytes = 4;
 
 /// A plan's depth counts bytes, and its units are those that multiply. `docs/tensor-cores.md` works out the occupancy.
-/// The first `defaults` are the choices of the default plan.
+/// Its items are the parts of the depth. The first `defaults` are the choices of the default plan.
 struct Plans {
   std::vector<Plan> all;
   std::size_t defaults;
@@ -34,15 +28,19 @@ const Plans& plans_for(Feed feed) {
                              {.units = 128, .rows = 128, .columns = 128, .depth = 64, .stages = 4},
                              {.units = 128, .rows = 64, .columns = 64, .depth = 128, .stages = 4},
                              {.units = 128, .rows = 128, .columns = 128, .depth = 128, .stages = 3},
-                             {.units = 256, .rows = 256, .columns = 128, .depth = 64, .stages = 4}});
-  static const Plans by_one("product fed by a producer", 4,
-                            {{.units = 256, .rows = 128, .columns = 256, .depth = 128, .stages = 3, .cluster = 2},
-                             {.units = 256, .rows = 128, .columns = 128, .depth = 128, .stages = 6, .cluster = 2},
-                             {.units = 128, .rows = 64, .columns = 128, .depth = 128, .stages = 8},
-                             {.units = 128, .rows = 64, .columns = 64, .depth = 128, .stages = 8},
-                             {.units = 256, .rows = 128, .columns = 256, .depth = 128, .stages = 4, .cluster = 2},
-                             {.units = 256, .rows = 128, .columns = 256, .depth = 128, .stages = 4},
-                             {.units = 256, .rows = 128, .columns = 192, .depth = 128, .stages = 4}});
+                             {.units = 256, .rows = 256, .columns = 128, .depth = 64, .stages = 4},
+                             {.units = 128, .items = 4, .rows = 64, .columns = 64, .depth = 128, .stages = 4}});
+  static const Plans by_one(
+      "product fed by a producer", 5,
+      {{.units = 256, .rows = 128, .columns = 256, .depth = 128, .stages = 3, .cluster = 2},
+       {.units = 256, .rows = 128, .columns = 128, .depth = 128, .stages = 6, .cluster = 2},
+       {.units = 128, .rows = 64, .columns = 128, .depth = 128, .stages = 8},
+       {.units = 128, .rows = 64, .columns = 64, .depth = 128, .stages = 8},
+       {.units = 256, .rows = 128, .columns = 192, .depth = 128, .stages = 4, .cluster = 2},
+       {.units = 256, .rows = 128, .columns = 256, .depth = 128, .stages = 4, .cluster = 2},
+       {.units = 256, .rows = 128, .columns = 256, .depth = 128, .stages = 4},
+       {.units = 256, .items = 2, .rows = 128, .columns = 128, .depth = 128, .stages = 6, .cluster = 2},
+       {.units = 128, .items = 4, .rows = 64, .columns = 128, .depth = 128, .stages = 8}});
   return feed == Feed::producer ? by_one : by_all;
 }
 
@@ -58,15 +56,25 @@ class Planner {
   std::optional<Pipeline> fit(Plan plan) const {
     // Only tests bring another device here, and it would be slow to check large tiles.
     if (sums_are_shared_)
-      plan = {.units = 64, .rows = 32, .columns = 64, .depth = 64, .stages = 3, .cluster = plan.cluster};
+      plan = {.units = 64,
+              .items = plan.items,
+              .rows = 32,
+              .columns = 64,
+              .depth = 64,
+              .stages = 3,
+              .cluster = plan.cluster};
     const bool has_producer = product_.feed == Feed::producer;
     const int planes = plan.units / 32, down = has_producer ? planes : plan.rows > 128 ? 4 : 2;
     Pipeline pipeline{
         {plan.rows, plan.columns, plan.depth / bytes_of(product_.factor)}, plan.stages, down, planes / down};
     // An odd tile's partner would only multiply zeros.
     const std::int64_t tiles_down = divide_up(product_.shape.rows, plan.rows);
-    if (tiles_down % plan.cluster == 0 || tiles_down > 16) pipeline.cluster = plan.cluster;
-    const int box = product_.staged_bytes == 0 ? 0 : line_bytes / product_.staged_bytes;
+    const bool shares_evenly = sums_are_shared_ || plan.columns / plan.cluster % product_.right_box == 0;
+    if (shares_evenly && (tiles_down % plan.cluster == 0 || tiles_down > 16)) pipeline.cluster = plan.cluster;
+    // No part is empty.
+    const std::int64_t steps = divide_up(product_.shape.depth, pipeline.tile.depth);
+    if (product_.may_split) pipeline.parts = static_cast<int>(divide_up(steps, divide_up(steps, plan.items)));
+    const int box = staged_bytes(pipeline) == 0 ? 0 : line_bytes / staged_bytes(pipeline);
     for (; pipeline.stages >= 2; --pipeline.stages) {
       for (int pieces = 1; pieces <= 4; ++pieces) {
         pipeline.piece = box == 0 ? 0 : plan.columns / pieces;
@@ -77,10 +85,23 @@ class Planner {
     return std::nullopt;
   }
 
-  /// The rounds in which the processors get through the tiles, times the time of a tile. Small tiles load more for
-  /// each product.
-  std::int64_t cost(const Pipeline& pipeline) const {
-    return divide_up(tiles(pipeline), processors_) * (pipeline.tile.rows + 64) * (pipeline.tile.columns + 64);
+  /// The plan that is reckoned quickest. The depth is split only where processors would be idle, and the gain is clear.
+  std::optional<Pipeline> choose(std::span<const Plan> plans) const {
+    constexpr int most_parts = 16;
+    constexpr double doubt = 1.2;
+    std::optional<Pipeline> best;
+    double least = 0;
+    for (Plan plan : plans) {
+      for (; plan.items <= (product_.may_split ? most_parts : 1); ++plan.items) {
+        const std::optional<Pipeline> other = fit(plan);
+        if (!other || (other->parts > 1 && tiles(*other) > processors_)) break;
+        const double cost = cycles(*other) * (other->parts > 1 ? doubt : 1);
+        if (best && cost >= least) continue;
+        best = other;
+        least = cost;
+      }
+    }
+    return best;
   }
 
   /// With a producer, the cubes stay for tile after tile, so that it loads the next while the last is being stored.
@@ -92,16 +113,34 @@ class Planner {
   }
 
  private:
+  /// An estimate from the H100's stated rates: a step of 128 x 256 by 128 bytes takes its tensor cores 1,024 cycles.
+  /// Small tiles load more for each product. Parts cost a second launch, and their sums' way to memory and back.
+  double cycles(const Pipeline& pipeline) const {
+    constexpr double area_per_cycle = 60, idle_steps = 2, launch = 5000, bytes_per_cycle = 2500;
+    const auto [rows, columns, depth] = pipeline.tile;
+    const auto [batch, all_rows, all_columns, all_depth] = product_.shape;
+    const auto bytes =
+        static_cast<double>(divide_up(divide_up(all_depth, depth), pipeline.parts) * depth * bytes_of(product_.factor));
+    const double each = (bytes / line_bytes + idle_steps) * (rows + 64) * (columns + 64) / area_per_cycle;
+    const auto traffic = static_cast<double>(batch * all_rows * all_columns * pipeline.parts * 2 * sum_bytes);
+    return static_cast<double>(divide_up(tiles(pipeline), processors_)) * each +
+           (pipeline.parts > 1 ? launch + traffic / bytes_per_cycle : 0);
+  }
+
   std::int64_t tiles(const Pipeline& pipeline) const {
     const ProductShape& shape = product_.shape;
-    return shape.batch * round_up(divide_up(shape.rows, pipeline.tile.rows), pipeline.cluster) *
+    return shape.batch * pipeline.parts * round_up(divide_up(shape.rows, pipeline.tile.rows), pipeline.cluster) *
            divide_up(shape.columns, pipeline.tile.columns);
   }
 
   std::int64_t shared_bytes(const Pipeline& pipeline) const {
     const auto [rows, columns, depth] = pipeline.tile;
     const std::int64_t stage = std::int64_t{rows + columns} * depth * bytes_of(product_.factor), barriers = 1024;
-    return pipeline.stages * stage + std::int64_t{rows} * pipeline.piece * product_.staged_bytes + barriers;
+    return pipeline.stages * stage + std::int64_t{rows} * pipeline.piece * staged_bytes(pipeline) + barriers;
+  }
+
+  int staged_bytes(const Pipeline& pipeline) const {
+    return pipeline.parts == 1 ? product_.staged_bytes : product_.feed == Feed::producer ? sum_bytes : 0;
   }
 
   const PipelinedProduct& product_;
@@ -131,11 +170,7 @@ void PipelinedProduct::run(const Call& call, const Buffers& key,
   const Planner planner(call, *this);
   plans.strategies.run(call, key, [&](const Call& on, const Plan& plan) {
     std::optional<Pipeline> best = plan.stages == 0 ? std::nullopt : planner.fit(plan);
-    const bool chooses = !best;
-    for (std::size_t i = 0; chooses && i < plans.defaults; ++i) {
-      const std::optional<Pipeline> other = planner.fit(plans.all[i]);
-      if (other && (!best || planner.cost(*other) < planner.cost(*best))) best = other;
-    }
+    if (!best) best = planner.choose(std::span(plans.all).first(plans.defaults));
     if (!best) on.refuse("no tile fits in the device's {} bytes of shared memory.", on.properties().max_shared_memory);
     launch(on, *best, planner.grid(*best));
   });

@@ -7,6 +7,8 @@
 
 namespace cubelet::library {
 
+inline constexpr int most_map_axes = 5;
+
 enum class Feed : std::uint8_t {
   all_units,  ///< Every unit copies a share of each tile, and multiplies: `cp.async` and `mma`.
   producer,   ///< One unit starts the copies of whole tiles, and the other planes multiply: TMA and `wgmma`.
@@ -29,6 +31,8 @@ struct Pipeline {
   int planes_down, planes_across;  ///< Those that multiply.
   int cluster = 1;                 ///< Cubes below each other, which share their right factor.
   int piece = 0;                   ///< The columns of the result that wait in shared memory at a time.
+  /// Of the depth. If there are several, the result has a first axis for them, and no kernel depends on their number.
+  int parts = 1;
 
   int planes() const { return planes_down * planes_across; }
   int plane_rows() const { return tile.rows / planes_down; }
@@ -41,7 +45,9 @@ struct PipelinedProduct {
   Feed feed;
   Elem factor;
   ProductShape shape;
-  int staged_bytes;  ///< Of an element of the result, or 0 if that does not pass through shared memory.
+  int staged_bytes;   ///< Of an element of the result, or 0 if that does not pass through shared memory.
+  int right_box = 8;  ///< A cube loads a multiple of so many columns of the right factor.
+  bool may_split = false;
 
   /// Does `launch` by the default plan, or by the quickest.
   void run(const Call& call, const Buffers& key,

@@ -76,6 +76,8 @@ std::string name_of(const FakeGpu& gpu) { return "sm_" + std::to_string(gpu.arch
 unsigned plane_dim(const FakeGpu&) { return 32; }
 
 std::map<int, int> attributes_of(const FakeGpu& gpu) {
+  // By default two, so that cubes which stay take several tiles each.
+  const char* const processors = std::getenv("CUBELET_SHIM_PROCESSORS");
   return {{cuda::code::max_threads_per_block, 1024},
           {cuda::code::max_block_x, 1024},
           {cuda::code::max_block_y, 1024},
@@ -83,7 +85,7 @@ std::map<int, int> attributes_of(const FakeGpu& gpu) {
           {cuda::code::max_grid_x, 0x7fffffff},
           {cuda::code::max_grid_y, 65535},
           {cuda::code::max_grid_z, 65535},
-          {cuda::code::multiprocessors, 2},  // So that cubes which stay take several tiles each.
+          {cuda::code::multiprocessors, processors == nullptr ? 2 : std::atoi(processors)},
           {cuda::code::capability_major, gpu.architecture / 10},
           {cuda::code::capability_minor, gpu.architecture % 10},
           {cuda::code::max_shared_opt_in, cuda::max_shared(gpu)}};
