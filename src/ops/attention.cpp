@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cubelet/ops/attention.hpp>
 
+#include "ops/attention_head.hpp"
+#include "ops/gpu/split_attention.hpp"
 #include "ops/gpu/staged_attention.hpp"
 #include "ops/lines.hpp"
 #include "ops/product.hpp"
@@ -182,6 +184,8 @@ detail::RawBuffer detail::attend(const AnyBuffer& q, const AnyBuffer& k, const A
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.shape(3))));
   const bool sees_all = !mask.exists() && !bias.exists() && !lengths.exists();
   if (sees_all && attend_in_stages(call, q, k, v, result.buffer, options.causal, scale)) return result.finish();
+  if (attend_in_splits(call, {q, k, v, mask, bias, each_length, result.buffer, scale}, options.causal))
+    return result.finish();
   const AttentionForm single{options.causal, static_cast<int>(q.shape(3)), static_cast<int>(v.shape(3)), 1, 512};
   strategies.run(call, {q, k, v}, [&](const Call& on, const Plan& plan) {
     if (plan.depth > 0 && q.shape(2) >= fewest_queries &&

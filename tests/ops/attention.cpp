@@ -104,6 +104,30 @@ TEST(Pipelined, AttentionGoesThroughBlocksOfKeys) {
                       {.causal = true, .scale = -0.5}, 0x1p-7));
 }
 
+TEST(Pipelined, AttentionTakesTileAfterTile) {
+  EXPECT_TRUE(
+      attends(noisy<bf16>({1, 3, 130, 16}, 3), noisy<bf16>({1, 1, 270, 16}), noisy<bf16>({1, 1, 270, 8}), {}, 0x1p-7));
+}
+
+TEST(Pipelined, LongCausalAttentionGoesRoundItsStages) {
+  const Buffer<f16> q = noisy<f16>({1, 1, 100, 16}, 3);
+  EXPECT_TRUE(attends(q, noisy<f16>({1, 1, 660, 16}), noisy<f16>({1, 1, 660, 8}), {.causal = true}, 0x1p-10));
+}
+
+TEST(Pipelined, AttentionTakesHugeScoresAndWideHeads) {
+  // The last key's score is by far the greatest.
+  const Buffer<f16> k = upload<f16>({1, 1, 72, 16}, table<double>(72 * 16, [](int i) { return 800 * (i / 16); }));
+  const Buffer<f16> v = noisy<f16>({1, 1, 72, 136}), q = filled<f16>({1, 1, 16, 16}, f16(60000));
+  const Host values = v;
+  EXPECT_TRUE(is_near(ops::attention(q, k, v),
+                      Host({1, 1, 16, 136}, [&](const Shape& at) { return values[with(at, 2, 71)]; })));
+}
+
+TEST(Attention, HeadsThatShareALongCacheDecodeTogether) {
+  const Buffer<f16> k = noisy<f16>({1, 2, 790, 24}), v = noisy<f16>({1, 2, 790, 8}), q = noisy<f16>({1, 6, 3, 24}, 4);
+  EXPECT_TRUE(attends(q, k, v, {.causal = true}, 0x1p-11));
+}
+
 TEST(Attention, RefusesShapesThatDoNotMatch) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"attention", "(1, 3, 2, 4)", "(1, 2, 5, 4)", "multiple"},
                     [] { ops::attention(whole({1, 3, 2, 4}), whole({1, 2, 5, 4}), whole({1, 2, 5, 4})); }));

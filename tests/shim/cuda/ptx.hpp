@@ -34,7 +34,9 @@ using Half = unsigned short;
   SHIM_FMA(X, fma_rn_bf16, 7) SHIM_BINARY(X, min_f16, min, 10) SHIM_BINARY(X, max_f16, max, 10) \
   SHIM_BINARY(X, min_bf16, min, 7) SHIM_BINARY(X, max_bf16, max, 7) \
   X(Half cvt_rn_bf16_f32(float x), Format<7>::round(x))
-#define SHIM_PTX_FROM_SM_90(X) SHIM_ARITHMETIC(X, bf16, 7)
+// A piece of PTX has a result, so a `mov` follows `setmaxnreg`.
+#define SHIM_PTX_FROM_SM_90(X) SHIM_ARITHMETIC(X, bf16, 7) \
+  X(int setmaxnreg_inc_sync_aligned_u32(int x), x) X(int setmaxnreg_dec_sync_aligned_u32(int x), x)
 // clang-format on
 
 SHIM_PTX_FROM_SM_75(SHIM_DECLARE)

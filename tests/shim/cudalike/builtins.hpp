@@ -7,7 +7,7 @@
 #define __global__
 #define __device__
 #define __shared__
-#define __launch_bounds__(units)
+#define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define threadIdx shim::host->unit
 #define blockIdx shim::host->cube

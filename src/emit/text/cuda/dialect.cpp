@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "emit/text/cuda/tensor_cores/instructions.hpp"
 #include "ir/inline_ptx.hpp"
 
@@ -36,8 +38,13 @@ CudaDialect::CudaDialect(const ir::Kernel& kernel, const ir::InfoLayout& info, c
       transfers_(kernel, options.architecture, memory_names_, names) {}
 
 CudaDialect::Signature CudaDialect::signature() const {
+  // ptxas ignores setmaxnreg unless it knows how many registers a unit starts with.
+  const bool moves_registers = std::ranges::any_of(kernel_.functions, [](const ir::Function& function) {
+    const std::optional<ir::InlinePtx> ptx = ir::InlinePtx::of(function);
+    return ptx && ptx->text.find("setmaxnreg") != std::string::npos;
+  });
   return {transfers_.cluster_attribute(), transfers_.parameters(), "const __grid_constant__",
-          transfers_.shared_alignment()};
+          transfers_.shared_alignment(), moves_registers};
 }
 
 std::string CudaDialect::spell(const ir::Inst& inst, int width) const {

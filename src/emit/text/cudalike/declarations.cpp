@@ -173,9 +173,9 @@ std::string CudalikeDialect::kernel_head(const std::string& name) const {
   parameters.insert(parameters.end(), own.own_parameters.begin(), own.own_parameters.end());
   if (info_.size() > 0) parameters.push_back(own.by_value + " Info info");
   if (in_pieces_) parameters.push_back(own.by_value + " GridPiece piece");
-  return fmt::format("extern \"C\" __global__ void {}__launch_bounds__({}) {}({}{})", own.attributes,
-                     kernel_.settings.cube_dim.product(), name, parameters.empty() ? "" : "\n    ",
-                     fmt::join(parameters, ",\n    "));
+  return fmt::format("extern \"C\" __global__ void {}__launch_bounds__({}{}) {}({}{})", own.attributes,
+                     kernel_.settings.cube_dim.product(), own.takes_all_registers ? ", 1" : "", name,
+                     parameters.empty() ? "" : "\n    ", fmt::join(parameters, ",\n    "));
 }
 
 std::vector<std::string> CudalikeDialect::kernel_prologue() const {

@@ -45,6 +45,7 @@ class CudalikeDialect : public CppDialect {
     std::vector<std::string> own_parameters = {};
     std::string by_value = "const";  ///< What stands before the type of a struct among the parameters.
     int shared_alignment = 16;
+    bool takes_all_registers = false;  ///< Whether a cube starts with all those of its multiprocessor.
   };
   virtual Signature signature() const { return {}; }
 
