@@ -23,7 +23,19 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Work = Callable[[], Any]
 Call = tuple[str, list[torch.Tensor], Sequence[float]]
-GROUPS = ["squares", "transformer", "types", "attention", "normalise", "lines", "sort", "elements", "windows", "others"]
+GROUPS = [
+    "squares",
+    "transformer",
+    "skinny",
+    "types",
+    "attention",
+    "normalise",
+    "lines",
+    "sort",
+    "elements",
+    "windows",
+    "others",
+]
 IS_DRY = os.environ.get("CUBELET_BENCH_DRY") == "1"
 HALF = torch.bfloat16
 
@@ -151,12 +163,16 @@ class Bench:
         mean = geometric_mean([self.product(*shape, "NT", None) for shape in shapes])
         print(f"{'matmul, geometric mean over transformer shapes':<95}{mean:>7.2f} {judge(mean, 0.9)}")
 
+    def skinny(self) -> None:
+        """Few tiles and a long depth, as when decoding a small batch."""
+        for m, k, n in [(1, 8192, 8192), (16, 8192, 8192), (16, 4096, 4096), (64, 14336, 4096), (256, 16384, 256)]:
+            self.product(m, k, n, "NT", None)
+
     def types(self) -> None:
         for dtype in [torch.float16, torch.float32]:
             self.product(4096, 4096, 4096, "NN", None, dtype)
-        for m, k, n, order in [(4096, 4096, 4096, "TN"), (4001, 4004, 4002, "NT"), (16, 8192, 8192, "NT")]:
+        for m, k, n, order in [(4096, 4096, 4096, "TN"), (4001, 4004, 4002, "NT")]:
             self.product(m, k, n, order, None)
-        self.product(1, 8192, 8192, "NT", None)
         n, scale = size(4096), torch.ones([])
         a, b = (torch.randint(-3, 4, [n, n]).float() for _ in range(2))
         x, y, exact = a.to(torch.int8), b.to(torch.int8).T, a @ b.T
@@ -174,12 +190,16 @@ class Bench:
     def attention(self) -> None:
         def by(backend: SDPBackend, *inputs: torch.Tensor, causal: bool) -> torch.Tensor:
             with sdpa_kernel(backend):
-                return functional.scaled_dot_product_attention(*inputs, is_causal=causal)
+                grouped = {"enable_gqa": True} if inputs[0].shape[1] > inputs[1].shape[1] else {}
+                return functional.scaled_dot_product_attention(*inputs, is_causal=causal, **grouped)
 
         backends = {"Flash": SDPBackend.FLASH_ATTENTION, "cuDNN": SDPBackend.CUDNN_ATTENTION}
-        cases = [(4096, features, causal) for features in [64, 128] for causal in [False, True]] + [(1, 128, False)]
-        for queries, features, causal in cases:
-            q, k, v = (noise(size(4, 1), size(32, 2), size(n), features, dtype=HALF) for n in [queries, 4096, 4096])
+        # The batch, the heads of keys, the queries, the keys and the features.
+        cases = [((4, 32, 4096, 4096, features), causal) for features in [64, 128] for causal in [False, True]]
+        cases += [((4, 32, 1, 4096, 128), False), ((1, 8, 1, 32768, 128), False)]
+        for (batch, key_heads, queries, keys, features), causal in cases:
+            q = noise(size(batch, 1), size(32, 4), size(queries), features, dtype=HALF)
+            k, v = (noise(len(q), q.shape[1] * key_heads // 32, size(keys), features, dtype=HALF) for _ in range(2))
             peers = {name: partial(by, backend, q, k, v, causal=causal) for name, backend in backends.items()}
             title = f"attention bfloat16 {list(q.shape)} over {k.shape[2]} keys{', causal' * causal}"
             flops = (2 if causal else 4) * q.numel() * k.shape[2]

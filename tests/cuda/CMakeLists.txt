@@ -36,7 +36,7 @@ cubelet_test_program(cuda_library_code_test SOURCES library_code_test.cpp)
 target_compile_options(cuda_library_code_test PRIVATE -O0)
 vendor_test(library_code NEEDS NVRTC NVDISASM COMMAND ${on_shim} $<TARGET_FILE:cuda_library_code_test>
           ENVIRONMENT NVDISASM=${CUBELET_NVDISASM} CUBELET_SHIM_NVRTC=${CUBELET_NVRTC} CUBELET_SHIM_GPUS=90,80
-                      CUBELET_SHIM_CUBINS=. CUBELET_CACHE=0)
+                      CUBELET_SHIM_PROCESSORS=132 CUBELET_SHIM_CUBINS=. CUBELET_CACHE=0)
 vendor_test(device COMMAND ${on_shim} $<TARGET_FILE:cuda_device_test> ENVIRONMENT CUBELET_SHIM_GPUS=90,75,130)
 # The shim's times mean nothing. This sees that the benchmark gets to its end.
 vendor_test(speed_runs COMMAND ${on_shim} $<TARGET_FILE:cuda_speed> ${peers} 32)

@@ -1,7 +1,8 @@
 // A fake NVRTC. Its "cubin" names a library that holds the kernel compiled for the host.
 //
 // If CUBELET_SHIM_NVRTC is the path of the real one, that must accept each source too. With
-// CUBELET_SHIM_CUBINS as well, its cubins go to that folder, and the kernels cannot be launched.
+// CUBELET_SHIM_CUBINS as well, its cubins go to that folder, and a launch only notes its cubes, units and shared
+// memory there.
 #include <dlfcn.h>
 
 #include <algorithm>

@@ -5,7 +5,9 @@
 #include <cfenv>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "state.hpp"
 
@@ -73,6 +75,12 @@ int prepare(const KernelCall& node, Task& task) {
   const shim::Xyz cluster = function.kernel->cluster_dim;
   if (node.grid[0] % cluster.x + node.grid[1] % cluster.y + node.grid[2] % cluster.z != 0)
     return refuse(code::invalid_value, "a grid that is not whole clusters");
+  if (const char* folder = std::getenv("CUBELET_SHIM_CUBINS")) {
+    std::ofstream(folder + ('/' + std::string(function.kernel->name)) + ".launch")
+        << std::uint64_t{node.grid[0]} * node.grid[1] * node.grid[2] << ' '
+        << node.block[0] * node.block[1] * node.block[2] << ' ' << node.shared_bytes;
+    return task = [] {}, code::success;
+  }
 
   std::vector<std::vector<std::uint64_t>> values;
   for (const unsigned long* size = function.kernel->argument_sizes; *size != 0; ++size) {
