@@ -10,51 +10,123 @@ namespace {
 
 using detail::Normaliser;
 
-template <class T, class Term>
-Var<T> sum_of(const Line& line, const Index& length, int ways, Term term) {
-  std::vector<Var<T>> parts(ways);
-  line.each(0, length, ways, [&](const Index& i, int way) { parts[way] += term(i); });
-  return line.sum(combine_all<Var<T>>(parts, std::plus()));
-}
+struct NormForm {
+  bool by_cube;
+  int ways;       ///< A unit's partial results for a line.
+  int lines = 1;  ///< With `by_cube`: of a cube.
+
+  bool operator==(const NormForm&) const = default;
+};
+
+/// The lines that a cube or a unit goes over together, so that a CPU has other work while it waits for the sum of each.
+/// They are far apart, and the next cube's follow each. One that does not exist repeats the first.
+template <class T>
+class Group {
+ public:
+  using Vars = std::vector<Var<T>>;
+
+  Group(const Source& x, const NormForm& form) : line_(x, form.by_cube), ways_(form.ways), length_(x.shape(-2)) {
+    for (int k = 0; k < form.lines; ++k) {
+      const Index inner = line_.inner + k * cube_count_x();
+      inners_.push_back(k == 0 ? line_.inner : select(inner < x.shape(-1), inner, line_.inner));
+    }
+  }
+
+  Var<T> load(const AnyTensor& lines, int k, const Index& i) const { return at(lines, k, i).template as<T>(); }
+
+  /// `value(k)` for each line.
+  template <class Value>
+  Vars each(const Value& value) const {
+    Vars values;
+    for (int k = 0; k < std::ssize(inners_); ++k) values.push_back(value(k));
+    return values;
+  }
+
+  /// Sets each element to `value(k, i)`. All are read before any is written, since the result may replace the input.
+  template <class Value>
+  void fill(const Sink& out, const Value& value) const {
+    line_.each(0, length_, ways_,
+               [&](const Index& i, int /*way*/) { store(out, i, each([&](int k) { return value(k, i); })); });
+  }
+
+  /// Of `term(k, i)`. The terms are written to `kept`, if it is given.
+  template <class Term>
+  Vars sums(const Term& term, const Sink* kept = nullptr) const {
+    const Vars own = fold(0, std::plus(), term, kept);
+    return each([&](int k) { return line_.sum(own[k]); });
+  }
+
+  /// A NaN need not win here: it spoils the sum.
+  Vars peaks(const Source& x) const {
+    const auto greater = [](const Var<T>& a, const Var<T>& b) { return select(b > a, b, a); };
+    const Vars own =
+        fold(-std::numeric_limits<T>::infinity(), greater, [&](int k, const Index& i) { return load(x, k, i); });
+    return each([&](int k) { return line_.max(own[k]); });
+  }
+
+ private:
+  Element at(const AnyTensor& lines, int k, const Index& i) const { return lines(line_.outer, {i, inners_[k]}); }
+  void store(const Sink& out, const Index& i, const Vars& values) const {
+    for (int k = 0; k < std::ssize(values); ++k) at(out, k, i).set(values[k]);
+  }
+
+  template <class Combine, class Term>
+  Vars fold(T identity, const Combine& combine, const Term& term, const Sink* kept = nullptr) const {
+    std::vector<Vars> parts(inners_.size(), Vars(ways_, identity));
+    line_.each(0, length_, ways_, [&](const Index& i, int way) {
+      const Vars terms = each([&](int k) { return term(k, i); });
+      if (kept != nullptr) store(*kept, i, terms);
+      for (std::size_t k = 0; k < terms.size(); ++k) parts[k][way] = combine(parts[k][way], terms[k]);
+    });
+    return each([&](int k) { return combine_all<Var<T>>(parts[k], combine); });
+  }
+
+  Line line_;
+  int ways_;
+  Index length_;
+  std::vector<Index> inners_;
+};
 
 template <class T>
-void softmax_lines(const Source& x, const Sink& out, Comptime<bool> by_cube, Comptime<int> ways) {
-  const Line line(x, *by_cube);
-  const Index length = x.shape(-2);
-  std::vector<Var<T>> peaks(*ways, -std::numeric_limits<T>::infinity());
-  // A NaN need not win here: it spoils the sum.
-  const auto greater = [](const Var<T>& a, const Var<T>& b) { return select(b > a, b, a); };
-  line.each(0, length, *ways, [&](const Index& i, int way) { peaks[way] = greater(peaks[way], line(x, i).as<T>()); });
-  const Var<T> peak = line.max(combine_all<Var<T>>(peaks, greater));
-
+void softmax_lines(const Source& x, const Sink& out, Comptime<NormForm> form) {
+  const Group<T> group(x, *form);
+  const auto peaks = group.peaks(x);
   const bool keeps = out.elem() == elem_of<T>();  // Whether the result can hold the powers exactly meanwhile.
-  const auto power = [&](const Index& i) { return exp(line(x, i).as<T>() - peak); };
-  const Var<T> scale = 1 / sum_of<T>(line, length, *ways, [&](const Index& i) {
-                         const Var<T> term = power(i);
-                         if (keeps) line(out, i).set(term);
-                         return term;
-                       });
-  line.each(0, length, *ways,
-            [&](const Index& i, int /*way*/) { line(out, i).set((keeps ? line(out, i).as<T>() : power(i)) * scale); });
+  const auto power = [&](int k, const Index& i) { return exp(group.load(x, k, i) - peaks[k]); };
+  const auto sums = group.sums(power, keeps ? &out : nullptr), scales = group.each([&](int k) { return 1 / sums[k]; });
+  group.fill(out, [&](int k, const Index& i) { return (keeps ? group.load(out, k, i) : power(k, i)) * scales[k]; });
 }
 
 /// The variance is summed about the mean, since a sum of squares would lose it where the mean is large.
 template <class T>
 void norm_lines(const Source& x, const Source& weight, const Source& bias, const Sink& out, Comptime<bool> centres,
-                Comptime<bool> by_cube, Comptime<int> ways, const Var<T>& epsilon) {
-  const Line line(x, *by_cube);
-  const Index length = x.shape(-2);
-  const auto mean_of = [&](const auto& term) { return sum_of<T>(line, length, *ways, term) / Var<T>(length); };
-  const auto plain = [&](const Index& i) { return line(x, i).as<T>(); };
-  const Var<T> mean = *centres ? mean_of(plain) : Var<T>();
-  const auto centred = [&](const Index& i) { return *centres ? plain(i) - mean : plain(i); };
-  const Var<T> scale = 1 / sqrt(epsilon + mean_of([&](const Index& i) { return centred(i) * centred(i); }));
-  line.each(0, length, *ways, [&](const Index& i, int /*way*/) {
-    Var<T> value = centred(i) * scale;
-    if (weight.exists()) value *= line(weight, i).as<T>();
-    if (bias.exists()) value += line(bias, i).as<T>();
-    line(out, i).set(value);
+                Comptime<NormForm> form, const Var<T>& epsilon) {
+  const Group<T> group(x, *form);
+  const auto means_of = [&](const auto& term) {
+    const auto sums = group.sums(term);
+    return group.each([&](int k) { return sums[k] / Var<T>(x.shape(-2)); });
+  };
+  const auto plain = [&](int k, const Index& i) { return group.load(x, k, i); };
+  const auto means = *centres ? means_of(plain) : std::vector<Var<T>>();
+  const auto centred = [&](int k, const Index& i) { return *centres ? plain(k, i) - means[k] : plain(k, i); };
+  const auto variances = means_of([&](int k, const Index& i) { return centred(k, i) * centred(k, i); });
+  const auto scales = group.each([&](int k) { return 1 / sqrt(epsilon + variances[k]); });
+  group.fill(out, [&](int k, const Index& i) {
+    Var<T> value = centred(k, i) * scales[k];
+    if (weight.exists()) value *= group.load(weight, k, i);
+    if (bias.exists()) value += group.load(bias, k, i);
+    return value;
   });
+}
+
+/// A CPU pairs lines that fit the first cache together. It takes even short ones by cube, since each pass of a unit
+/// over a line of its own is gathers.
+NormForm form_for(const Call& call, const Plan& plan, const AnyBuffer& lines) {
+  constexpr std::int64_t shortest = 16, most_bytes = 4096, fewest_lines = 16;
+  const std::int64_t length = lines.shape(-2);
+  const bool pairs = is_like_cpu(call) && plan.items > 1 && lines.stride(-2) == 1 && lines.shape(-1) >= fewest_lines &&
+                     length >= shortest && length * bytes_of(lines.elem) <= most_bytes;
+  return pairs ? NormForm{true, 1, 2} : NormForm{suits_whole_cubes(lines), plan.items};
 }
 
 }  // namespace
@@ -78,13 +150,13 @@ detail::RawBuffer detail::normalise_buffer(const NormaliseJob& job, const Destin
   const Buffers lines = as_lines({job.x, weight, bias, result.buffer}, along);
   if (normalise_in_registers(call, job.kind, job.epsilon, lines)) return result.finish();
   strategies.run(call, lines, [&](const Call& on, const Plan& plan) {
-    const bool by_cube = suits_whole_cubes(lines[0]);
-    const Grid grid = grid_of_lines(lines[0], by_cube, by_cube ? units_along(on, plan, shape[along]) : plan.units);
+    const NormForm form = form_for(on, plan, lines[0]);
+    const int units = form.by_cube ? units_along(on, plan, shape[along]) : plan.units;
+    const Grid grid = grid_of_lines(lines[0], form.by_cube, units, 1, form.lines);
     with_float(job.x.elem, [&]<class T>() {
-      if (job.kind == Normaliser::softmax)
-        return on.launch<softmax_lines<T>>(grid, lines[0], lines[3], by_cube, plan.items);
-      on.launch<norm_lines<T>>(grid, lines[0], lines[1], lines[2], lines[3], job.kind == Normaliser::layer_norm,
-                               by_cube, plan.items, static_cast<T>(job.epsilon));
+      if (job.kind == Normaliser::softmax) return on.launch<softmax_lines<T>>(grid, lines[0], lines[3], form);
+      on.launch<norm_lines<T>>(grid, lines[0], lines[1], lines[2], lines[3], job.kind == Normaliser::layer_norm, form,
+                               static_cast<T>(job.epsilon));
     });
   });
   return result.finish();

@@ -70,6 +70,18 @@ TEST(Norms, AlignedRowsMayEndInMidCube) {
   EXPECT_TRUE(is_near(ops::softmax(y, -1, y), want, 2e-5));
 }
 
+TEST(Norms, AnOddNumberOfShortRowsIsReplacedInPlace) {
+  for (const int length : {16, 45}) {
+    const Buffer<float> x = noisy({17, length}, 5), weight = noisy({length}), bias = noisy({17, length});
+    const Host w = weight, b = bias, layer = norm_of(x, true, 1e-5);
+    EXPECT_TRUE(is_near(ops::layer_norm(x, weight, bias, 1e-5, x),
+                        Host(x.shape(), [&](const Shape& at) { return layer[at] * w[at] + b[at]; }), 1e-6));
+    const Host want = softmax_of(x, 1);
+    EXPECT_TRUE(is_near(ops::softmax(x, -1, x), want, 2e-7));
+  }
+  EXPECT_EQ(ops::layer_norm(whole({17, 0})).shape(), Shape(17, 0));
+}
+
 TEST(Norms, ALargeMeanDoesNotSwallowTheVariance) {
   const Buffer<float> x = upload({1, 64}, table<double>(64, [](int i) { return 65536 + i % 4; }));
   EXPECT_TRUE(is_near(ops::layer_norm(x), norm_of(x, true, 1e-5), 1e-6));
