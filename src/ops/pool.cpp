@@ -1,4 +1,5 @@
 #include <cubelet/ops/convolve.hpp>
+#include <cubelet/ops/reduce.hpp>
 
 #include "ops/reduction.hpp"
 #include "ops/window.hpp"
@@ -15,6 +16,14 @@ void pool_windows(const Source& x, const Sink& out, Comptime<Window> window, Com
     total = *averages ? total + element.as<T>() : extreme(true, total, element.as<T>());
   });
   out(place).set(*averages ? total / product_of(window->size) : total);
+}
+
+/// Such a pool is a reduction, whose units lie along the window.
+bool covers_all(const Window& window, const AnyBuffer& x) {
+  for (int axis = 0; axis < window.axes(); ++axis) {
+    if (window.size[axis] != x.shape(2 + axis) || window.padding[axis] > 0) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -36,6 +45,12 @@ detail::RawBuffer detail::pool(bool averages, const AnyBuffer& x, const ops::Poo
   }
   const Result result(call, to, part_of(x.shape(), 0, 2, window.places(x)));
   if (result.buffer.size() == 0) return result.finish();
+  if (const std::optional<AnyBuffer> channels = flattened(x, 2); channels && covers_all(window, x)) {
+    const AnyBuffer& out = result.buffer;
+    const AnyBuffer each = restrided(out, part_of(out.shape(), 0, 2), {out.stride(0), out.stride(1)});
+    reduce_buffer(averages ? Combiner::mean : Combiner::max, *channels, 2, {each, to.stream, to.where});
+    return result.finish();
+  }
   strategies.run(call, {x, result.buffer}, [&](const Call& on, const Plan& plan) {
     with_widened(x.elem, [&]<class T>() {
       on.launch<pool_windows<T>>(grid_of_places(plan, result.buffer), x, result.buffer, window, averages);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "host.hpp"
 
@@ -75,6 +76,21 @@ TEST(Conv, RefusesShapesThatDoNotMatch) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"stride", "(0)"},
                     [] { ops::conv(whole({1, 3, 5}), whole({2, 3, 1}), {}, {.stride = 0}); }));
   EXPECT_EQ(ops::conv(whole({0, 3, 5}), whole({2, 3, 2})).shape(), Shape(0, 2, 4));
+}
+
+TEST(Pool, AWindowMayCoverEachChannel) {
+  const Buffer<float> input = whole({2, 3, 5, 7}, 50), out = filled<float>({3, 2, 1, 1}).permuted({1, 0, 2, 3});
+  const Host x = input.reshaped({2, 3, 35});
+  const auto pooled = [&](bool averages) {
+    return Host({2, 3, 1, 1}, [&](const Shape& at) {
+      const std::vector<double> channel = x.line({at[0], at[1], 0}, 2);
+      return averages ? std::accumulate(channel.begin(), channel.end(), 0.0) / 35 : std::ranges::max(channel);
+    });
+  };
+  EXPECT_TRUE(is_near(ops::max_pool(input, {.size = {5, 7}}, out), pooled(false)));
+  EXPECT_TRUE(is_near(ops::average_pool(input, {.size = {5, 7}}), pooled(true), 3e-7));
+  EXPECT_TRUE(holds(ops::max_pool(upload<std::int8_t>({1, 2, 2}, {-3, -9, -128, -128})), std::vector{-3, -128}));
+  EXPECT_EQ(ops::max_pool(whole({0, 3, 2})).shape(), Shape(0, 3, 1));
 }
 
 TEST(Pool, PaddingNeverWinsButCountsInAMean) {
