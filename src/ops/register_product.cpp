@@ -7,18 +7,19 @@
 namespace cubelet::library {
 
 std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape) {
+  constexpr int shallow = 64, deep = 256;
   if (plan.items == 1 || shape.rows < 2 || shape.depth == 0) return std::nullopt;
   const Processor& processor = processor_of(call);
-  const int units = processor.lanes(sum), bytes_across = RegisterTiles::most_bytes_across;
+  const int units = processor.lanes(sum);
   Tile tile = tile_of_registers(processor, sum, shape.rows, shape.columns);
-  tile.depth = 256;
-  if ((tile.depth + 1 + RegisterTiles::most_rows) * bytes_across / units > call.properties().max_local_memory)
-    return std::nullopt;
+  tile.depth = shape.depth <= shallow ? shallow : deep;
+  const int most_rows = RegisterTiles::most_rows(tile), bytes_across = RegisterTiles::most_bytes_across(tile);
+  if ((tile.depth + 1 + most_rows) * bytes_across / units > call.properties().max_local_memory) return std::nullopt;
 
   // How the work is cut changes no sum. A cube packs once for its tiles, and fetches the left factor once for its
   // strips.
   const std::int64_t all_tiles = divide_up(shape.rows, tile.rows), all_strips = divide_up(shape.columns, tile.columns);
-  std::int64_t tiles_down = RegisterTiles::most_rows / tile.rows, strips = bytes_across / bytes_of(sum) / tile.columns;
+  std::int64_t tiles_down = most_rows / tile.rows, strips = bytes_across / bytes_of(sum) / tile.columns;
   const auto cubes = [&] { return Dim3{divide_up(all_tiles, tiles_down), divide_up(all_strips, strips), shape.batch}; };
   tiles_down = std::min(tiles_down, all_tiles);
   strips = std::min(strips, all_strips);

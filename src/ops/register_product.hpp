@@ -8,7 +8,9 @@
 namespace cubelet::library {
 
 struct RegisterTiles {
-  static constexpr int most_rows = 384, most_bytes_across = 1024;  ///< Of a cube.
+  /// Of a cube. A shallow product is mostly stores, so it uses the same room for fewer and longer rows.
+  static int most_rows(const Tile& tile) { return tile.depth * 3 / 2; }
+  static int most_bytes_across(const Tile& tile) { return (256 << 10) / tile.depth; }
 
   Tile tile;
   Grid grid;                        ///< x for rows, y for columns, z for the batch.
@@ -32,9 +34,9 @@ class RegisterProduct {
         first_column_(cube_pos_y() * strips * tile.columns),
         tiles_(min(tiles_down, divide_up(product_.rows - first_row_, tile.rows))),
         strips_(min(strips, divide_up(product_.columns - first_column_, tile.columns))) {
-    const int most_strips = std::max<int>(RegisterTiles::most_bytes_across / sizeof(Sum) / tile.columns, 1);
+    const int most_strips = std::max<int>(RegisterTiles::most_bytes_across(tile) / sizeof(Sum) / tile.columns, 1);
     panels_ = local<Sum>(most_strips * (tile.depth + 1) * across_);
-    kept_ = local<Sum>(most_strips * RegisterTiles::most_rows * across_);
+    kept_ = local<Sum>(most_strips * RegisterTiles::most_rows(tile) * across_);
   }
 
   /// The body of a kernel.

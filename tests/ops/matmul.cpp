@@ -39,7 +39,7 @@ TEST(Matmul, ADepthOfSeveralBlocksIsExact) {
 
 TEST(Matmul, ThinAndWideResultsAreExact) {
   EXPECT_TRUE(multiplies<float>(2, 9, 75));
-  EXPECT_TRUE(multiplies<float>(5, 7, 301));
+  EXPECT_TRUE(multiplies<float>(5, 7, 1101));
   EXPECT_TRUE(multiplies<float>(403, 5, 3));
 }
 
