@@ -93,6 +93,12 @@ TEST(Sort, TopKSelectsFromLongLinesAndKeepsTheFirstOfEquals) {
   EXPECT_TRUE(finds_top(whole<std::int8_t>({3, 257}, 127), 1, 1));
 }
 
+TEST(Sort, TopKFindsKeysThatLieTogetherOrAreAllEqual) {
+  const Buffer<float> rising = upload({1, 1003}, table<double>(1003, [](int i) { return i - 500; }));
+  for (const int k : {16, 17, 128}) EXPECT_TRUE(finds_top(rising, k, 1));
+  EXPECT_TRUE(finds_top(filled<float>({2, 300}, -infinity), 7, 1));
+}
+
 TEST(Compact, KeepsTheOrderOfAStridedTensor) {
   const Buffer<int> x = whole<int>({50, 41}, 1000).permuted({1, 0});
   const Buffer<bool> keep = whole<bool>({50}, 1);
