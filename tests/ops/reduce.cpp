@@ -111,8 +111,10 @@ TEST(Scan, ALongLineIsScannedInPlaceInChunks) {
 }
 
 TEST(Scan, LongLinesAreScannedIntoAnotherBuffer) {
-  const Buffer<double> x = whole<double>({2, 3 * 16384 + 203}, 1e9);
-  EXPECT_TRUE(is_near(ops::exclusive_sum(x), scanned(x, 1, false)));
+  if (has_doubles()) {
+    const Buffer<double> x = whole<double>({2, 3 * 16384 + 203}, 1e9);
+    EXPECT_TRUE(is_near(ops::exclusive_sum(x), scanned(x, 1, false)));
+  }
   const Buffer<int> y = whole<int>({5 * 32768});
   EXPECT_TRUE(is_near(ops::inclusive_sum(y), scanned(y, 0, true)));
 }
