@@ -10,7 +10,6 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
-#include "passes/lanes/lanes.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -36,15 +35,14 @@ Kernel arguments_of(const Kernel& kernel) {
 
 class Assumer final : public ir::Rewriter {
  public:
-  Assumer(const Kernel& from, std::optional<Extent> extent, bool in_spans = false)
+  Assumer(const Kernel& from, std::optional<Extent> extent)
       : Rewriter(from),
         extent_(extent),
         test_(arguments_of(from)),
-        span_(in_spans ? Span::parameters(test_) : Span()),
-        bounds_(from, extent, test_, span_),
+        bounds_(from, extent, test_),
         origins_(from.insts.size()),
         verdicts_(from.insts.size()) {
-    if (extent == Extent::cube) {
+    if (assumes_guards()) {
       walk(from, Kernel::body, [&](Value value) { origins_[value] = origin_of(from[value]); });
       choose_guards(Kernel::body);
     }
@@ -59,8 +57,12 @@ class Assumer final : public ir::Rewriter {
   }
 
  private:
+  bool assumes_guards() const { return extent_ && extent_ != Extent::launch; }
+
   std::uint8_t origin_of(const ir::Inst& inst) const {
-    if (inst.op == Op::unit_pos) return inst.immediate == 0 || source.settings.cube_dim.x < wide_cube ? from_lane : 0;
+    if (inst.op == Op::absolute_pos) return from_lane | from_cube;
+    const bool rows_mix = source.settings.cube_dim.x < wide_cube && extent_ != Extent::units;
+    if (inst.op == Op::unit_pos) return inst.immediate == 0 || rows_mix ? from_lane : 0;
     std::uint8_t origin = inst.op == Op::cube_pos ? from_cube : inst.op == Op::for_ ? from_counter : 0;
     for (const Value value : inst.operands) origin |= origins_[value];
     // A remainder of a position meets its edges again and again, within a cube.
@@ -240,7 +242,7 @@ class Assumer final : public ir::Rewriter {
     }
     if (const std::optional<bool> verdict = verdicts_[old]; verdict && assume_verdict(inst, *verdict))
       return boolean(*verdict);
-    if (extent_ == Extent::cube && (inst.op == Op::min || inst.op == Op::max)) {
+    if (assumes_guards() && (inst.op == Op::min || inst.op == Op::max)) {
       if (const std::optional<Value> unclamped = assume_unclamped(inst)) return *unclamped;
     }
     if (inst.op == Op::rem && !extents_.empty()) {
@@ -251,7 +253,6 @@ class Assumer final : public ir::Rewriter {
 
   std::optional<Extent> extent_;
   ir::Builder test_;
-  Span span_;
   Bounds bounds_;
   std::vector<std::uint8_t> origins_;
   std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
@@ -281,10 +282,6 @@ std::optional<Assumed> tidied(std::optional<Assumed> assumed) {
 
 std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent) {
   return tidied(Assumer(kernel, extent).finish());
-}
-
-std::optional<Assumed> assume_checks_of_span(const Kernel& kernel) {
-  return tidied(Assumer(kernel, Extent::cube, true).finish());
 }
 
 Kernel remove_proven_checks(const Kernel& kernel) {

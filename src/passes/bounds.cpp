@@ -29,16 +29,19 @@ Bound number(Wide value, bool loose = false) {
 
 }  // namespace
 
-Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test, Span span)
+Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test)
     : kernel_(kernel),
       ranges_(kernel),
       test_(test),
       heights_(kernel.insts.size(), max_height + 1),
-      knows_grid_(extent),
-      span_(span) {
+      knows_grid_(extent) {
+  if (extent == Extent::cubes || extent == Extent::units) {
+    spanned_ = extent == Extent::cubes ? Op::cube_pos : Op::absolute_pos;
+    span_ = Span::parameters(test, *spanned_);
+  }
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    const bool is_own = inst.op == Op::unit_pos || (inst.op == Op::cube_pos && extent != Extent::cube);
+    const bool is_own = inst.op == Op::unit_pos || (inst.op == Op::cube_pos && extent == Extent::launch) || (inst.op == spanned_ && inst.immediate == 0);
     // A float could round otherwise in the test than in the kernel.
     if (!ir::is_pure(inst.op) || is_own || inst.type.width != 1 || ir::is_float(inst.type.elem)) return;
     if (!extent && inst.op != Op::constant) return;
@@ -195,12 +198,12 @@ void Bounds::narrow(Interval& interval, Value value) {
 std::optional<Interval> Bounds::derive(Value value) {
   const ir::Inst& inst = kernel_[value];
   if (is_known_ahead(value)) return Interval{exactly(value), exactly(value)};
-  if (inst.op == Op::cube_pos && knows_grid_)
-    return Interval{number(0), cube_count(static_cast<int>(inst.immediate)) + -1};
-  if (inst.op == Op::unit_pos && inst.immediate == 0 && span_.first != none) {
+  if (inst.op == spanned_ && inst.immediate == 0) {
     const auto wide = [&](Value bound) { return bound_of(test_.convert(bound, Elem::i64), false); };
     return Interval{wide(span_.first), wide(span_.end) + -1};
   }
+  if (inst.op == Op::cube_pos && knows_grid_)
+    return Interval{number(0), cube_count(static_cast<int>(inst.immediate)) + -1};
   if (inst.op == Op::for_) return derive_counter(inst);
   if (!ir::is_pure(inst.op) || inst.operands.empty()) return std::nullopt;
   const Value first = inst.operands[inst.op == Op::select ? 1 : 0];

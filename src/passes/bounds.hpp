@@ -31,9 +31,8 @@ struct Interval {
 
 class Bounds {
  public:
-  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number. If `span` has
-  /// values, they are of `test`, and only those units count.
-  Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test, Span span);
+  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number. 
+  Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test);
 
   /// Whether values of this type have intervals.
   static bool covers(ir::Type type) { return type.width == 1 && ir::is_integer(type.elem) && type.elem != Elem::u64; }
@@ -82,6 +81,7 @@ class Bounds {
   Combiner test_;
   std::vector<int> heights_;  ///< Of the expression for each value that is known ahead.
   bool knows_grid_;
+  std::optional<ir::Op> spanned_;  ///< The position along x of which the test is given a span.
   Span span_;
   std::unordered_map<ir::Value, ir::Value> copies_;
   std::unordered_map<ir::Value, Interval> intervals_;

@@ -36,11 +36,11 @@ enum class Home : std::uint8_t {
 
 class Cutter final : public ir::Rewriter {
  public:
-  Cutter(const Kernel& from, int lanes, bool in_spans)
+  Cutter(const Kernel& from, int lanes, std::int64_t longest_span)
       : Rewriter(from),
         lanes_(lanes),
-        in_spans_(in_spans),
-        gangs_(from.settings.cube_dim, lanes, needs_planes(from)),
+        in_spans_(longest_span > 0),
+        gangs_({in_spans_ ? longest_span : from.settings.cube_dim.x, from.settings.cube_dim.y, from.settings.cube_dim.z}, lanes, needs_planes(from)),
         uniformity_(Uniformity::across_cube(from)),
         wide_(find_cube_wide(from)),
         values_(from.insts.size()),
@@ -121,9 +121,9 @@ class Cutter final : public ir::Rewriter {
     if (on_crossing_variable && is_cube_level(inst.op == Op::var ? value : inst.operands[0])) {
       own.home = Home::cube;
       if (inst.op != Op::get) keep(inst.operands.back(), true);
-    } else if (inst.op == Op::unit_pos || (inst.op == Op::get && on_crossing_variable)) {
+    } else if (is_own_position(inst) || (inst.op == Op::get && on_crossing_variable)) {
       own.cost = 1;  // A variable is set only as its construct is left or repeated, after every use of this.
-    } else if (ir::is_pure(inst.op) && std::ranges::all_of(inst.operands, [&](Value v) { return is_cube_level(v); })) {
+    } else if ((ir::is_pure(inst.op) || inst.op == Op::param) && std::ranges::all_of(inst.operands, [&](Value v) { return is_cube_level(v); })) {
       own.home = Home::cube;
     } else {
       if (ir::is_pure(inst.op)) own.cost = cost_of(inst);
@@ -194,7 +194,7 @@ class Cutter final : public ir::Rewriter {
 
   void rewrite_body(ir::RegionId old) override {
     if (old != Kernel::body) return visit_region(old);
-    if (in_spans_) span_ = Span::parameters(*this);
+    if (in_spans_) span_ = Span::parameters(*this, Op::absolute_pos);
     emit_wide_region(old);
   }
 
@@ -337,7 +337,7 @@ class Cutter final : public ir::Rewriter {
 
   Value rewrite(Value old) override {
     const ir::Inst& inst = source[old];
-    if (inst.op == Op::unit_pos) return gang_.unit_pos[inst.immediate];
+    if (is_own_position(inst)) return gang_.unit_pos[inst.immediate];
     if (inst.op == Op::get && values_[inst.operands[0]].memory != none) {
       return load(values_[inst.operands[0]].memory, inst.type, slot_of(old));
     }
@@ -386,11 +386,11 @@ bool needs_planes(const Kernel& kernel) {
   });
 }
 
-Kernel cut_into_gangs(const Kernel& kernel, int lanes, bool in_spans) {
+Kernel cut_into_gangs(const Kernel& kernel, int lanes, std::int64_t longest_span) {
   const Kernel lifted = contains(kernel, is_barrier) ? clean_up(make_barriers_uniform(kernel)) : remove_returns(kernel);
   Kernel prepared = remove_dead_code(promote_variables(lifted));
   set_before_barriers(prepared);
-  return checked(Cutter(prepared, lanes, in_spans).run(), "cut_into_gangs");
+  return checked(Cutter(prepared, lanes, longest_span).run(), "cut_into_gangs");
 }
 
 }  // namespace cubelet::passes

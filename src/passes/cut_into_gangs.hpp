@@ -7,8 +7,8 @@ namespace cubelet::passes {
 /// Turns the code of one unit into the code of one cube for one thread, whose SIMD lanes run `lanes` units at a time: a
 /// gang. The result has `lane` in place of `unit_pos`, and no barrier, `cube_` operation, `return` or local memory.
 /// A kernel that `needs_planes` must be given the width of a plane.
-/// With `in_spans`, it runs only a `Span` of the cube, whose rows must be whole numbers of gangs.
-ir::Kernel cut_into_gangs(const ir::Kernel& kernel, int lanes, bool in_spans = false);
+/// A kernel whose cubes were fused runs a `Span` of whole gangs, and is given the most units that one has.
+ir::Kernel cut_into_gangs(const ir::Kernel& kernel, int lanes, std::int64_t longest_span = 0);
 
 /// Whether the kernel's results depend on which units form a plane.
 bool needs_planes(const ir::Kernel& kernel);

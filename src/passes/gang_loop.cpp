@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "passes/ranges.hpp"
+
 namespace cubelet::passes {
 
 using ir::Op;
@@ -14,15 +16,15 @@ GangLoop::GangLoop(Dim3 cube_dim, int lanes, bool keep_planes) : dim_(cube_dim),
                       : (row_ + lanes - 1) / lanes * lanes;
 }
 
-Span Span::parameters(ir::Builder& out) {
+Span Span::parameters(ir::Builder& out, Op position) {
   const Elem index = out.kernel.index();
-  const std::int64_t width = out.kernel.settings.cube_dim.x;
+  const auto last = static_cast<std::int64_t>(Ranges(out.kernel).of({.op = position, .type = index}).high);
   // The clamps change nothing, and tell the ranges so.
-  const auto parameter = [&](int position, std::int64_t least) {
-    const Value given = out.append(Op::param, index, {}, position);
-    return out.apply_integer(Op::min, out.apply_integer(Op::max, given, least), width - 1 + least);
+  const auto parameter = [&](int which) {
+    const Value given = out.append(Op::param, index, {}, which);
+    return out.apply_integer(Op::min, out.apply_integer(Op::max, given, which), last + which);
   };
-  return {parameter(0, 0), parameter(1, 1)};
+  return {parameter(0), parameter(1)};
 }
 
 void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::function<void(const Gang&)>& body) const {
@@ -30,13 +32,15 @@ void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::functio
   const auto number = [&](std::int64_t value) { return out.integer(index, value); };
   const Value lane = out.append(Op::lane, index, {}, lanes_);
   const std::int64_t rows = dim_.y * dim_.z;
+  const auto position = [&](Value x, Value row) {
+    if (dim_.z == 1) return std::array{x, row, number(0)};
+    return std::array{x, out.apply_integer(Op::rem, row, dim_.y), out.apply_integer(Op::div, row, dim_.y)};
+  };
   const auto run = [&](Value x, Value row, Value first_slot) {
-    const Value y = dim_.z == 1 ? row : out.apply_integer(Op::rem, row, dim_.y);
-    const Value z = dim_.z == 1 ? number(0) : out.apply_integer(Op::div, row, dim_.y);
     // Where the cube is a whole number of gangs, the ranges show that this is always true.
     const Value exists =
         out.apply(Op::bit_and, out.apply_integer(Op::lt, x, dim_.x), out.apply_integer(Op::lt, row, rows));
-    out.if_then(exists, [&] { body({{x, y, z}, first_slot, lane}); });
+    out.if_then(exists, [&] { body({position(x, row), first_slot, lane}); });
   };
 
   const auto repeat = [&](Value end, std::int64_t step, const std::function<void(Value)>& round) {
@@ -46,15 +50,11 @@ void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::functio
   };
 
   if (span.first != ir::none) {
-    const int bits = std::countr_zero(static_cast<unsigned>(lanes_));
-    const Value end = limit == ir::none ? span.end : out.apply(Op::min, span.end, out.apply_integer(Op::max, limit, 0));
-    const Value first_gang = out.apply_integer(Op::shift_right, span.first, bits);
-    const Value end_gang = out.apply_integer(Op::shift_right, out.apply_integer(Op::add, end, lanes_ - 1), bits);
+    const Value start = out.apply_integer(Op::bit_and, span.first, -lanes_);  // Which shows that it is a multiple.
     repeat(number(rows), 1, [&](Value row) {
-      out.for_range(first_gang, end_gang, number(1), [&](Value gang) {
-        const Value first = out.natural(Op::mul, gang, number(lanes_));
-        run(out.natural(Op::add, first, lane), row,
-            out.natural(Op::add, out.natural(Op::mul, row, number(row_)), first));
+      out.for_range(start, span.end, number(lanes_), [&](Value first) {
+        const Value slot = out.natural(Op::add, out.natural(Op::mul, row, number(row_)), out.natural(Op::sub, first, start));
+        body({position(out.natural(Op::add, first, lane), row), slot, lane});
       });
     });
   } else if (is_flat()) {

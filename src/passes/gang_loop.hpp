@@ -7,12 +7,12 @@
 
 namespace cubelet::passes {
 
-/// The units of a cube whose x is from `first` up to `end`. Both are multiples of any gang's width.
+/// The positions along x from `first` up to `end`.
 struct Span {
   ir::Value first = ir::none, end = ir::none;
 
-  /// The span that the kernel's body is given, as its two parameters.
-  static Span parameters(ir::Builder& out);
+  /// The span of `cube_pos` or of `absolute_pos` that the kernel's body is given, as its two parameters.
+  static Span parameters(ir::Builder& out, ir::Op position);
 };
 
 class GangLoop {
@@ -31,8 +31,8 @@ class GangLoop {
   /// Whether `emit` can be given a limit.
   bool is_flat() const { return dim_.y * dim_.z == 1; }
 
-  /// Emits `body` for every unit, or for those of `span` if it has values. It may leave out those whose x is not below
-  /// `limit`, unless that is `none`.
+  /// Emits `body` for every unit. It may leave out those whose x is not below `limit`, unless that is `none`. If `span`
+  /// has values, x takes those instead: whole gangs, and at most the cube's width.
   void emit(ir::Builder& out, Span span, ir::Value limit, const std::function<void(const Gang&)>& body) const;
 
  private:

@@ -56,6 +56,8 @@ Kernel normalise_loops(const Kernel& kernel);
 enum class Extent : std::uint8_t {
   launch,  ///< The condition reads scalars, sizes and `cube_count`. The grid is assumed flat if it may well be.
   cube,    ///< It may read `cube_pos` too. The kernel's own guards, such as `i < n`, are assumed as well.
+  cubes,   ///< The same for a `Span` of cubes in a row, which the test takes as its parameters.
+  units,   ///< The same for a `Span` of `absolute_pos`, in a kernel whose cubes were fused.
 };
 
 /// A kernel without some of its bounds checks, and the condition under which it means the same.

@@ -4,6 +4,7 @@
 #include "ir/verify.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -14,10 +15,6 @@ std::size_t count_constructs(const Kernel& kernel) {
   std::size_t count = 0;
   walk(kernel, [&](ir::Value value) { count += ir::region_count(kernel[value].op) > 0 ? 1 : 0; });
   return count;
-}
-
-bool has_op(const Kernel& kernel, Op op) {
-  return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; });
 }
 
 }  // namespace

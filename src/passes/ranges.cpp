@@ -74,7 +74,6 @@ Range Ranges::of_source(const ir::Inst& inst, Range whole) const {
     case Op::length:
     case Op::shape:
     case Op::stride:
-    case Op::absolute_pos:
       return {0, whole.high};
     case Op::unit_pos:
       return {0, units() - 1};
@@ -82,6 +81,8 @@ Range Ranges::of_source(const ir::Inst& inst, Range whole) const {
       return {0, Wide{inst.immediate} - 1};
     case Op::cube_pos:  // The address type is wide enough for the number of units in the grid.
       return {0, whole.high / dim.product() - 1};
+    case Op::absolute_pos:
+      return {0, whole.high / dim.product() * units() - 1};
     case Op::cube_count:
       return {1, whole.high / dim.product()};
     default:

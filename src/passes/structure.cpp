@@ -14,6 +14,16 @@ bool has_leaving_jump(const ir::Kernel& kernel, const ir::Inst& branch) {
   return count_leaving_jumps(kernel, branch.regions[0]) + count_leaving_jumps(kernel, branch.regions[1]) > 0;
 }
 
+bool has_op(const ir::Kernel& kernel, ir::Op op) {
+  return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; });
+}
+
+bool uses_space(const ir::Kernel& kernel, ir::Space space) {
+  return contains(kernel, [&](const ir::Inst& inst) {
+    return ir::is_access(inst.op) && kernel.memories[inst.immediate].space == space;
+  });
+}
+
 int count_leaving_jumps(const ir::Kernel& kernel, ir::RegionId region) {
   int count = 0;
   for_each_leaving_jump(kernel, region, [&](Value) { ++count; });

@@ -46,6 +46,13 @@ std::vector<bool> find_holders(const ir::Kernel& kernel, Test test) {
   return holds;
 }
 
+bool has_op(const ir::Kernel& kernel, ir::Op op);
+/// Whether the kernel accesses some memory of that space.
+bool uses_space(const ir::Kernel& kernel, ir::Space space);
+
+/// Whether it is a position in which the units of a cube differ.
+inline bool is_own_position(const ir::Inst& inst) { return inst.op == ir::Op::unit_pos || inst.op == ir::Op::absolute_pos; }
+
 inline bool is_barrier(const ir::Inst& inst) { return ir::info(inst.op).effect == ir::Effect::barrier; }
 
 /// For each instruction, whether the whole cube must go through it together: it is or holds a barrier, or it is or

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
 #include "passes/legalise/legalise.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
@@ -85,24 +87,37 @@ int lanes_for_gathers(const Kernel& gangs, int lanes) {
   return lanes > most_rows && passes::walks_along_rows(gangs, lanes) ? most_rows : lanes;
 }
 
+/// How many units along x a thread takes at once, of fused cubes. Long runs are best for memory, unless the rows of a
+/// cube are likely to share what they keep in the first cache.
+std::int64_t choose_span(const Kernel& kernel) {
+  constexpr std::int64_t longest = 1 << 20, units_in_sweep = 2048, tile_width = 128;
+  const Dim3 dim = kernel.settings.cube_dim;
+  const auto in_cubes = [&](std::int64_t units) { return std::max<std::int64_t>(units / dim.x, 1) * dim.x; };
+  if (contains(kernel, passes::is_barrier)) return in_cubes(units_in_sweep / (dim.y * dim.z));
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  const bool jumps_about = contains(kernel, [&](const ir::Inst& inst) {
+    return ir::is_access(inst.op) && slopes[inst.operands[0]].kind == passes::Slope::unknown_number;
+  });
+  return in_cubes(jumps_about && dim.x != dim.product() ? tile_width : longest);
+}
+
 enum class Role : std::uint8_t { main, edge };
 
-Cut cut(const Kernel& optimised, const Target& target, Role role, bool in_spans = false) {
+Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused = false) {
   const bool waits_apart = passes::waits_apart(optimised);
-  const Kernel kernel = waits_apart ? optimised : passes::sweep_loops(optimised);
+  const Kernel kernel = waits_apart ? optimised : passes::sweep_loops(optimised, is_fused);
+  const std::int64_t width = kernel.settings.cube_dim.x, span = is_fused ? choose_span(kernel) : 0;
   // Two registers to a value hide the latency of most instructions. The edge is rare, and one compiles sooner.
   int lanes = choose_lanes(kernel, target, role == Role::edge ? 1 : 2);
   if (role == Role::main && waits_on_latency(kernel)) {
     const int more = choose_lanes(kernel, target, 4);
-    if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) lanes = more;
+    if (more <= max_lanes && width % more == 0) lanes = more;
   }
-  // Without its checks, a kernel may have lost the widest of its types.
-  if (in_spans) lanes = std::min(lanes, static_cast<int>(kernel.settings.cube_dim.x));
+  if (is_fused) lanes = static_cast<int>(std::gcd(lanes, width));
   const passes::Capabilities capabilities = capabilities_of(target);
-  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, in_spans); };
+  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
-  const bool has_loop = contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::for_; });
-  if (has_loop && !waits_apart && !passes::needs_planes(kernel)) {
+  if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel)) {
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
@@ -110,45 +125,74 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool in_spans 
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   gangs = passes::count_rounds_once(passes::merge_gathers(gangs, lanes), lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
-  return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes};
+  return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes, span};
 }
 
-/// Whether the units of a cube can run in any order, and a row is several gangs.
-bool can_run_in_spans(const Kernel& kernel, const Target& target) {
-  const auto width = static_cast<std::uint64_t>(kernel.settings.cube_dim.x);
-  const auto is_shared = [&](std::uint32_t memory) { return kernel.memories[memory].space == ir::Space::shared; };
-  return std::has_single_bit(width) && std::cmp_greater(width, choose_lanes(kernel, target, 2)) &&
-         !contains(kernel, passes::is_barrier) && !passes::needs_planes(kernel) &&
-         std::ranges::none_of(memories_used(kernel, Kernel::body), is_shared);
-}
-
-/// Also of a loop over the gangs of a span.
-std::optional<std::int64_t> most_rounds(const Kernel& kernel, passes::Ranges& ranges, ir::Value loop) {
-  if (const std::optional<std::int64_t> known = passes::known_rounds(kernel, loop)) return known;
-  const passes::Range counter = ranges[loop];
-  const bool is_short = counter.within({0, kernel.settings.cube_dim.x});
-  return is_short ? std::optional(static_cast<std::int64_t>(counter.high) + 1) : std::nullopt;
-}
-
-std::optional<std::int64_t> cost_of(const Kernel& kernel, passes::Ranges& ranges, ir::RegionId region) {
-  constexpr std::int64_t most = 1 << 28;
-  std::int64_t cost = 0;
-  for (const ir::Value value : kernel.regions[region]) {
+/// Whether bounds that are worked out from a span of cubes are as tight for one cube as its own position makes them.
+bool is_linear_in_cube(const Kernel& kernel) {
+  enum Source : std::uint8_t { arguments, cube, other };
+  std::vector<Source> sources(kernel.insts.size(), other);
+  bool is_linear = true;
+  walk(kernel, Kernel::body, [&](ir::Value value) {
     const ir::Inst& inst = kernel[value];
-    std::int64_t own = 1;
-    const ir::RegionId callee = inst.op == Op::call ? kernel.functions[inst.immediate].body : ir::none;
-    for (const ir::RegionId inner : {callee, inst.regions[0], inst.regions[1]}) {
-      const std::optional<std::int64_t> nested = inner == ir::none ? 0 : cost_of(kernel, ranges, inner);
-      if (!nested) return std::nullopt;
-      own += *nested;
-    }
-    if (inst.op == Op::loop && !passes::runs_once(kernel, value)) return std::nullopt;
-    const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? most_rounds(kernel, ranges, value) : 1;
-    if (!rounds) return std::nullopt;
-    cost = std::min(cost + own * std::min(*rounds, most), most);
-  }
-  return cost;
+    if (!ir::is_pure(inst.op) || inst.op == Op::unit_pos || !ir::is_integer(inst.type.elem)) return;
+    Source& source = sources[value] = inst.op == Op::cube_pos && inst.immediate == 0 ? cube : arguments;
+    for (const ir::Value operand : inst.operands) source = std::max(source, sources[operand]);
+    constexpr Op linear[] = {Op::cube_pos, Op::add, Op::sub, Op::mul, Op::convert, Op::min, Op::max};
+    is_linear = is_linear && (source != cube || (std::ranges::count(linear, inst.op) > 0 && inst.type.elem != Elem::u64));
+  });
+  // A choice between two numbers is exact only for one cube.
+  return is_linear && !contains(kernel, [&](const ir::Inst& inst) {
+    return inst.op == Op::select && ir::is_integer(inst.type.elem) &&
+           std::ranges::any_of(kernel[inst.operands[0]].operands, [&](ir::Value v) { return sources[v] == cube; });
+  });
 }
+
+/// Estimates the instructions of one cube.
+class Estimator {
+ public:
+  explicit Estimator(const Cut& cut) : cut_(cut), kernel_(cut.kernel), ranges_(cut.kernel) {}
+
+  std::optional<std::int64_t> cost_of(ir::RegionId region) {
+    constexpr std::int64_t most = 1 << 28;
+    std::int64_t cost = 0;
+    for (const ir::Value value : kernel_.regions[region]) {
+      const ir::Inst& inst = kernel_[value];
+      std::int64_t own = 1;
+      const ir::RegionId callee = inst.op == Op::call ? kernel_.functions[inst.immediate].body : ir::none;
+      for (const ir::RegionId inner : {callee, inst.regions[0], inst.regions[1]}) {
+        const std::optional<std::int64_t> nested = inner == ir::none ? 0 : cost_of(inner);
+        if (!nested) return std::nullopt;
+        own += *nested;
+      }
+      if (inst.op == Op::loop && !passes::runs_once(kernel_, value)) return std::nullopt;
+      const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? most_rounds(value) : 1;
+      if (!rounds) return std::nullopt;
+      cost = std::min(cost + own * std::min(*rounds, most), most);
+    }
+    return cost;
+  }
+
+ private:
+  /// Whether the value is an end of the span, which is at most clamped and converted.
+  bool ends_span(ir::Value value) const {
+    const ir::Inst& inst = kernel_[value];
+    const bool keeps = inst.op == Op::min || inst.op == Op::max || inst.op == Op::convert;
+    return keeps ? ends_span(inst.operands[0]) : inst.op == Op::param && cut_.longest_span > 0;
+  }
+
+  std::optional<std::int64_t> most_rounds(ir::Value loop) {
+    const std::int64_t width = kernel_.settings.cube_dim.x;
+    if (const std::optional<std::int64_t> known = passes::known_rounds(kernel_, loop)) return known;
+    if (ends_span(kernel_[loop].operands[1])) return width / cut_.lanes;
+    const passes::Range counter = ranges_[loop];
+    return counter.within({0, width}) ? std::optional(static_cast<std::int64_t>(counter.high) + 1) : std::nullopt;
+  }
+
+  const Cut& cut_;
+  const Kernel& kernel_;
+  passes::Ranges ranges_;
+};
 
 }  // namespace
 
@@ -161,24 +205,23 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
 }
 
 Program plan_program(const Kernel& kernel, const Target& target) {
-  const Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
+  Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
   if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main)};
-  const bool in_spans = can_run_in_spans(optimised, target);
-  std::optional<passes::Assumed> assumed =
-      in_spans ? passes::assume_checks_of_span(optimised) : passes::assume_checks(optimised, passes::Extent::cube);
+  // The ends of a span must be those of gangs.
+  const bool has_whole_gangs = kernel.settings.cube_dim.x % choose_lanes(optimised, target, 1) == 0;
+  std::optional<Kernel> fused = has_whole_gangs ? passes::fuse_cubes(optimised) : std::nullopt;
+  const bool is_fused = fused.has_value();
+  if (fused) optimised = std::move(*fused);
+
+  using passes::Extent;
+  const Extent extent = is_fused ? Extent::units : is_linear_in_cube(optimised) ? Extent::cubes : Extent::cube;
+  std::optional<passes::Assumed> assumed = passes::assume_checks(optimised, extent);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 0;
-  if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, Role::main)};
-  Program program{cut(optimised, target, Role::edge, in_spans), cut(assumed->kernel, target, Role::main, in_spans),
-                  std::move(assumed->test), assumed->holds};
-  constexpr int most_spans = 32;
-  const auto width = static_cast<int>(kernel.settings.cube_dim.x);
-  if (in_spans) program.shortest_span = std::max({program.general.lanes, program.interior->lanes, width / most_spans});
-  return program;
+  if (certain) return {cut(*certain == 1 ? assumed->kernel : optimised, target, Role::main, is_fused)};
+  return {cut(optimised, target, Role::edge, is_fused), cut(assumed->kernel, target, Role::main, is_fused),
+          std::move(assumed->test), assumed->holds, extent};
 }
 
-std::int64_t estimate_cost(const Cut& cut) {
-  passes::Ranges ranges(cut.kernel);
-  return cost_of(cut.kernel, ranges, Kernel::body).value_or(-1);
-}
+std::int64_t estimate_cost(const Cut& cut) { return Estimator(cut).cost_of(Kernel::body).value_or(-1); }
 
 }  // namespace cubelet::cpu

@@ -9,7 +9,7 @@ LLVMTypeRef component_type(LLVMTypeRef type) {
   return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
 }
 
-Ref repeat(Ref scalar, int length) {
+Ref repeated(Ref scalar, int length) {
   std::vector<Ref> components(length, scalar);
   return LLVMConstVector(components.data(), length);
 }
@@ -69,18 +69,18 @@ Ref Code::constant(Elem elem, ir::Bits bits) const {
 }
 
 Ref Code::constant_vector(Elem elem, int length, ir::Bits bits) const {
-  if (elem != Elem::boolean) return repeat(constant(elem, bits), length);
+  if (elem != Elem::boolean) return repeated(constant(elem, bits), length);
   return bits == 0 ? LLVMConstNull(vector_type(elem, length)) : LLVMConstAllOnes(vector_type(elem, length));
 }
 
 Ref Code::number_like(Ref like, std::int64_t value) {
   Ref scalar = LLVMConstInt(component_type(LLVMTypeOf(like)), value, 1);
-  return is_vector(like) ? repeat(scalar, length_of(like)) : scalar;
+  return is_vector(like) ? repeated(scalar, length_of(like)) : scalar;
 }
 
 Ref Code::real_like(Ref like, double value) {
   Ref scalar = LLVMConstReal(component_type(LLVMTypeOf(like)), value);
-  return is_vector(like) ? repeat(scalar, length_of(like)) : scalar;
+  return is_vector(like) ? repeated(scalar, length_of(like)) : scalar;
 }
 
 Ref Code::integers(LLVMTypeRef scalar, std::span<const std::int64_t> values) {

@@ -143,6 +143,16 @@ class Code {
     go_to(after);
     resume(after);
   }
+  Ref likely(Ref condition) { return intrinsic("llvm.expect", {condition, integer(1, 1)}); }
+  /// Emits a loop that runs `round`, and again for as long as that gives true.
+  template <class Round>
+  void repeat(Round round) {
+    Block head = add_block(), after = add_block();
+    go_to(head);
+    resume(head);
+    branch(round(), head, after);
+    resume(after);
+  }
   /// Emits a loop that runs `body(lane)` for each lane that is on, in order.
   template <class Body>
   void for_each_lane(Ref mask, int lanes, Body body) {

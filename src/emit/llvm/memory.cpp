@@ -146,8 +146,7 @@ Ref Body::emit_load(Value load) {
   // In scalar code, a branch that is foreseen costs least.
   if (lanes_ == 1 && is_uniform(guard) && kernel_.constant(guard) != 1) {
     Ref result = code_.variable(LLVMConstNull(type));
-    Ref likely = code_.intrinsic("llvm.expect", {held(guard), code_.integer(1, 1)});
-    code_.if_else(likely, [&] { code_.set(result, code_.load(type, pointer)); }, [] {});
+    code_.if_else(code_.likely(held(guard)), [&] { code_.set(result, code_.load(type, pointer)); }, [] {});
     return from_memory(code_.get(result), elem);
   }
   if (kernel_.constant(guard) != 1) {

@@ -26,19 +26,16 @@ class ProgramEmitter {
     Code code(module_, target_, symbol_, nothing_, {pointer_, word_, word_, word_, word_, pointer_});
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
-    Ref next = code.variable(parameter(1));
-    Block head = code.add_block(), done = code.add_block();
-    code.go_to(head);
-    code.resume(head);
-    Ref x = code.get(next);
-    Frame frame{.launch = parameter(0), .scratch = parameter(5), .cube_pos = {x, parameter(3), parameter(4)}};
+    Frame frame{.launch = parameter(0), .scratch = parameter(5), .cube_pos = {parameter(1), parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
-    frame.parameters = {LLVMConstInt(index_, 0, 0),
-                        LLVMConstInt(index_, program_.general.kernel.settings.cube_dim.x, 0)};
-    emit_choice(code, frame);
-    code.set(next, code.binary(LLVMAdd, x, code.integer(64, 1)));
-    code.branch(code.compare(LLVMIntSLT, code.get(next), parameter(2)), head, done);
-    code.resume(done);
+    // From here on, a position counts units if the cubes were fused, and cubes if not.
+    Ref scale = code.integer(64, is_fused() ? program_.general.kernel.settings.cube_dim.x : 1);
+    Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
+    if (program_.interior) {
+      emit_row(code, frame, first, end);
+    } else {
+      emit_pieces(code, frame, program_.general, first, end, [&](const Frame& piece) { emit_cube(code, program_.general, piece); });
+    }
     LLVMBuildRetVoid(code.builder);
     return scratch_bytes_;
   }
@@ -67,7 +64,7 @@ class ProgramEmitter {
     scratch_bytes_ = test.scratch_bytes;
     Body body(code, lines_, test, frame);
     body.emit(ir::Kernel::body);
-    return code.intrinsic("llvm.expect", {body.held(program_.holds), code.integer(1, 1)});
+    return body.held(program_.holds);
   }
 
   void call_edge(Code& code, const Frame& frame) {
@@ -77,50 +74,72 @@ class ProgramEmitter {
                      frame.parameters[0], frame.parameters[1]});
   }
 
-  void emit_choice(Code& code, const Frame& frame) {
-    if (!program_.interior) return emit_cube(code, program_.general, frame);
-    if (program_.shortest_span > 0) return emit_spans(code, frame);
-    code.if_else(
-        emit_test(code, frame), [&] { emit_cube(code, *program_.interior, frame); }, [&] { call_edge(code, frame); });
+  bool is_fused() const { return program_.general.longest_span > 0; }
+
+  Frame frame_for(Code& code, Frame frame, Ref first, Ref end) const {
+    frame.parameters = {code.cast(LLVMTrunc, first, index_), code.cast(LLVMTrunc, end, index_)};
+    frame.cube_pos[0] = frame.parameters[0];
+    return frame;
   }
 
-  /// A span that fails the test is halved, until it is the shortest and goes to the edge. After two of those in a row,
-  /// so does the rest of the cube.
-  void emit_spans(Code& code, Frame frame) {
-    Ref zero = frame.parameters[0], width = frame.parameters[1];
-    Ref next = code.variable(zero), length = code.variable(width), has_failed = code.variable(code.integer(1, 0));
-    Block head = code.add_block(), failed = code.add_block(), halve = code.add_block(), edge = code.add_block();
-    Block interior = code.add_block(), advance = code.add_block(), done = code.add_block();
-    code.go_to(head);
-    code.resume(head);
-    Ref first = code.get(next), units = code.get(length), end = code.binary(LLVMAdd, first, units);
-    frame.parameters = {first, end};
-    code.branch(emit_test(code, frame), interior, failed);
+  /// Runs positions, of which there are some, in pieces as long as `cut` takes.
+  template <class Run>
+  void emit_pieces(Code& code, const Frame& frame, const Cut& cut, Ref first, Ref end, Run run) {
+    Ref next = code.variable(first);
+    code.repeat([&] {
+      Ref start = code.get(next), stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.longest_span, 1)));
+      if (is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
+      run(frame_for(code, frame, start, stop));
+      code.set(next, stop);
+      return code.compare(LLVMIntSLT, stop, end);
+    });
+  }
 
-    code.resume(failed);
-    code.branch(code.compare(LLVMIntSGT, units, Code::number_like(units, program_.shortest_span)), halve, edge);
-    code.resume(halve);
-    code.set(length, code.binary(LLVMLShr, units, Code::number_like(units, 1)));
-    code.go_to(head);
+  /// How far from `first` the test holds, in whole steps. It tries one step, then all, and then backs off from the end,
+  /// near which the data usually ends.
+  Ref emit_search(Code& code, const Frame& frame, Ref first, Ref end, std::int64_t step) {
+    const auto plus = [&](Ref a, std::int64_t b) { return code.binary(LLVMAdd, a, code.integer(64, b)); };
+    if (program_.extent == passes::Extent::cube)
+      return code.select(emit_test(code, frame_for(code, frame, first, end)), plus(first, 1), first);
+    Ref good = code.variable(first), bad = code.variable(plus(end, step));
+    Ref probe = code.variable(plus(first, step)), retreat = code.variable(code.integer(64, step));
+    code.repeat([&] {
+      Ref tried = code.get(probe), holds = emit_test(code, frame_for(code, frame, first, tried));
+      Ref low = code.select(holds, tried, code.get(good)), high = code.select(holds, code.get(bad), tried);
+      Ref gap = code.binary(LLVMSub, high, low), back = code.get(retreat);
+      Ref half = code.binary(LLVMAnd, code.binary(LLVMLShr, gap, code.integer(64, 1)), code.integer(64, -step));
+      back = code.intrinsic("llvm.smin", {back, half});
+      code.set(good, low);
+      code.set(bad, high);
+      code.set(probe, code.binary(LLVMSub, high, back));
+      code.set(retreat, code.binary(LLVMAdd, back, back));
+      return code.compare(LLVMIntSGT, gap, code.integer(64, step));
+    });
+    return code.get(good);
+  }
 
-    code.resume(interior);
-    emit_cube(code, *program_.interior, frame);
-    code.set(next, end);
-    code.set(has_failed, code.integer(1, 0));
-    code.go_to(advance);
-
-    code.resume(edge);
-    frame.parameters[1] = code.select(code.get(has_failed), width, end);
-    call_edge(code, frame);
-    code.set(next, frame.parameters[1]);
-    code.set(has_failed, code.integer(1, 1));
-    code.go_to(advance);
-
-    code.resume(advance);
-    Ref reached = code.get(next);
-    code.set(length, code.binary(LLVMAnd, reached, code.binary(LLVMSub, zero, reached)));  // Its lowest bit.
-    code.branch(code.compare(LLVMIntSLT, reached, width), head, done);
-    code.resume(done);
+  /// Runs the interior as far as the test holds, and the edge where it does not. Each time in a row that it fails, the
+  /// edge of fused cubes takes twice as many gangs.
+  void emit_row(Code& code, const Frame& frame, Ref first, Ref end) {
+    const std::int64_t step = is_fused() ? std::max(program_.general.lanes, program_.interior->lanes) : 1;
+    Ref next = code.variable(first), edge_length = code.variable(code.integer(64, step));
+    code.repeat([&] {
+      Ref start = code.get(next), reach = emit_search(code, frame, start, end, step);
+      const auto run_interior = [&] {
+        const Cut& cut = *program_.interior;
+        emit_pieces(code, frame, cut, start, reach, [&](const Frame& piece) { emit_cube(code, cut, piece); });
+        code.set(next, reach);
+        code.set(edge_length, code.integer(64, step));
+      };
+      const auto run_edge = [&] {
+        Ref length = code.get(edge_length), stop = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, length), end});
+        emit_pieces(code, frame, program_.general, start, stop, [&](const Frame& piece) { call_edge(code, piece); });
+        code.set(next, stop);
+        if (is_fused()) code.set(edge_length, code.binary(LLVMAdd, length, length));
+      };
+      code.if_else(code.likely(code.compare(LLVMIntSGT, reach, start)), run_interior, run_edge);
+      return code.compare(LLVMIntSLT, code.get(next), end);
+    });
   }
 
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {

@@ -5,7 +5,7 @@
 
 #include "emit/llvm/slow_path.hpp"
 #include "emit/llvm/target.hpp"
-#include "ir/kernel.hpp"
+#include "passes/passes.hpp"
 
 namespace cubelet::cpu {
 
@@ -13,16 +13,16 @@ namespace cubelet::cpu {
 struct Cut {
   ir::Kernel kernel;
   int lanes = 1;
+  std::int64_t longest_span = 0;  ///< If its cubes were fused, the most units along x that it runs at once.
 };
 
 struct Program {
   Cut general;
-  /// Without bounds checks, for the cubes for which `holds` of `test` is true.
+  /// Without bounds checks, for the part of a row of cubes for which `holds` of `test` is true.
   std::optional<Cut> interior = {};
   ir::Kernel test = {};
   ir::Value holds = ir::none;
-  /// If not 0, all three take a `Span`, whose ends are multiples of this. The cube's width is a power of two.
-  int shortest_span = 0;
+  passes::Extent extent = passes::Extent::cube;  ///< Of one test.
   SlowPathObserver observer = {};
 };
 

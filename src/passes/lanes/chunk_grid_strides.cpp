@@ -10,6 +10,7 @@
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/slopes.hpp"
 #include "passes/passes.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -105,9 +106,8 @@ void emit_chunk(ir::Rewriter& out, Value loop, std::uint64_t axis) {
 }  // namespace
 
 Kernel chunk_grid_strides(const Kernel& kernel) {
-  const auto has = [&](Op op) { return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; }); };
   const Dim3 dim = kernel.settings.cube_dim;
-  if (dim.x != dim.product() || !has(Op::cube_count) || !has(Op::for_)) return kernel;
+  if (dim.x != dim.product() || !has_op(kernel, Op::cube_count) || !has_op(kernel, Op::for_)) return kernel;
   const bool is_plain = !contains(kernel, [](const ir::Inst& inst) {
     return !ir::is_pure(inst.op) && !ir::is_access(inst.op) && ir::info(inst.op).effect != ir::Effect::variable &&
            inst.op != Op::if_ && inst.op != Op::for_;

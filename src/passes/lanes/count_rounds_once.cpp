@@ -95,7 +95,7 @@ Kernel split_exits(const Kernel& kernel, int lanes) {
 }  // namespace
 
 Kernel count_rounds_once(const Kernel& kernel, int lanes) {
-  if (!contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::break_; })) return kernel;
+  if (!has_op(kernel, Op::break_)) return kernel;
   return remove_dead_code(split_exits(checked(CounterTwinner(kernel, lanes).run(), "count_rounds_once"), lanes));
 }
 

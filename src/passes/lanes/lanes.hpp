@@ -12,11 +12,11 @@ ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
 // On a kernel that was optimised, before it is cut into gangs.
 
-/// `assume_checks` for a `Span` of a cube, which the test takes as its parameters.
-std::optional<Assumed> assume_checks_of_span(const ir::Kernel& kernel);
+/// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
+std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 
 /// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
-ir::Kernel sweep_loops(const ir::Kernel& kernel);
+ir::Kernel sweep_loops(const ir::Kernel& kernel, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 

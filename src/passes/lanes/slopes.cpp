@@ -19,6 +19,7 @@ Slope of_number(std::int64_t value) {
 
 Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector<Slope>& slopes) {
   if (inst.op == Op::for_) return slopes[inst.operands[2]].is(0) ? slopes[inst.operands[0]] : irregular;
+  if (inst.op == Op::param) return {};
   if (!ir::is_pure(inst.op) && inst.op != Op::load) return irregular;
   const auto operands = std::span(inst.operands).first(inst.op == Op::load ? 1 : inst.operands.size());
   if (std::ranges::all_of(operands, [&](Value operand) { return slopes[operand].is(0); })) return {};
@@ -48,7 +49,7 @@ std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel) {
   std::vector<Slope> slopes(kernel.insts.size(), irregular);
   walk(kernel, ir::Kernel::body, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    slopes[value] = inst.op == Op::unit_pos && inst.immediate == 0 ? of_number(1) : slope_of(kernel, inst, slopes);
+    slopes[value] = is_own_position(inst) && inst.immediate == 0 ? of_number(1) : slope_of(kernel, inst, slopes);
   });
   return slopes;
 }

@@ -12,6 +12,7 @@
 //                                         }
 #include <algorithm>
 
+#include "passes/gang_loop.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/slopes.hpp"
 #include "passes/passes.hpp"
@@ -54,10 +55,14 @@ class Sweeper final : public ir::Rewriter {
     return follows(follows, value);
   }
 
-  /// A formula as one unit of the cube has it.
+  /// A formula as one unit of the cube has it. Of fused cubes, that unit is always in the middle along x.
   Value in_unit(Value value, const Dim3& unit) {
     ir::Inst inst = source[value];
     if (inst.op == Op::unit_pos) return integer(inst.type, unit[static_cast<int>(inst.immediate)]);
+    if (inst.op == Op::absolute_pos) {
+      const Span span = Span::parameters(*this, inst.op);
+      return apply(Op::add, span.first, apply_integer(Op::shift_right, apply(Op::sub, span.end, span.first), 1));
+    }
     for (Value& part : inst.operands) part = in_unit(part, unit);
     inst.natural = false;
     return append(std::move(inst));
@@ -193,13 +198,10 @@ class Sweeper final : public ir::Rewriter {
 
 }  // namespace
 
-Kernel sweep_loops(const Kernel& kernel) {
+Kernel sweep_loops(const Kernel& kernel, bool is_fused) {
+  const bool is_small = !is_fused && kernel.settings.cube_dim.product() < fewest_units;
   // With a barrier, each unit of the cube would need its own copy of local memory.
-  const std::vector<std::uint32_t> used = memories_used(kernel, Kernel::body);
-  const bool has_local =
-      std::ranges::any_of(used, [&](auto m) { return kernel.memories[m].space == ir::Space::local; });
-  const bool has_loop = contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::for_; });
-  if (!has_loop || has_local || kernel.settings.cube_dim.product() < fewest_units) return kernel;
+  if (is_small || !has_op(kernel, Op::for_) || uses_space(kernel, ir::Space::local)) return kernel;
   const Kernel prepared = promote_variables(remove_returns(kernel));
   Sweeper sweeper(prepared);
   const Kernel swept = checked(sweeper.run(), "sweep_loops");
