@@ -170,9 +170,16 @@ Interval Bounds::of(Value value) {
     const bool cannot_wrap =
         ir::size_of(kernel_.type_of(value)) < 8 && (kernel_[value].natural || is_known_ahead(value));
     const bool picks = kernel_[value].op == Op::min || kernel_[value].op == Op::max;
+    // That data of any size does not wrap would be a bad bet.
+    const auto stays = [&](Bound low, Bound high) {
+      Requirements own;
+      if (!require(own, low, high) || (!own.empty() && (low.loose || high.loose))) return false;
+      merge(derived->requirements, own);
+      return true;
+    };
     if (cannot_wrap || picks ||
-        (require(derived->requirements, number(std::max<Wide>(type.low, -limit)), derived->low) &&
-         require(derived->requirements, derived->high, number(std::min<Wide>(type.high, limit))))) {
+        (stays(number(std::max<Wide>(type.low, -limit)), derived->low) &&
+         stays(derived->high, number(std::min<Wide>(type.high, limit))))) {
       interval = *derived;
     }
   }

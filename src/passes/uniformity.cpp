@@ -29,6 +29,14 @@ std::int64_t offset_in(const Spread& spread, int lane) { return spread.offsets.e
 
 }  // namespace
 
+std::optional<std::int64_t> Spread::stride() const {
+  if (varying) return std::nullopt;
+  for (std::int64_t lane = 2; lane < std::ssize(offsets); ++lane) {
+    if (offsets[lane] != lane * offsets[1]) return std::nullopt;
+  }
+  return offsets.empty() ? 0 : offsets[1];
+}
+
 Uniformity::Uniformity(const ir::Kernel& kernel, int lanes)
     : kernel_(kernel), lanes_(lanes), ranges_(kernel), spreads_(kernel.insts.size()), depths_(kernel.insts.size()) {
   for (auto* flags : {&leaves_apart_, &jumps_apart_, &skips_apart_, &is_partial_, &is_merged_, &is_read_at_home_}) {

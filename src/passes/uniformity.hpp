@@ -14,6 +14,8 @@ struct Spread {
   int zero_bits = 0;                       ///< So many low bits of lane 0's value are 0.
 
   bool is_uniform() const { return !varying && offsets.empty(); }
+  /// By how much each lane exceeds the one before, if that is the same for all.
+  std::optional<std::int64_t> stride() const;
   bool operator==(const Spread&) const = default;
 };
 

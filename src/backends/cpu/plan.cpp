@@ -83,8 +83,9 @@ bool waits_on_latency(const Kernel& kernel) {
 /// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
 int lanes_for_gathers(const Kernel& gangs, int lanes) {
   constexpr int most_rows = 8;
-  if (passes::is_bound_by_gathers(gangs, lanes)) return 1;
-  return lanes > most_rows && passes::walks_along_rows(gangs, lanes) ? most_rows : lanes;
+  const passes::Uniformity uniformity = passes::Uniformity::across_lanes(gangs, lanes);
+  if (passes::is_bound_by_gathers(gangs, uniformity)) return 1;
+  return lanes > most_rows && passes::walks_along_rows(gangs, uniformity) ? most_rows : lanes;
 }
 
 /// How many units along x a thread takes at once, of fused cubes. Long runs are best for memory, unless the rows of a
@@ -123,7 +124,8 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused 
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
   }
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
-  gangs = passes::count_rounds_once(passes::merge_gathers(gangs, lanes), lanes);
+  gangs = passes::merge_neighbours(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
+  gangs = passes::count_rounds_once(gangs, lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes, span};
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "emit/llvm/blocks.hpp"
+
 namespace cubelet::cpu {
 namespace {
 
@@ -38,7 +40,7 @@ class Accessor {
     if (access_.mask == nullptr || fits_margin()) return load_whole();
     if (has_masked_moves() && is_dense())
       return code_.shuffle(load_masked(access_.base, window_mask()), access_.offsets);
-    const auto load_and_mask = [&] { return code_.select(access_.mask, load_whole(), LLVMConstNull(type_)); };
+    const auto load_and_mask = [&] { return code_.zero_unless(access_.mask, load_whole()); };
     return choose(can_read_whole(), load_and_mask, [&] { return load_by_lane(); });
   }
 
@@ -64,28 +66,14 @@ class Accessor {
     code_.if_else(code_.all(access_.mask), [&] { store_whole(values); }, store_some);
   }
 
-  /// Each block of four lanes is a square, which takes two rounds of shuffles.
-  std::vector<Ref> load_transposed() {
-    note(SlowPath::unknown_addresses);
-    const std::vector<Ref> places = safe_addresses(true);
-    std::vector<Ref> rows;
-    for (int row = 0; row < 4; ++row) {
-      std::vector<Ref> blocks;
-      for (int lane = row; lane < count_; lane += 4)
-        blocks.push_back(code_.load(LLVMVectorType(access_.scalar, 4), places[lane]));
-      rows.push_back(code_.concatenate(blocks));
-    }
-    const auto mix = [&](Ref first, Ref second, std::array<int, 4> picks) {
-      const auto source = [&](int i) { return i / 4 * 4 + picks[i % 4] % 4 + picks[i % 4] / 4 * count_; };
-      return code_.shuffle(first, sequence(count_, source), second);
-    };
-    std::vector<Ref> components;
-    for (const std::array<int, 4> half : {std::array{0, 4, 1, 5}, std::array{2, 6, 3, 7}}) {
-      Ref upper = mix(rows[0], rows[1], half), lower = mix(rows[2], rows[3], half);
-      for (const std::array<int, 4> pair : {std::array{0, 1, 4, 5}, std::array{2, 3, 6, 7}})
-        components.push_back(code_.select(access_.mask, mix(upper, lower, pair), LLVMConstNull(type_)));
-    }
-    return components;
+  /// No branches: a lane that is off has the first element.
+  std::vector<Ref> addresses() {
+    std::vector<Ref> places;
+    for (const std::int64_t offset : access_.offsets) places.push_back(address(offset));
+    if (access_.positions == nullptr) return places;
+    for (Ref position : scalars_of(code_.zero_unless(access_.mask, access_.positions)))
+      places.push_back(code_.offset(access_.base, position_type(), position));
+    return places;
   }
 
  private:
@@ -96,7 +84,9 @@ class Accessor {
   void note_moves(std::size_t moves) const {
     if (moves > 2 && 2 * moves > static_cast<std::size_t>(count_)) note(SlowPath::distant_addresses);
   }
-  Ref alignment() const { return code_.integer(32, access_.scalar_bytes); }
+  int position_bytes() const { return access_.position_bytes != 0 ? access_.position_bytes : access_.scalar_bytes; }
+  LLVMTypeRef position_type() const { return code_.integer_type(8 * position_bytes()); }
+  Ref alignment() const { return code_.integer(32, position_bytes()); }
   bool is_wide() const { return access_.scalar_bytes >= 4; }
   bool has_masked_moves() const {
     return code_.target.isa == Isa::avx512 || (code_.target.isa == Isa::avx2 && is_wide());
@@ -104,7 +94,7 @@ class Accessor {
   /// Whether the lanes that are off can be accessed too, since they are so near one that is on.
   bool fits_margin() const { return access_.is_private && span_ * access_.scalar_bytes <= scratch_margin; }
   Ref address(std::int64_t offset) { return code_.offset(access_.base, access_.scalar, code_.integer(64, offset)); }
-  Ref address(Ref base, Ref position) { return code_.offset(base, access_.scalar, code_.resize(position, 64, true)); }
+  Ref address(Ref base, Ref position) { return code_.offset(base, position_type(), code_.resize(position, 64, true)); }
   Ref first_address() { return address(access_.base, code_.extract(access_.positions, 0)); }
 
   template <class First, class Second>
@@ -156,9 +146,37 @@ class Accessor {
     return code_.to_mask(code_.compare(LLVMIntEQ, positions, expected));
   }
 
+  /// Narrow scalars a short stride apart are nearly always widened next. If each four lie within 16 bytes, one shuffle
+  /// within blocks both picks and widens them. Null if they do not.
+  Ref load_into_words() {
+    const int length = block_bytes / access_.scalar_bytes, in_word = length / 4;
+    if (is_wide() || count_ % 4 != 0 || span_ < std::max(length, count_)) return nullptr;
+    std::vector<std::int64_t> starts;
+    for (int first = 0; first < count_; first += 4) {
+      const auto [least, most] = std::ranges::minmax(std::span(access_.offsets).subspan(first, 4));
+      if (most - least >= length) return nullptr;
+      starts.push_back(std::min(least, span_ - length));
+    }
+    const int blocks_in_part = std::gcd(count_ / 4, code_.target.register_bytes() / block_bytes);
+    std::vector<Ref> parts;
+    for (int first = 0; first < count_ / 4; first += blocks_in_part) {
+      std::vector<Ref> blocks;
+      for (int k = 0; k < blocks_in_part; ++k)
+        blocks.push_back(code_.load(LLVMVectorType(access_.scalar, length), address(starts[first + k])));
+      const auto source = [&](int i) -> std::int64_t {
+        const int lane = 4 * first + i / in_word;
+        return i % in_word != 0 ? blocks_in_part * length : i / length * length + access_.offsets[lane] - starts[lane / 4];
+      };
+      parts.push_back(code_.cast(LLVMBitCast, code_.shuffle(code_.concatenate(blocks), sequence(blocks_in_part * length, source)),
+                                 LLVMVectorType(code_.integer_type(32), 4 * blocks_in_part)));
+    }
+    return code_.slice(code_.concatenate(parts), 0, count_);
+  }
+
   /// Covers the offsets with windows of a register or less, none of which reaches past the ends, and shuffles those.
   Ref load_whole() {
     if (span_ == count_) return code_.shuffle(code_.load(type_, access_.base), access_.offsets);
+    if (Ref words = load_into_words()) return code_.resize(words, 8 * access_.scalar_bytes, false);
     const std::vector<std::int64_t> needed = sorted_offsets();
     std::int64_t length = std::min<std::int64_t>(code_.target.register_bytes() / access_.scalar_bytes, span_);
     std::vector<std::int64_t> starts;
@@ -224,14 +242,14 @@ class Accessor {
   Ref move_by_lane(Ref values, Move move) {
     Ref positions =
         access_.positions != nullptr ? access_.positions : Code::integers(code_.integer_type(32), access_.offsets);
-    LLVMTypeRef position_type = LLVMGetElementType(LLVMTypeOf(positions));
+    LLVMTypeRef index = LLVMGetElementType(LLVMTypeOf(positions));
     Ref position_array = code_.spill(positions, positions_slot), value_array = code_.spill(values, values_slot);
     constexpr int word = 64;
     for (int first = 0; first < count_; first += word) {
       const int part = std::min(word, count_ - first);
       code_.for_each_lane(code_.slice(access_.mask, first, part), part, [&](Ref in_part) {
         Ref scalar = code_.binary(LLVMAdd, in_part, code_.integer(64, first));
-        Ref position = code_.load(position_type, code_.offset(position_array, position_type, scalar));
+        Ref position = code_.load(index, code_.offset(position_array, index, scalar));
         move(address(access_.base, position), code_.offset(value_array, access_.scalar, scalar));
       });
     }
@@ -252,46 +270,48 @@ class Accessor {
                                    : code_.to_bools(access_.mask);
   }
 
-  /// No branches: a lane that is off reads the first elements, which exist if any lane is on.
-  std::vector<Ref> safe_addresses(bool may_be_negative) {
-    Ref positions = code_.select(access_.mask, access_.positions, Code::zero_like(access_.positions));
-    Ref base =
-        access_.mask == nullptr ? access_.base : code_.select(code_.any(access_.mask), access_.base, zero_page(code_));
-    std::vector<Ref> places;
-    for (int i = 0; i < count_; ++i)
-      places.push_back(
-          code_.offset(base, access_.scalar, code_.resize(code_.extract(positions, i), 64, may_be_negative)));
-    return places;
+  /// The positions, widened. Leaving the vector unit is what costs most, so those of 32 bits leave in pairs.
+  std::vector<Ref> scalars_of(Ref positions) {
+    const bool is_signed = access_.may_be_negative;
+    std::vector<Ref> scalars;
+    if (count_ % 2 != 0 || LLVMGetElementType(LLVMTypeOf(positions)) != code_.integer_type(32)) {
+      for (int i = 0; i < count_; ++i) scalars.push_back(code_.resize(code_.extract(positions, i), 64, is_signed));
+      return scalars;
+    }
+    Ref pairs = code_.cast(LLVMBitCast, positions, LLVMVectorType(code_.integer_type(64), count_ / 2));
+    for (int i = 0; i < count_ / 2; ++i) {
+      Ref pair = code_.opaque(code_.extract(pairs, i));
+      scalars.push_back(code_.resize(code_.resize(pair, 32, false), 64, is_signed));
+      scalars.push_back(code_.binary(is_signed ? LLVMAShr : LLVMLShr, pair, code_.integer(64, 32)));
+    }
+    return scalars;
   }
 
   Ref gather() {
-    // Only Intel's AVX2 gathers beat scalar loads, and LLVM uses them only where it knows the processor.
-    const std::string& processor = code_.target.processor;
-    const bool is_quick =
-        code_.target.isa == Isa::avx512 ||
-        (code_.target.isa == Isa::avx2 && (processor.ends_with("lake") || processor.starts_with("skylake")));
-    if (is_quick && is_wide()) {
-      Ref pointers = code_.offset(access_.base, access_.scalar, access_.positions);
+    if (code_.target.has_quick_gathers() && is_wide()) {
+      Ref pointers = code_.offset(access_.base, position_type(), access_.positions);
       return code_.intrinsic("llvm.masked.gather", {pointers, alignment(), bools(), LLVMConstNull(type_)},
                              {type_, LLVMTypeOf(pointers)});
     }
-    const std::vector<Ref> places = safe_addresses(false);
+    const std::vector<Ref> places = addresses();
     Ref result = LLVMConstNull(type_);
     for (int i = 0; i < count_; ++i) result = code_.insert(result, i, code_.load(access_.scalar, places[i]));
-    return code_.select(access_.mask, result, LLVMConstNull(type_));
+    return code_.zero_unless(access_.mask, result);
   }
 
   void scatter(Ref values) {
     if (code_.target.isa == Isa::avx512 && is_wide()) {
-      Ref pointers = code_.offset(access_.base, access_.scalar, access_.positions);
+      Ref pointers = code_.offset(access_.base, position_type(), access_.positions);
       code_.intrinsic("llvm.masked.scatter", {values, pointers, alignment(), bools()}, {type_, LLVMTypeOf(pointers)});
       return;
     }
-    if (access_.mask != nullptr) return store_by_lane(values);
-    for (int i = 0; i < count_; ++i) {
-      Ref place = address(access_.base, code_.extract(access_.positions, i));
-      code_.store(code_.extract(values, i), place);
-    }
+    const auto store_all = [&] {
+      const std::vector<Ref> positions = scalars_of(access_.positions);
+      for (int i = 0; i < count_; ++i)
+        code_.store(code_.extract(values, i), code_.offset(access_.base, position_type(), positions[i]));
+    };
+    if (access_.mask == nullptr) return store_all();
+    code_.if_else(code_.all(access_.mask), store_all, [&] { store_by_lane(values); });
   }
 
   Code& code_;
@@ -305,9 +325,7 @@ class Accessor {
 
 Ref emit_load(Code& code, const Access& access) { return Accessor(code, access).load(); }
 
-std::vector<Ref> emit_transposed_load(Code& code, const Access& access) {
-  return Accessor(code, access).load_transposed();
-}
+std::vector<Ref> emit_addresses(Code& code, const Access& access) { return Accessor(code, access).addresses(); }
 
 void emit_store(Code& code, const Access& access, Ref values) { Accessor(code, access).store(values); }
 

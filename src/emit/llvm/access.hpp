@@ -17,7 +17,9 @@ struct Access {
   Ref base = nullptr;
   /// Where each scalar is, counted from `base`: either numbers, of which the least is 0, or a vector of integers.
   std::vector<std::int64_t> offsets = {};
-  Ref positions = nullptr;
+  Ref positions = nullptr;  ///< If a lane is off, `base` itself must be readable.
+  int position_bytes = 0;   ///< What one of them stands for, if that is less than a scalar.
+  bool may_be_negative = false;
   Ref mask = nullptr;  ///< For each scalar.
   /// It is in scratch memory, which no other thread sees, and some lane is on.
   bool is_private = false;
@@ -27,8 +29,8 @@ struct Access {
 
 /// A scalar that is masked off reads as 0, unless the access is private.
 Ref emit_load(Code& code, const Access& access);
-/// Four neighbouring scalars of 4 bytes from each of `positions`, as a vector for each of the four.
-std::vector<Ref> emit_transposed_load(Code& code, const Access& access);
+/// Where each scalar is. One that is masked off is at `base` if `positions` are given.
+std::vector<Ref> emit_addresses(Code& code, const Access& access);
 /// Of several scalars with one address, the last is stored.
 void emit_store(Code& code, const Access& access, Ref values);
 

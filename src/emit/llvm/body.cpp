@@ -13,6 +13,13 @@ namespace cubelet::cpu {
 using ir::Op;
 using ir::Value;
 
+namespace {
+
+/// Shifts take such a vector apart and put it together more quickly than shuffles do.
+bool fills_word(ir::Type type) { return ir::size_of(type) == 4 && type.width > 1 && type.elem != Elem::boolean; }
+
+}  // namespace
+
 Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
     : kernel(cut),
       lanes(gang_lanes),
@@ -22,10 +29,14 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       info(cut),
       parts(cut, result),
       is_used(cut.insts.size()),
+      is_used_whole(cut.insts.size()),
       scratch_offsets(cut.memories.size()),
       tables(cut.memories.size()) {
   walk(cut, [&](Value value) {
-    for (const Value operand : cut[value].operands) is_used[operand] = true;
+    for (const Value operand : cut[value].operands) {
+ is_used[operand] = true;
+ if (cut[value].op != Op::extract) is_used_whole[operand] = true;
+ }
   });
   for (const ir::Function& function : cut.functions) {
     if (function.result != ir::none) is_used[function.result] = true;
@@ -233,11 +244,25 @@ Ref Body::emit_vector(Value value) {
     if (!varies) return from_component(code_.extract(held(inst.operands[0]), component), elem);
     if (const auto found = components_.find(inst.operands[0]); found != components_.end())
       return found->second[component];
+    if (const ir::Type whole = kernel_.type_of(inst.operands[0]); fills_word(whole)) {
+      Ref words = code_.cast(LLVMBitCast, varying(inst.operands[0]), code_.vector_type(Elem::i32, lanes_));
+      const int bits = ir::bits_of(elem);
+      return code_.resize(code_.binary(LLVMLShr, words, Code::number_like(words, component * bits)), bits, false);
+    }
     return code_.shuffle(varying(inst.operands[0]), sequence(lanes_, [&](int lane) { return lane * of + component; }));
   }
   std::vector<Ref> parts;
   for (const Value operand : inst.operands)
     parts.push_back(varies ? varying(operand) : code_.splat(to_component(held(operand), elem), 1));
+  if (varies && inst.op == Op::compose) components_[value] = parts;
+  if (varies && inst.op == Op::compose && fills_word(inst.type)) {
+    Ref words = code_.constant_vector(Elem::i32, lanes_, 0);
+    for (int k = 0; k < width; ++k) {
+      Ref part = code_.binary(LLVMShl, code_.resize(parts[k], 32, false), Code::number_like(words, k * ir::bits_of(elem)));
+      words = code_.binary(LLVMOr, part, words);
+    }
+    return code_.cast(LLVMBitCast, words, held_type(code_, variant_, value));
+  }
   const int lanes = varies ? lanes_ : 1, count = static_cast<int>(parts.size());
   return code_.shuffle(code_.concatenate(parts),
                        sequence(lanes * width, [&](int i) { return i % width % count * lanes + i / width; }));

@@ -25,7 +25,7 @@ struct Variant {
   passes::Ranges ranges;
   ir::InfoLayout info;
   Parts parts;
-  std::vector<bool> is_used;
+  std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.
   std::vector<std::int64_t> scratch_offsets;  ///< By memory.
   std::unordered_map<ir::Value, std::int64_t> export_offsets;
   std::int64_t scratch_bytes = 0;
@@ -106,8 +106,14 @@ class Body {
   Ref base_of(std::uint64_t memory);
   Ref guard_mask(const ir::Inst& inst);
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
-  Access describe_access(const ir::Inst& inst);
-  Ref gather_fours(ir::Value load);
+  Ref readable_base_of(const ir::Inst& access);
+  ir::Value take_common_terms(ir::Value address, Access& access);
+  Access describe_access(const ir::Inst& inst, int width);
+  bool moves_words(const ir::Inst& inst) const;
+  Access describe_words(const ir::Inst& inst);
+  bool moves_blocks(const ir::Inst& inst, bool are_components_apart) const;
+  Ref emit_block_load(ir::Value load);
+  void emit_block_store(const ir::Inst& inst);
   Ref to_memory(Ref value, Elem elem);
   Ref from_memory(Ref value, Elem elem);
   Ref emit_load(ir::Value load);
@@ -132,7 +138,7 @@ class Body {
   Ref mask_;
   Loop* loop_ = nullptr;
   std::unordered_map<ir::Value, Ref> values_;
-  std::unordered_map<ir::Value, std::vector<Ref>> components_;  ///< Of vectors that were gathered that way.
+  std::unordered_map<ir::Value, std::vector<Ref>> components_;  ///< Of vectors that were loaded or composed that way.
   std::unordered_map<std::uint64_t, Ref> bases_;
 };
 

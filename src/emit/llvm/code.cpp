@@ -97,6 +97,13 @@ Ref Code::select(Ref condition, Ref yes, Ref no) {
   return condition == nullptr ? yes : LLVMBuildSelect(builder, to_bools(condition), yes, no, "");
 }
 
+Ref Code::zero_unless(Ref mask, Ref value) {
+  if (mask == nullptr || holds_bools(mask) || alignment_of(LLVMTypeOf(value)) != 4) return select(mask, value, zero_like(value));
+  return cast(LLVMBitCast, binary(LLVMAnd, mask, cast(LLVMBitCast, value, LLVMTypeOf(mask))), LLVMTypeOf(value));
+}
+
+Ref Code::opaque(Ref value) { return LLVMBuildFreeze(builder, value, ""); }
+
 Ref Code::intrinsic(std::string_view name, std::vector<Ref> arguments, std::vector<LLVMTypeRef> overloads) {
   if (overloads.empty()) overloads = {LLVMTypeOf(arguments[0])};
   const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());

@@ -70,6 +70,10 @@ class Code {
   Ref compare(LLVMRealPredicate predicate, Ref a, Ref b) { return LLVMBuildFCmp(builder, predicate, a, b, ""); }
   /// `condition` is an i1, a vector of them, or a mask.
   Ref select(Ref condition, Ref yes, Ref no);
+  /// `value` in the lanes of `mask`, and 0 in the others.
+  Ref zero_unless(Ref mask, Ref value);
+  /// An integer that LLVM must hold in a general register, and can tell nothing about.
+  Ref opaque(Ref value);
   Ref invert(Ref value) { return LLVMBuildNot(builder, value, ""); }
   /// `overloads` default to the first argument's type.
   Ref intrinsic(std::string_view name, std::vector<Ref> arguments, std::vector<LLVMTypeRef> overloads = {});

@@ -1,8 +1,10 @@
 // From the IR's loads and stores to `Access`es.
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "emit/llvm/abi.hpp"
+#include "emit/llvm/blocks.hpp"
 #include "emit/llvm/body.hpp"
 
 namespace cubelet::cpu {
@@ -79,47 +81,51 @@ Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
   return displacement == 0 ? pointer : code_.offset(pointer, scalar, code_.integer(64, displacement));
 }
 
-/// Gives the vector as it is held, and keeps its components for those who only want one.
-Ref Body::gather_fours(Value load) {
-  const ir::Inst& inst = kernel_[load];
-  Access access{.scalar = code_.scalar_type(inst.type.elem), .scalar_bytes = 4, .base = base_of(inst.immediate)};
-  access.mask = guard_mask(inst);
-  if (variant_.observer)
-    access.note_slow_path = [this, &inst](SlowPath path) { variant_.observer(kernel_, inst, path); };
-  // What all lanes add goes into the base, so that the rest is the same in each round of a loop. Taking a number that
-  // is not negative from a valid address does not wrap.
-  Value address = inst.operands[0];
-  const bool can_split = access.mask == nullptr && variant_.parts.lengths.empty();
-  for (int taken = 0; can_split && taken < 2 && kernel_[address].op == Op::add; ++taken) {
+/// An empty buffer has no first element for the lanes that are off to read.
+Ref Body::readable_base_of(const ir::Inst& access) {
+  const ir::Memory& memory = kernel_.memories[access.immediate];
+  const int needed = (ir::size_of(access.type) + ir::size_of(memory.type) - 1) / ir::size_of(memory.type);
+  Ref base = base_of(access.immediate);
+  if (memory.space != ir::Space::global) return memory.count >= needed ? base : zero_page(code_);
+  Ref length = emit_source({.op = Op::length, .type = kernel_.index(), .immediate = access.immediate});
+  return code_.at_entry([&] {
+    return code_.select(code_.compare(LLVMIntSGE, length, Code::number_like(length, needed)), base, zero_page(code_));
+  });
+}
+
+/// What all lanes add goes into the base, so that the rest is the same in each round of a loop. Taking a number that is
+/// not negative from a valid address does not wrap.
+Value Body::take_common_terms(Value address, Access& access) {
+  for (int taken = 0; variant_.parts.lengths.empty() && taken < 2 && kernel_[address].op == Op::add; ++taken) {
     const std::vector<Value>& terms = kernel_[address].operands;
     const int common = is_uniform(terms[1]) ? 1 : 0;
     const passes::Range range = variant_.ranges[terms[common]];
     if (!is_uniform(terms[common]) || range.low < 0) break;
     access.base = code_.offset(access.base, access.scalar, code_.resize(held(terms[common]), 64, true));
     address = terms[1 - common];
+    access.may_be_negative = range.high > 0 || access.may_be_negative;
     if (range.high > 1 << 24) break;
   }
-  access.positions = held(address);
-  const std::vector<Ref>& components = components_[load] = emit_transposed_load(code_, access);
-  return code_.shuffle(code_.concatenate(components),
-                       sequence(4 * lanes_, [&](int i) { return i % 4 * lanes_ + i / 4; }));
+  return address;
 }
 
-Access Body::describe_access(const ir::Inst& inst) {
+/// With a `width` of 1, of only the first component of each lane.
+Access Body::describe_access(const ir::Inst& inst, int width) {
   const ir::Type type = kernel_.accessed_type(inst);
-  const Value address = inst.operands[0];
-  const int width = type.width, count = lanes_ * width;
+  Value address = inst.operands[0];
+  const int count = lanes_ * width;
   Access access{.scalar = code_.scalar_type(stored_elem(type.elem)), .scalar_bytes = ir::size_of(type.elem)};
   access.mask = per_component(guard_mask(inst), width);
   if (variant_.observer)
     access.note_slow_path = [this, &inst](SlowPath path) { variant_.observer(kernel_, inst, path); };
   if (spread(address).varying) {
+    access.base = inst.op == Op::load && access.mask != nullptr ? readable_base_of(inst) : base_of(inst.immediate);
+    if (type.width == 1) access.pattern = variant_.patterns[address];
+    if (width != type.width && access.mask == nullptr) address = take_common_terms(address, access);
     Ref positions = per_component(held(address), width);
     Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
                                     sequence(count, [&](int i) { return i % width; }));
-    access.base = base_of(inst.immediate);
     access.positions = width == 1 ? positions : code_.binary(LLVMAdd, positions, components);
-    if (width == 1) access.pattern = variant_.patterns[address];
     return access;
   }
   std::vector<std::int64_t> offsets = spread(address).offsets;
@@ -132,13 +138,68 @@ Access Body::describe_access(const ir::Inst& inst) {
   return access;
 }
 
+/// Whether each lane's vector is scattered, and small enough to move as one integer.
+bool Body::moves_words(const ir::Inst& inst) const {
+  const ir::Type type = kernel_.accessed_type(inst);
+  return spread(inst.operands[0]).varying && type.width > 1 && ir::size_of(type) <= 8 &&
+         std::has_single_bit<unsigned>(type.width) && type.elem != Elem::boolean;
+}
+
+Access Body::describe_words(const ir::Inst& inst) {
+  Access access = describe_access(inst, 1);
+  access.position_bytes = std::exchange(access.scalar_bytes, ir::size_of(kernel_.accessed_type(inst)));
+  access.scalar = code_.integer_type(8 * access.scalar_bytes);
+  return access;
+}
+
+/// Whether each lane's vector is a block that is best moved alone: it is apart from the others, or its components are
+/// wanted apart.
+bool Body::moves_blocks(const ir::Inst& inst, bool are_components_apart) const {
+  const ir::Type type = kernel_.accessed_type(inst);
+  const passes::Spread& addresses = spread(inst.operands[0]);
+  if (ir::size_of(type) != block_bytes || type.width > 4 || lanes_ % type.width != 0) return false;
+  return addresses.varying || (are_components_apart && addresses.stride().value_or(0) >= type.width &&
+                               mask_ == nullptr && kernel_.constant(inst.operands[1]) == 1);
+}
+
+/// Gives the vector as it is held, and keeps its components for those who only want one.
+Ref Body::emit_block_load(Value load) {
+  const ir::Inst& inst = kernel_[load];
+  const int width = inst.type.width;
+  const Access access = describe_access(inst, 1);
+  if (access.positions != nullptr && access.note_slow_path) access.note_slow_path(SlowPath::unknown_addresses);
+  std::vector<Ref>& components = components_[load] = load_blocks(code_, access.scalar, width, emit_addresses(code_, access));
+  for (Ref& component : components) component = code_.zero_unless(access.mask, component);
+  return code_.shuffle(code_.concatenate(components),
+                       sequence(width * lanes_, [&](int i) { return i % width * lanes_ + i / width; }));
+}
+
+void Body::emit_block_store(const ir::Inst& inst) {
+  const Value value = inst.operands[2];
+  const int width = kernel_.type_of(value).width;
+  const Access access = describe_access(inst, 1);
+  const auto store_all = [&] {
+    if (access.positions != nullptr && access.note_slow_path) access.note_slow_path(SlowPath::unknown_addresses);
+    const std::vector<Ref> places = emit_addresses(code_, access);
+    if (const auto found = components_.find(value); found != components_.end())
+      return store_blocks(code_, found->second, places);
+    Ref values = varying(value);
+    for (int lane = 0; lane < lanes_; ++lane) code_.store(code_.slice(values, lane * width, width), places[lane]);
+  };
+  if (access.mask == nullptr) return store_all();
+  const Access whole = describe_access(inst, width);
+  Ref values = varying(value);
+  code_.if_else(code_.all(access.mask), store_all, [&] { cpu::emit_store(code_, whole, values); });
+}
+
 Ref Body::emit_load(Value load) {
   const ir::Inst& inst = kernel_[load];
   const Elem elem = inst.type.elem;
-  if (spread(inst.operands[0]).varying && inst.type.width == 4 && ir::size_of(elem) == 4 && lanes_ % 4 == 0)
-    return gather_fours(load);
+  if (moves_blocks(inst, !variant_.is_used_whole[load])) return emit_block_load(load);
+  if (moves_words(inst))
+    return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
   const Value guard = inst.operands[1];
-  if (!is_uniform(inst.operands[0])) return from_memory(cpu::emit_load(code_, describe_access(inst)), elem);
+  if (!is_uniform(inst.operands[0])) return from_memory(cpu::emit_load(code_, describe_access(inst, inst.type.width)), elem);
 
   Ref pointer = address_in_lane_0(inst, 0);
   const int width = inst.type.width;
@@ -162,9 +223,12 @@ Ref Body::emit_load(Value load) {
 void Body::emit_store(const ir::Inst& inst) {
   const Value guard = inst.operands[1], value = inst.operands[2];
   const Elem elem = kernel_.type_of(value).elem;
+  if (moves_blocks(inst, components_.contains(value))) return emit_block_store(inst);
   if (!is_uniform(inst.operands[0]) || !is_uniform(value)) {
     Ref values = to_memory(varying(value), elem);
-    return cpu::emit_store(code_, describe_access(inst), values);
+    const Access access = moves_words(inst) ? describe_words(inst) : describe_access(inst, kernel_.type_of(value).width);
+    if (access.position_bytes != 0) values = code_.cast(LLVMBitCast, values, LLVMVectorType(access.scalar, lanes_));
+    return cpu::emit_store(code_, access, values);
   }
   const auto store = [&] {
     Ref pointer = address_in_lane_0(inst, 0);

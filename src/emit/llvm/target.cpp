@@ -42,6 +42,12 @@ Target detect() {
 
 std::string_view Target::name() const { return names[static_cast<int>(isa)]; }
 
+// LLVM uses AVX2's only where it knows the processor.
+bool Target::has_quick_gathers() const {
+  if (processor.starts_with("znver")) return false;
+  return isa == Isa::avx512 || (isa == Isa::avx2 && (processor.ends_with("lake") || processor.starts_with("skylake")));
+}
+
 Target named_target(std::string_view name) {
   std::string lower(name);
   std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });

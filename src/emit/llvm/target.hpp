@@ -14,6 +14,8 @@ struct Target {
 
   /// "sse4", "avx2", "avx512" or "neon".
   std::string_view name() const;
+  /// Whether its gather instruction beats scalar loads, as Intel's does and AMD's does not.
+  bool has_quick_gathers() const;
   int register_bytes() const { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
   /// Unless the user asks for another. Any power of 2 up to 64 works.
   int plane_dim() const { return register_bytes() >= 32 ? 16 : 8; }

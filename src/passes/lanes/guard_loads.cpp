@@ -24,9 +24,7 @@ bool is_worth_guarding(const Kernel& kernel, const Uniformity& uniformity, const
   for (const Value value : kernel.regions[branch.regions[0]]) {
     const ir::Inst& inst = kernel[value];
     if (inst.op == Op::load) {
-      const std::vector<std::int64_t>& offsets = uniformity[inst.operands[0]].offsets;
-      const bool is_dense = !offsets.empty() && offsets[1] == inst.type.width &&
-                            offsets.back() == (std::ssize(offsets) - 1) * inst.type.width;
+      const bool is_dense = uniformity[inst.operands[0]].stride() == inst.type.width;
       // Shared memory needs no mask under a branch, and narrow types have no masked loads.
       if (!is_dense || ir::size_of(inst.type.elem) < 4 || kernel.memories[inst.immediate].space != ir::Space::global)
         return false;

@@ -9,9 +9,8 @@ namespace cubelet::passes {
 using ir::Op;
 using ir::Value;
 
-bool is_bound_by_gathers(const Kernel& kernel, int lanes) {
+bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
   constexpr int fewest_gathers = 2, operations_for_each = 2;
-  const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   // Addresses and their checks take no longer in scalar code than the gathers do.
   const auto is_work = [&](Value value) {
     const ir::Inst& inst = kernel[value];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/passes.hpp"
+#include "passes/uniformity.hpp"
 
 namespace cubelet::passes {
 
@@ -21,19 +22,21 @@ ir::Kernel sweep_loops(const ir::Kernel& kernel, bool is_fused);
 // On a kernel that was cut into gangs and cleaned up.
 
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
-bool is_bound_by_gathers(const ir::Kernel& kernel, int lanes);
+bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity);
 
 /// For gangs of one lane: tests a loop's bounds before it, rather than its counter in each round.
 ir::Kernel check_loops_once(const ir::Kernel& kernel);
 
-/// Whether it has a loop in which each lane reads a row of its own.
-bool walks_along_rows(const ir::Kernel& kernel, int lanes);
+/// Whether it has a loop in which each lane goes along a row of its own.
+bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);
+/// Unrolls those loops.
+ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 
 /// Turns short branches that only read memory into guarded loads.
 ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
 
-/// Where each lane reads a row of its own, reads four elements of it at a time.
-ir::Kernel merge_gathers(const ir::Kernel& kernel, int lanes);
+/// Where the lanes' addresses are apart, moves a lane's neighbouring elements as one vector.
+ir::Kernel merge_neighbours(const ir::Kernel& kernel, int lanes);
 
 /// Counts and tests a diverging loop's rounds in a scalar.
 ir::Kernel count_rounds_once(const ir::Kernel& kernel, int lanes);

@@ -1,0 +1,206 @@
+// Where the lanes' addresses are apart, an access costs a move for each lane, however wide. So a lane's neighbouring
+// elements are moved together, and the emitter transposes them.
+//
+//   a = load x[p]; b = load x[p + 1]    =>    v: vec2 = load x[p]; a = v[0]; b = v[1]
+//   store y[3 * lane], r; …             =>    store y[3 * lane], vec3(r, g, b)
+//
+// The loads of a group move up to its first, and the stores down to its last. They have one guard and no jump between
+// them, so a lane makes all or none.
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "ir/rewriter.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/structure.hpp"
+#include "passes/uniformity.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::none;
+using ir::Op;
+using ir::Value;
+
+/// Bounds the work for each access of a long kernel.
+constexpr std::size_t most_open = 24, most_passed = 64;
+
+/// An address, as something plus a number.
+struct Place {
+  std::uint64_t memory;
+  ir::Type type;
+  Value base;
+  std::int64_t offset;
+};
+
+/// Accesses that become one.
+struct Run {
+  Place start;
+  std::vector<Value> members;  ///< By address.
+};
+
+class RunFinder {
+ public:
+  RunFinder(const Kernel& kernel, int lanes)
+      : kernel_(kernel),
+        uniformity_(Uniformity::across_lanes(kernel, lanes)),
+        jumps_(find_holders(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); })),
+        touches_(find_holders(kernel, [&](const ir::Inst& inst) { return touches_memory(kernel, inst); })) {
+    for (const std::vector<Value>& region : kernel.regions) {
+      for (const Value value : region) scan(value);
+      close_if([](const Group&) { return true; });
+    }
+  }
+
+  std::vector<Run> runs;
+
+ private:
+  /// Loads or stores that could still be merged with later ones.
+  struct Group {
+    Op op;
+    Place place;
+    Value guard;
+    std::map<std::int64_t, Value> by_offset = {};
+    std::vector<Place> passed = {};  ///< The stores that a later load would move above.
+  };
+
+  static bool touches_memory(const Kernel& kernel, const ir::Inst& inst) {
+    const ir::Effect effect = ir::info(inst.op).effect;
+    if (inst.op == Op::load) return !kernel.is_invariant(inst.immediate);
+    return !ir::is_pure(inst.op) && effect != ir::Effect::variable && effect != ir::Effect::control;
+  }
+
+  Place place_of(const ir::Inst& access) const {
+    Place place{access.immediate, kernel_.accessed_type(access), access.operands[0], 0};
+    const ir::Inst& sum = kernel_[place.base];
+    const std::optional<ir::Bits> bits = sum.op == Op::add ? kernel_.constant(sum.operands[1]) : std::nullopt;
+    const std::int64_t offset = ir::to_integer(sum.type.elem, bits.value_or(0));
+    constexpr std::int64_t most = 1 << 30;
+    return bits && offset > -most && offset < most ? Place{place.memory, place.type, sum.operands[0], offset} : place;
+  }
+
+  static bool are_of_one_row(const Place& a, const Place& b) {
+    return a.memory == b.memory && a.type == b.type && a.type.width == 1 && a.base == b.base;
+  }
+  bool may_meet(const Place& a, const Place& b) const {
+    return are_of_one_row(a, b) ? a.offset == b.offset : kernel_.may_overlap(a.memory, b.memory);
+  }
+
+  void scan(Value value) {
+    const ir::Inst& inst = kernel_[value];
+    if (inst.op != Op::load && inst.op != Op::store) {
+      if (!jumps_[value] && !touches_[value]) return;
+      return close_if([&](const Group& group) { return jumps_[value] || !kernel_.is_invariant(group.place.memory); });
+    }
+    const Place place = place_of(inst);
+    const auto is_own = [&](const Group& group) {
+      return group.op == inst.op && group.guard == inst.operands[1] && are_of_one_row(group.place, place);
+    };
+    close_if([&](const Group& group) {
+      if (group.op == Op::store) {
+        return are_of_one_row(group.place, place) ? group.by_offset.contains(place.offset)
+                                                  : kernel_.may_overlap(group.place.memory, place.memory);
+      }
+      return group.passed.size() > most_passed ||
+             (is_own(group) && std::ranges::any_of(group.passed, [&](const Place& p) { return may_meet(p, place); }));
+    });
+    for (Group& group : open_) {
+      if (group.op == Op::load && inst.op == Op::store && kernel_.may_overlap(group.place.memory, place.memory))
+        group.passed.push_back(place);
+    }
+
+    const Spread& spread = uniformity_[place.base];
+    if (place.type.width != 1 || place.type.elem == Elem::boolean || (!spread.varying && spread.stride().value_or(0) < 2))
+      return;
+    auto group = std::ranges::find_if(open_, is_own);
+    if (group == open_.end()) {
+      if (open_.size() == most_open) close_if([oldest = &open_[0]](const Group& each) { return &each == oldest; });
+      group = open_.insert(open_.end(), {inst.op, place, inst.operands[1]});
+    }
+    group->by_offset.emplace(place.offset, value);
+  }
+
+  template <class Test>
+  void close_if(Test test) {
+    std::vector<Group> kept;
+    if (std::ranges::none_of(open_, test)) return;
+    for (Group& group : open_) {
+      if (test(group)) {
+        close(group);
+      } else {
+        kept.push_back(std::move(group));
+      }
+    }
+    open_ = std::move(kept);
+  }
+
+  /// How many of `length` neighbours are best moved together.
+  int choose_width(const Group& group, std::int64_t length) const {
+    const Spread& spread = uniformity_[group.place.base];
+    const int size = ir::size_of(group.place.type), fits = size < 4 ? 4 / size : 16 / size;
+    const std::int64_t stride = spread.varying ? fits : *spread.stride();
+    const bool is_store = group.op == Op::store;
+    if (!spread.varying && is_store && stride <= 4 && length >= stride) return static_cast<int>(stride);
+    const auto width = static_cast<int>(std::bit_floor<std::uint64_t>(std::min<std::int64_t>({length, stride, fits})));
+    // A few loads and shuffles fetch a short stride's elements.
+    return spread.varying || is_store || width * size == 16 ? width : 1;
+  }
+
+  void close(const Group& group) {
+    for (auto next = group.by_offset.begin(); next != group.by_offset.end();) {
+      Run run{group.place, {}};
+      run.start.offset = next->first;
+      std::int64_t length = 1;
+      while (length < 4 && group.by_offset.contains(next->first + length)) ++length;
+      for (int left = choose_width(group, length); left > 0; --left) run.members.push_back((next++)->second);
+      if (run.members.size() > 1) runs.push_back(std::move(run));
+    }
+  }
+
+  const Kernel& kernel_;
+  Uniformity uniformity_;
+  std::vector<bool> jumps_, touches_;
+  std::vector<Group> open_;
+};
+
+}  // namespace
+
+Kernel merge_neighbours(const Kernel& kernel, int lanes) {
+  if (lanes % 4 != 0) return kernel;
+  const std::vector<Run> runs = RunFinder(kernel, lanes).runs;
+  if (runs.empty()) return kernel;
+  struct Progress {
+    const Run* run;
+    std::size_t seen = 0;
+    Value vector = none;
+  };
+  std::vector<Progress> progress;
+  std::vector<std::uint32_t> run_of(kernel.insts.size(), none);
+  for (const Run& run : runs) {
+    for (const Value member : run.members) run_of[member] = progress.size();
+    progress.push_back({&run});
+  }
+  const auto change = [&](ir::Rewriter& out, Value old) {
+    if (run_of[old] == none) return out.copy(old);
+    auto& [run, seen, vector] = progress[run_of[old]];
+    const bool is_load = kernel[old].op == Op::load;
+    if (++seen == (is_load ? 1 : run->members.size())) {
+      ir::Inst wide = out.translated(old);
+      const ir::Type type(run->start.type.elem, static_cast<int>(run->members.size()));
+      wide.operands[0] = out.apply_integer(Op::add, out.mapped(run->start.base), run->start.offset);
+      if (is_load) {
+        wide.type = type;
+      } else {
+        std::vector<Value> values;
+        for (const Value member : run->members) values.push_back(out.operand(member, 2));
+        wide.operands[2] = out.append(Op::compose, type, std::move(values));
+      }
+      vector = out.append(std::move(wide));
+    }
+    if (!is_load) return none;
+    return out.append(Op::extract, kernel.type_of(old), {vector}, std::ranges::find(run->members, old) - run->members.begin());
+  };
+  return remove_dead_code(checked(ir::rewrite_each(kernel, change), "merge_neighbours"));
+}
+
+}  // namespace cubelet::passes

@@ -1,0 +1,57 @@
+// Where each lane goes along a row of its own, a few rounds in one give `merge_neighbours` something to merge.
+//
+//   for k in 0..n { f(load x[p + k]) }    =>    for k in 0..n - n % 8 by 8 { f(load x[p + k]); f(load x[p + k + 1])… }
+//                                               for k in n - n % 8..n { f(load x[p + k]) }
+#include <algorithm>
+
+#include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
+#include "passes/passes.hpp"
+#include "passes/uniformity.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr int rounds_in_one = 8;
+constexpr std::size_t longest_unrolled = 40, most_loops = 16;
+
+std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
+  std::vector<Value> chosen;
+  std::size_t looked_at = 0;
+  walk(kernel, Kernel::body, [&](Value loop) {
+    const ir::Inst& inst = kernel[loop];
+    if (inst.op != Op::for_ || inst.immediate != 0 || kernel.constant(inst.operands[2]) != 1 ||
+        uniformity.leaves_apart(loop) || kernel.regions[inst.regions[0]].size() > longest_unrolled ||
+        !is_plain_loop(kernel, loop) || ++looked_at > most_loops) {
+      return;
+    }
+    const std::vector<Slope> slopes = slopes_by_round(kernel, loop);
+    const auto walks_row = [&](Value value) {
+      const ir::Inst& access = kernel[value];
+      if ((access.op != Op::load && access.op != Op::store) || kernel.accessed_type(access).width != 1) return false;
+      const Spread& spread = uniformity[access.operands[0]];
+      const bool is_apart = spread.varying || spread.stride().value_or(0) >= rounds_in_one;
+      return is_apart && slopes[access.operands[0]].is(1) && slopes[access.operands[1]].is(0);
+    };
+    if (std::ranges::any_of(kernel.regions[inst.regions[0]], walks_row)) chosen.push_back(loop);
+  });
+  return chosen;
+}
+
+}  // namespace
+
+bool walks_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
+  return !find_loops_along_rows(kernel, uniformity).empty();
+}
+
+Kernel unroll_along_rows(Kernel kernel, int lanes) {
+  if (lanes % 4 != 0) return kernel;
+  const std::vector<Value> chosen = find_loops_along_rows(kernel, Uniformity::across_lanes(kernel, lanes));
+  for (const Value loop : chosen) kernel[loop].immediate = rounds_in_one;
+  return chosen.empty() ? kernel : clean_up(unroll_in_part(kernel));
+}
+
+}  // namespace cubelet::passes
