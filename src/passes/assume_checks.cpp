@@ -19,7 +19,7 @@ using ir::Op;
 using ir::Value;
 
 /// What a value is computed from, as a set of bits.
-enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, from_remainder = 8 };
+enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, from_remainder = 8, from_stride = 16 };
 
 /// In a cube at least this wide, the units that run together share their y and z.
 constexpr std::int64_t wide_cube = 16;
@@ -35,15 +35,20 @@ Kernel arguments_of(const Kernel& kernel) {
 
 class Assumer final : public ir::Rewriter {
  public:
-  Assumer(const Kernel& from, std::optional<Extent> extent)
+  Assumer(const Kernel& from, std::optional<Extent> extent, Guards guards)
       : Rewriter(from),
         extent_(extent),
+        guards_(guards),
         test_(arguments_of(from)),
         bounds_(from, extent, test_),
         origins_(from.insts.size()),
         verdicts_(from.insts.size()) {
     if (assumes_guards()) {
-      walk(from, Kernel::body, [&](Value value) { origins_[value] = origin_of(from[value]); });
+      walk(from, Kernel::body, [&](Value value) {
+        origins_[value] = origin_of(from[value]);
+        if (from[value].op == Op::for_ && !from.constant(from[value].operands[1]))
+          loop_ends_.insert(from[value].operands[1]);
+      });
       choose_guards(Kernel::body);
     }
     if (extent == Extent::launch) assume_flat_grid();
@@ -61,17 +66,22 @@ class Assumer final : public ir::Rewriter {
 
   std::uint8_t origin_of(const ir::Inst& inst) const {
     if (inst.op == Op::absolute_pos) return from_lane | from_cube;
-    const bool rows_mix = source.settings.cube_dim.x < wide_cube && extent_ != Extent::units;
+    const bool rows_mix =
+        guards_ == Guards::all || (source.settings.cube_dim.x < wide_cube && extent_ != Extent::units);
     if (inst.op == Op::unit_pos) return inst.immediate == 0 || rows_mix ? from_lane : 0;
     std::uint8_t origin = inst.op == Op::cube_pos ? from_cube : inst.op == Op::for_ ? from_counter : 0;
     for (const Value value : inst.operands) origin |= origins_[value];
+    // A counter that takes long steps goes through all the data, and so meets its edge in every cube.
+    const bool scales = inst.op == Op::mul && !source.constant(inst.operands[1]) && (origin & from_counter) != 0;
+    if (scales || (inst.op == Op::for_ && !source.constant(inst.operands[2]))) origin |= from_stride;
     // A remainder of a position meets its edges again and again, within a cube.
     if (inst.op == Op::rem && (origin & from_lane) != 0) origin |= from_remainder;
     return origin;
   }
 
   /// Whether `position` runs across the grid, and `edge` is the same for the whole launch.
-  bool meets_edge(Value position, Value edge, int ignored = 0) const {
+  bool meets_edge(Value position, Value edge) const {
+    const int ignored = loop_ends_.contains(edge) ? 0 : from_counter;
     return (origins_[position] & ~ignored) == (from_lane | from_cube) && bounds_.is_known_ahead(edge) &&
            origins_[edge] == 0 && Bounds::covers(source.type_of(edge));
   }
@@ -161,7 +171,7 @@ class Assumer final : public ir::Rewriter {
   std::optional<Value> assume_unclamped(const ir::Inst& clamp) {
     for (int i = 0; i < 2; ++i) {
       const Value position = clamp.operands[i], edge = clamp.operands[1 - i];
-      if (!meets_edge(position, edge, from_counter)) continue;
+      if (!meets_edge(position, edge)) continue;
       if (clamp.op == Op::min ? assume_order(position, 0, edge) : assume_order(edge, 0, position))
         return mapped(position);
     }
@@ -236,6 +246,8 @@ class Assumer final : public ir::Rewriter {
       access.operands[1] = guard_here(inst.operands[1], 0);
       return append(std::move(access));
     }
+    if (inst.op == Op::select && source[inst.operands[0]].op == Op::in_range)  // Stands for a load.
+      return apply(Op::select, guard_here(inst.operands[0], 0), operand(old, 1), operand(old, 2));
     if (is_flat_ && is_upper_axis(inst)) {
       changed_ = true;
       return integer(inst.type, inst.op == Op::cube_count ? 1 : 0);
@@ -252,11 +264,13 @@ class Assumer final : public ir::Rewriter {
   }
 
   std::optional<Extent> extent_;
+  Guards guards_;
   ir::Builder test_;
   Bounds bounds_;
   std::vector<std::uint8_t> origins_;
   std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
   std::set<std::pair<Value, Value>> extents_;  ///< Positions, and the sizes that guards keep them below.
+  std::set<Value> loop_ends_;  ///< A counter that goes as far as an edge takes every position across it.
   Requirements requirements_;
   bool is_flat_ = false, changed_ = false;
 };
@@ -280,12 +294,12 @@ std::optional<Assumed> tidied(std::optional<Assumed> assumed) {
 
 }  // namespace
 
-std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent) {
-  return tidied(Assumer(kernel, extent).finish());
+std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent, Guards guards) {
+  return tidied(Assumer(kernel, extent, guards).finish());
 }
 
 Kernel remove_proven_checks(const Kernel& kernel) {
-  const std::optional<Assumed> assumed = Assumer(kernel, std::nullopt).finish();
+  const std::optional<Assumed> assumed = Assumer(kernel, std::nullopt, Guards::along_x).finish();
   return assumed ? clean_up(assumed->kernel) : kernel;
 }
 

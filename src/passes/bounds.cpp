@@ -41,7 +41,8 @@ Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& 
   }
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    const bool is_own = inst.op == Op::unit_pos || (inst.op == Op::cube_pos && extent == Extent::launch) || (inst.op == spanned_ && inst.immediate == 0);
+    const bool is_own = inst.op == Op::unit_pos || (inst.op == Op::cube_pos && extent == Extent::launch) ||
+                        (inst.op == spanned_ && inst.immediate == 0);
     // A float could round otherwise in the test than in the kernel.
     if (!ir::is_pure(inst.op) || is_own || inst.type.width != 1 || ir::is_float(inst.type.elem)) return;
     if (!extent && inst.op != Op::constant) return;

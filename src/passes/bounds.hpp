@@ -31,7 +31,7 @@ struct Interval {
 
 class Bounds {
  public:
-  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number. 
+  /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number.
   Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test);
 
   /// Whether values of this type have intervals.

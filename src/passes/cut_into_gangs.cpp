@@ -40,7 +40,9 @@ class Cutter final : public ir::Rewriter {
       : Rewriter(from),
         lanes_(lanes),
         in_spans_(longest_span > 0),
-        gangs_({in_spans_ ? longest_span : from.settings.cube_dim.x, from.settings.cube_dim.y, from.settings.cube_dim.z}, lanes, needs_planes(from)),
+        gangs_(
+            {in_spans_ ? longest_span : from.settings.cube_dim.x, from.settings.cube_dim.y, from.settings.cube_dim.z},
+            lanes, needs_planes(from)),
         uniformity_(Uniformity::across_cube(from)),
         wide_(find_cube_wide(from)),
         values_(from.insts.size()),
@@ -123,7 +125,8 @@ class Cutter final : public ir::Rewriter {
       if (inst.op != Op::get) keep(inst.operands.back(), true);
     } else if (is_own_position(inst) || (inst.op == Op::get && on_crossing_variable)) {
       own.cost = 1;  // A variable is set only as its construct is left or repeated, after every use of this.
-    } else if ((ir::is_pure(inst.op) || inst.op == Op::param) && std::ranges::all_of(inst.operands, [&](Value v) { return is_cube_level(v); })) {
+    } else if ((ir::is_pure(inst.op) || inst.op == Op::param) &&
+               std::ranges::all_of(inst.operands, [&](Value v) { return is_cube_level(v); })) {
       own.home = Home::cube;
     } else {
       if (ir::is_pure(inst.op)) own.cost = cost_of(inst);

@@ -27,6 +27,13 @@ Span Span::parameters(ir::Builder& out, Op position) {
   return {parameter(0), parameter(1)};
 }
 
+bool is_over_span(const ir::Kernel& kernel, Value loop) {
+  Value end = kernel[loop].operands[1];
+  while (kernel[end].op == Op::min || kernel[end].op == Op::max || kernel[end].op == Op::convert)
+    end = kernel[end].operands[0];
+  return kernel[end].op == Op::param && std::ranges::count(kernel.regions[ir::Kernel::body], end) > 0;
+}
+
 void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::function<void(const Gang&)>& body) const {
   const Elem index = out.kernel.index();
   const auto number = [&](std::int64_t value) { return out.integer(index, value); };
@@ -53,7 +60,8 @@ void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::functio
     const Value start = out.apply_integer(Op::bit_and, span.first, -lanes_);  // Which shows that it is a multiple.
     repeat(number(rows), 1, [&](Value row) {
       out.for_range(start, span.end, number(lanes_), [&](Value first) {
-        const Value slot = out.natural(Op::add, out.natural(Op::mul, row, number(row_)), out.natural(Op::sub, first, start));
+        const Value slot =
+            out.natural(Op::add, out.natural(Op::mul, row, number(row_)), out.natural(Op::sub, first, start));
         body({position(out.natural(Op::add, first, lane), row), slot, lane});
       });
     });

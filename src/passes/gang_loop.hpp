@@ -15,6 +15,9 @@ struct Span {
   static Span parameters(ir::Builder& out, ir::Op position);
 };
 
+/// Whether a `for` of a kernel that was cut into gangs is one over the gangs of its span.
+bool is_over_span(const ir::Kernel& kernel, ir::Value loop);
+
 class GangLoop {
  public:
   /// Rows are padded to whole gangs, so that x is consecutive in each, unless the units must stay in their planes.

@@ -32,6 +32,9 @@ Kernel unroll_in_part(const Kernel& kernel);
 /// Turns local arrays whose addresses are all constants into variables.
 Kernel promote_local_arrays(const Kernel& kernel);
 
+/// Keeps an element that each round of a loop stores in a variable, and stores it after the loop.
+Kernel sink_stores(const Kernel& kernel);
+
 /// Removes the bounds checks that the branches and loops around them make certain.
 Kernel remove_proven_checks(const Kernel& kernel);
 
@@ -55,9 +58,15 @@ Kernel normalise_loops(const Kernel& kernel);
 /// The units for which one test decides whether checks are needed.
 enum class Extent : std::uint8_t {
   launch,  ///< The condition reads scalars, sizes and `cube_count`. The grid is assumed flat if it may well be.
-  cube,    ///< It may read `cube_pos` too. The kernel's own guards, such as `i < n`, are assumed as well.
+  cube,    ///< It may read `cube_pos` too.
   cubes,   ///< The same for a `Span` of cubes in a row, which the test takes as its parameters.
   units,   ///< The same for a `Span` of `absolute_pos`, in a kernel whose cubes were fused.
+};
+
+/// Which of a kernel's own guards and clamps, such as `i < n`, are assumed too, unless the extent is the launch.
+enum class Guards : std::uint8_t {
+  along_x,  ///< Those in which the units that run together differ.
+  all,
 };
 
 /// A kernel without some of its bounds checks, and the condition under which it means the same.
@@ -69,6 +78,6 @@ struct Assumed {
 };
 
 /// For a kernel that has been optimised. Gives nothing if no check can be dropped.
-std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent);
+std::optional<Assumed> assume_checks(const Kernel& kernel, Extent extent, Guards guards = Guards::along_x);
 
 }  // namespace cubelet::passes

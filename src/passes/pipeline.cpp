@@ -47,7 +47,8 @@ Kernel optimise(const Kernel& kernel) {
     result = clean_up(unrolled);
   }
   if (!result.memories_in(ir::Space::local).empty()) result = clean_up(promote_local_arrays(result));
-  return has_op(result, Op::in_range) ? remove_proven_checks(result) : result;
+  if (has_op(result, Op::in_range)) result = remove_proven_checks(result);
+  return has_op(result, Op::for_) ? sink_stores(result) : result;
 }
 
 }  // namespace cubelet::passes

@@ -51,7 +51,9 @@ bool has_op(const ir::Kernel& kernel, ir::Op op);
 bool uses_space(const ir::Kernel& kernel, ir::Space space);
 
 /// Whether it is a position in which the units of a cube differ.
-inline bool is_own_position(const ir::Inst& inst) { return inst.op == ir::Op::unit_pos || inst.op == ir::Op::absolute_pos; }
+inline bool is_own_position(const ir::Inst& inst) {
+  return inst.op == ir::Op::unit_pos || inst.op == ir::Op::absolute_pos;
+}
 
 inline bool is_barrier(const ir::Inst& inst) { return ir::info(inst.op).effect == ir::Effect::barrier; }
 

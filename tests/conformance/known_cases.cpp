@@ -211,6 +211,21 @@ std::int64_t available_memory() {
   return available;
 }
 
+TEST(HugeBuffers, AResultTooLargeForACacheIsWholeWhereverItStarts) {
+  constexpr int n = (1 << 23) + 37;
+  if (device().name() == "reference" || device().name() == "check" ||
+      std::getenv("CUBELET_TEST_SLOW_DEVICE") != nullptr) {
+    GTEST_SKIP() << "this device would be slow";
+  }
+  for (const int first : {0, 1, 8}) {
+    const Buffer<int> x = filled({n + 9});
+    device().launch([](Array<int> part) { part[absolute_pos()] = I32(absolute_pos()); }, cover(n),
+                    x.sliced(0, first, first + n));
+    EXPECT_TRUE(x.download() == table(n + 9, [&](int i) { return i >= first && i < first + n ? i - first : -1; }))
+        << first;
+  }
+}
+
 TEST(HugeBuffers, TheLastOfOverThreeThousandMillionElementsIsWritten) {
   constexpr std::int64_t n = 3'270'000'000;
   if (device().name() == "reference" || device().name() == "check" ||

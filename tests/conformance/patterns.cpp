@@ -193,5 +193,76 @@ TEST(Patterns, AnExclusiveOrOfAPositionFindsItsPartner) {
   EXPECT_TRUE(holds(out, table(256 * 8, [&](int i) { return x[i / 8 ^ partners[i % 8]]; }), 8));
 }
 
+void multiply(Array<const int> a, Array<const int> b, Array<int> out, Index h, Index depth, Index w) {
+  Index x = absolute_pos_x(), y = absolute_pos_y();
+  if_ (x >= w || y >= h) return_();
+  for (Index k : range(depth)) {
+    I32 term = b[k * w + x];
+    if_ (y % 3 == 0) term -= a[k];
+    out[y * w + x] += a[y * depth + k] * term;
+  }
+}
+
+TEST(Patterns, RowsThatShareTheirLoadsKeepTheirOwnSums) {
+  for (const auto& [h, depth, w] : {std::array{9, 19, 70}, {8, 0, 64}, {4, 1, 32}}) {
+    const std::vector<int> a = scattered(h * depth + 1), b = scattered(depth * w + 1, 20);
+    const Buffer<int> out = filled({h * w}, 5);
+    device().launch<multiply>(Grid{.cubes = {(w + 31) / 32, (h + 3) / 4}, .units = {32, 4}}, device().upload(a),
+                              device().upload(b), out, h, depth, w);
+    std::vector<int> want(static_cast<std::size_t>(h) * w, 5);
+    for (int i = 0; i < h * w; ++i) {
+      for (int k = 0; k < depth; ++k)
+        want[i] += a[i / w * depth + k] * (b[k * w + i % w] - (i / w % 3 == 0 ? a[k] : 0));
+    }
+    EXPECT_TRUE(holds(out, want, w)) << depth;
+  }
+}
+
+int min(int a, int b) { return std::min(a, b); }
+int max(int a, int b) { return std::max(a, b); }
+
+/// Some of these fit in 16 bits with a sign, some only without, and some not at all.
+template <class Int>
+std::vector<Int> mix_bytes(const Int& a, const Int& b) {
+  using std::abs;
+  return {min(a + b, Int(255)), (77 * a + 180 * b) >> 8, (a - 127 * b) >> 3, abs(a - 3 * b),
+          (300 * a + b) >> 8,   max(a * b, Int(40000)),  (a << 9) ^ b,       min(a * b - 1, Int(40000))};
+}
+
+void mix_pairs(Array<const std::uint8_t> in, Array<int> out) {
+  write_row(out, absolute_pos(), mix_bytes(I32(in[2 * absolute_pos()]), I32(in[2 * absolute_pos() + 1])));
+}
+
+TEST(Patterns, ArithmeticOnBytesKeepsAllTheBitsOfAnInt) {
+  const std::vector<std::uint8_t> in =
+      table<std::uint8_t>(512, [](int i) { return 17 * (i % 2 == 0 ? i / 32 : i / 2 % 16); });
+  const Buffer<int> out = filled({256 * 8});
+  device().launch<mix_pairs>(flat(2, 128), device().upload(in), out);
+  std::vector<int> want;
+  for (std::size_t i = 0; i < in.size(); i += 2) append(want, mix_bytes<int>(in[i], in[i + 1]));
+  EXPECT_TRUE(holds(out, want, 8));
+}
+
+void read_records(Array<const int> fields, Array<const int> which, Array<int> out) {
+  Index first = 3 * Index(which[absolute_pos()]);
+  write_row<int>(out, absolute_pos(), {fields[first + 2], fields[first], fields[first + 1]});
+}
+
+TEST(Patterns, ARecordThatIsPartlyOutsideReadsZerosOnlyThere) {
+  const std::vector<int> which = table(128, [](int i) { return i * 5 % 9 - 1; });
+  for (const int size : {20, 2}) {
+    const Buffer<int> out = filled({128 * 3});
+    device().launch<read_records>(flat(1, 128), device().upload(table(size, [](int i) { return i + 1; })),
+                                  device().upload(which), out);
+    EXPECT_TRUE(holds(out,
+                      table(128 * 3,
+                            [&](int i) {
+                              const int place = 3 * which[i / 3] + (i + 2) % 3;
+                              return place >= 0 && place < size ? place + 1 : 0;
+                            }),
+                      3));
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -204,6 +204,17 @@ TEST_P(Assembly, RaggedRowsOfGathersRunAsScalarCode) {
   EXPECT_GT(count(code, {"addss", "fadd\ts"}), 0) << joined(code);
 }
 
+TEST_P(Assembly, OnlyAResultThatIsNeverReadMayBeStreamed) {
+  const Lines written = compile([](const Array<const float>& x, const Array<float>& y, const Index&) {
+    y[absolute_pos()] = 2 * x[absolute_pos()];
+  });
+  EXPECT_EQ(count(written, {"movnt"}) > 0, !is(Isa::neon)) << joined(written);
+  EXPECT_EQ(count(written, {"sfence"}) > 0, !is(Isa::neon)) << joined(written);
+  const Lines updated = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index&) { y[absolute_pos()] += x[absolute_pos()]; });
+  EXPECT_EQ(count(updated, {"movnt", "sfence"}), 0) << joined(updated);
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
                          [](const auto& target) { return std::string(target.param); });
 

@@ -17,8 +17,8 @@ namespace {
 using ir::Op;
 using Traced = void (*)(const Array<const int>& x, const Array<int>& y);
 
-Kernel traced(Traced kernel, int units) {
-  const KernelSettings settings{.cube_dim = {units}};
+Kernel traced(Traced kernel, Dim3 units) {
+  const KernelSettings settings{.cube_dim = units};
   KernelBuilder builder(settings);
   const Array<const int> x = builder.array<const int>("x");
   kernel(x, builder.array<int>("y"));
@@ -27,7 +27,7 @@ Kernel traced(Traced kernel, int units) {
   return to_ir(definition);
 }
 
-Kernel optimised(Traced kernel, int units = 64) { return optimise(traced(kernel, units)); }
+Kernel optimised(Traced kernel, Dim3 units = 64) { return optimise(traced(kernel, units)); }
 
 int count(const Kernel& kernel, Op op, ir::RegionId region = Kernel::body) {
   int found = 0;
@@ -80,12 +80,49 @@ TEST(Passes, OnlyAGridStrideLoopWhoseRoundsAreFreeIsChunked) {
 }
 
 TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
-  const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256)), Op::sync_cube); };
+  const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256), false), Op::sync_cube); };
   EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
               for (Index row : range(x.size() / y.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
             }));
   EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
               for (Index k : range(x.size() / y.size())) y[absolute_pos()] += x[absolute_pos() + k];
+            }));
+}
+
+TEST(Passes, CubesAreFusedUnlessAUnitCouldTell) {
+  EXPECT_TRUE(fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
+    y[cube_pos_x() * 64 + unit_pos_x()] = x[2 * absolute_pos()];
+  })));
+  EXPECT_FALSE(fuse_cubes(
+      optimised([](const Array<const int>& x, const Array<int>& y) { y[absolute_pos()] = x[unit_pos_x()]; })));
+}
+
+TEST(Passes, RowsThatLoadTheSameElementsInALoopShareThem) {
+  const std::optional<Kernel> jammed = jam_rows(optimised(
+      [](const Array<const int>& x, const Array<int>& y) {
+        I32 sum = 0;
+        for (Index k : range(y.size())) sum += x[absolute_pos_y() + k] * x[k * 64 + absolute_pos_x()];
+        y[absolute_pos()] = sum;
+      },
+      {32, 8}));
+  if (!jammed) FAIL();
+  EXPECT_EQ(jammed->settings.cube_dim.y, 2);
+  EXPECT_EQ(count(*jammed, Op::load), 4 + 1) << ir::print(*jammed);
+  EXPECT_EQ(count(*jammed, Op::store), 4) << ir::print(*jammed);
+}
+
+TEST(Passes, AnElementThatALoopUpdatesIsStoredAfterItUnlessTheLoopMayReadItOtherwise) {
+  const auto stores_in_loop = [](Traced traced) {
+    const Kernel kernel = optimised(traced);
+    const ir::Value loop =
+        *std::ranges::find(kernel.regions[Kernel::body], Op::for_, [&](ir::Value v) { return kernel[v].op; });
+    return count(kernel, Op::store, kernel[loop].regions[0]);
+  };
+  EXPECT_EQ(0, stores_in_loop([](const Array<const int>& x, const Array<int>& y) {
+              for (Index k : range(x.size())) y[absolute_pos()] += x[k];
+            }));
+  EXPECT_EQ(1, stores_in_loop([](const Array<const int>& x, const Array<int>& y) {
+              for (Index k : range(x.size())) y[absolute_pos()] += y[k];
             }));
 }
 

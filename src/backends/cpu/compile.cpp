@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "backends/cpu/cost.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
 #include "passes/explain/explain.hpp"

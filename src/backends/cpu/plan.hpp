@@ -12,7 +12,4 @@ passes::Abilities abilities_of(const Target& target);
 ir::Kernel optimise_for(const ir::Kernel& kernel, const Target& target);
 Program plan_program(const ir::Kernel& kernel, const Target& target);
 
-/// What `Object::cube_cost` holds.
-std::int64_t estimate_cost(const Cut& cut);
-
 }  // namespace cubelet::cpu

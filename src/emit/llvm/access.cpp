@@ -53,7 +53,8 @@ class Accessor {
       return code_.if_else(
           all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
-    if (access_.mask == nullptr) return store_whole(values);
+    if (access_.mask == nullptr)
+      return access_.bits_against_streaming != nullptr ? stream(values) : store_whole(values);
 
     if (is_dense() && fits_margin()) return store_whole(code_.select(access_.mask, values, load_whole()));
     const auto store_some = [&] {
@@ -165,9 +166,11 @@ class Accessor {
         blocks.push_back(code_.load(LLVMVectorType(access_.scalar, length), address(starts[first + k])));
       const auto source = [&](int i) -> std::int64_t {
         const int lane = 4 * first + i / in_word;
-        return i % in_word != 0 ? blocks_in_part * length : i / length * length + access_.offsets[lane] - starts[lane / 4];
+        return i % in_word != 0 ? blocks_in_part * length
+                                : i / length * length + access_.offsets[lane] - starts[lane / 4];
       };
-      parts.push_back(code_.cast(LLVMBitCast, code_.shuffle(code_.concatenate(blocks), sequence(blocks_in_part * length, source)),
+      parts.push_back(code_.cast(LLVMBitCast,
+                                 code_.shuffle(code_.concatenate(blocks), sequence(blocks_in_part * length, source)),
                                  LLVMVectorType(code_.integer_type(32), 4 * blocks_in_part)));
     }
     return code_.slice(code_.concatenate(parts), 0, count_);
@@ -222,6 +225,18 @@ class Accessor {
     return code_.slice(code_.concatenate(parts), 0, count_);
   }
 
+  void stream(Ref values) {
+    Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, access_.base, code_.integer_type(64)),
+                            access_.bits_against_streaming);
+    const auto around_caches = [&] {
+      const int bytes = std::min(access_.stream_alignment, code_.target.register_bytes()),
+                length = bytes / access_.scalar_bytes;
+      for (int first = 0; first < count_; first += length)
+        code_.stream(code_.slice(values, first, length), address(first), bytes);
+    };
+    code_.if_else(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), around_caches, [&] { store_whole(values); });
+  }
+
   /// One store for each run of consecutive addresses.
   void store_whole(Ref values) {
     std::map<std::int64_t, std::int64_t> source_at;
@@ -274,6 +289,11 @@ class Accessor {
   std::vector<Ref> scalars_of(Ref positions) {
     const bool is_signed = access_.may_be_negative;
     std::vector<Ref> scalars;
+    if (access_.position_step != nullptr) {
+      for (scalars = {access_.first_position}; std::ssize(scalars) < count_;)
+        scalars.push_back(code_.binary(LLVMAdd, scalars.back(), access_.position_step));
+      return scalars;
+    }
     if (count_ % 2 != 0 || LLVMGetElementType(LLVMTypeOf(positions)) != code_.integer_type(32)) {
       for (int i = 0; i < count_; ++i) scalars.push_back(code_.resize(code_.extract(positions, i), 64, is_signed));
       return scalars;

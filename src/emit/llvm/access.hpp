@@ -20,9 +20,14 @@ struct Access {
   Ref positions = nullptr;  ///< If a lane is off, `base` itself must be readable.
   int position_bytes = 0;   ///< What one of them stands for, if that is less than a scalar.
   bool may_be_negative = false;
+  /// If given, the first position as an i64, and how far each is from the one before.
+  Ref first_position = nullptr, position_step = nullptr;
   Ref mask = nullptr;  ///< For each scalar.
   /// It is in scratch memory, which no other thread sees, and some lane is on.
   bool is_private = false;
+  /// If given, an i64: the store streams if none of these bits is set in its address.
+  Ref bits_against_streaming = nullptr;
+  int stream_alignment = 0;
   Likely pattern = Likely::data;                      ///< Of `positions`.
   std::function<void(SlowPath)> note_slow_path = {};  ///< May be empty.
 };

@@ -34,9 +34,9 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       tables(cut.memories.size()) {
   walk(cut, [&](Value value) {
     for (const Value operand : cut[value].operands) {
- is_used[operand] = true;
- if (cut[value].op != Op::extract) is_used_whole[operand] = true;
- }
+      is_used[operand] = true;
+      if (cut[value].op != Op::extract) is_used_whole[operand] = true;
+    }
   });
   for (const ir::Function& function : cut.functions) {
     if (function.result != ir::none) is_used[function.result] = true;
@@ -166,7 +166,7 @@ Ref Body::emit_inst(Value value) {
       emit_set(value);
       break;
     case Op::store:
-      emit_store(inst);
+      emit_store(value);
       break;
     case Op::report:
       emit_report(inst);
@@ -258,7 +258,8 @@ Ref Body::emit_vector(Value value) {
   if (varies && inst.op == Op::compose && fills_word(inst.type)) {
     Ref words = code_.constant_vector(Elem::i32, lanes_, 0);
     for (int k = 0; k < width; ++k) {
-      Ref part = code_.binary(LLVMShl, code_.resize(parts[k], 32, false), Code::number_like(words, k * ir::bits_of(elem)));
+      Ref part =
+          code_.binary(LLVMShl, code_.resize(parts[k], 32, false), Code::number_like(words, k * ir::bits_of(elem)));
       words = code_.binary(LLVMOr, part, words);
     }
     return code_.cast(LLVMBitCast, words, held_type(code_, variant_, value));

@@ -8,6 +8,7 @@
 #include "emit/llvm/access.hpp"
 #include "emit/llvm/lines.hpp"
 #include "emit/llvm/parts.hpp"
+#include "emit/llvm/streaming.hpp"
 #include "ir/info_layout.hpp"
 #include "passes/uniformity.hpp"
 
@@ -25,11 +26,12 @@ struct Variant {
   passes::Ranges ranges;
   ir::InfoLayout info;
   Parts parts;
-  std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.
+  std::vector<bool> is_used, is_used_whole;   ///< The second leaves out the uses of one component.
   std::vector<std::int64_t> scratch_offsets;  ///< By memory.
   std::unordered_map<ir::Value, std::int64_t> export_offsets;
   std::int64_t scratch_bytes = 0;
   std::vector<Ref> functions, tables;
+  std::unordered_map<ir::Value, Stream> streams;
   SlowPathObserver observer;
 };
 
@@ -59,6 +61,11 @@ class Body {
     Block latch, exit;
     bool is_masked;  ///< Its jumps switch lanes off rather than branch.
     Ref going_on;    ///< A variable: the lanes that have reached a `continue`.
+  };
+
+  /// An integer in lane 0, and how much each lane adds.
+  struct Progression {
+    Ref first, step;
   };
 
   const passes::Spread& spread(ir::Value value) const { return variant_.uniformity[value]; }
@@ -107,6 +114,7 @@ class Body {
   Ref guard_mask(const ir::Inst& inst);
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
   Ref readable_base_of(const ir::Inst& access);
+  std::optional<Progression> as_progression(ir::Value value, int depth);
   ir::Value take_common_terms(ir::Value address, Access& access);
   Access describe_access(const ir::Inst& inst, int width);
   bool moves_words(const ir::Inst& inst) const;
@@ -117,7 +125,8 @@ class Body {
   Ref to_memory(Ref value, Elem elem);
   Ref from_memory(Ref value, Elem elem);
   Ref emit_load(ir::Value load);
-  void emit_store(const ir::Inst& inst);
+  Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
+  void emit_store(ir::Value store);
 
   // atomics.cpp
   Ref emit_atomic(ir::Value value);

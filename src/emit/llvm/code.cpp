@@ -98,7 +98,8 @@ Ref Code::select(Ref condition, Ref yes, Ref no) {
 }
 
 Ref Code::zero_unless(Ref mask, Ref value) {
-  if (mask == nullptr || holds_bools(mask) || alignment_of(LLVMTypeOf(value)) != 4) return select(mask, value, zero_like(value));
+  if (mask == nullptr || holds_bools(mask) || alignment_of(LLVMTypeOf(value)) != 4)
+    return select(mask, value, zero_like(value));
   return cast(LLVMBitCast, binary(LLVMAnd, mask, cast(LLVMBitCast, value, LLVMTypeOf(mask))), LLVMTypeOf(value));
 }
 
@@ -199,6 +200,20 @@ Ref Code::store(Ref value, Ref pointer) {
   Ref inst = LLVMBuildStore(builder, value, pointer);
   LLVMSetAlignment(inst, alignment_of(LLVMTypeOf(value)));
   return inst;
+}
+
+void Code::stream(Ref value, Ref pointer, int alignment) {
+  constexpr std::string_view kind = "nontemporal";
+  LLVMMetadataRef one = LLVMValueAsMetadata(integer(32, 1));
+  Ref inst = LLVMBuildStore(builder, value, pointer);
+  LLVMSetAlignment(inst, alignment);
+  LLVMSetMetadata(inst, LLVMGetMDKindIDInContext(context, kind.data(), kind.size()),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &one, 1)));
+}
+
+void Code::finish_streams() {
+  constexpr std::string_view name = "llvm.x86.sse.sfence";
+  call(LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name.data(), name.size()), nullptr, 0), {});
 }
 
 Ref Code::variable(Ref initial) {

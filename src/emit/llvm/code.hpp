@@ -110,6 +110,9 @@ class Code {
   /// Aligned as one component is.
   Ref load(LLVMTypeRef type, Ref pointer);
   Ref store(Ref value, Ref pointer);
+  /// A store that passes the caches by. Other threads see it after `finish_streams`.
+  void stream(Ref value, Ref pointer, int alignment);
+  void finish_streams();
   /// A variable that starts as `initial` here, and that LLVM will keep in a register.
   Ref variable(Ref initial);
   Ref get(Ref variable) { return LLVMBuildLoad2(builder, LLVMGetAllocatedType(variable), variable, ""); }

@@ -6,6 +6,7 @@
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/blocks.hpp"
 #include "emit/llvm/body.hpp"
+#include "passes/lanes/slopes.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -63,14 +64,9 @@ Ref Body::guard_mask(const ir::Inst& inst) {
 Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
   const Elem elem = stored_elem(kernel_.accessed_type(inst).elem);
   Value address = inst.operands[0];
-  if (kernel_[address].op == Op::add) {
-    const std::optional<ir::Bits> bits = kernel_.constant(kernel_[address].operands[1]);
-    const std::int64_t added = ir::to_integer(kernel_.type_of(address).elem, bits.value_or(0));
-    constexpr std::int64_t most = 1 << 24;
-    if (bits && added > -most && added < most && !spread(kernel_[address].operands[0]).varying) {
-      displacement += added;
-      address = kernel_[address].operands[0];
-    }
+  if (const auto [rest, added] = passes::split_address(kernel_, address); !spread(rest).varying) {
+    displacement += added;
+    address = rest;
   }
   Ref index = held(address);
   if (displacement < 0 && ir::size_of(elem) == 1) {
@@ -93,10 +89,28 @@ Ref Body::readable_base_of(const ir::Inst& access) {
   });
 }
 
+/// Nothing unless the lanes are evenly spaced, as `lane * n` makes them.
+std::optional<Body::Progression> Body::as_progression(Value value, int depth) {
+  constexpr int max_depth = 8;
+  const ir::Inst& inst = kernel_[value];
+  if (const std::optional<std::int64_t> stride = spread(value).stride())
+    return Progression{held(value), Code::number_like(held(value), *stride)};
+  if (depth == max_depth || (inst.op != Op::add && inst.op != Op::sub && inst.op != Op::mul)) return std::nullopt;
+  const bool is_product = inst.op == Op::mul, first_is_common = is_uniform(inst.operands[0]);
+  if (is_product && !first_is_common && !is_uniform(inst.operands[1])) return std::nullopt;
+  const std::optional<Progression> a = as_progression(inst.operands[0], depth + 1),
+                                   b = a ? as_progression(inst.operands[1], depth + 1) : std::nullopt;
+  if (!a || !b) return std::nullopt;
+  const LLVMOpcode opcode = is_product ? LLVMMul : inst.op == Op::add ? LLVMAdd : LLVMSub;
+  return Progression{code_.binary(opcode, a->first, b->first),
+                     code_.binary(opcode, is_product && first_is_common ? a->first : a->step,
+                                  is_product && !first_is_common ? b->first : b->step)};
+}
+
 /// What all lanes add goes into the base, so that the rest is the same in each round of a loop. Taking a number that is
 /// not negative from a valid address does not wrap.
 Value Body::take_common_terms(Value address, Access& access) {
-  for (int taken = 0; variant_.parts.lengths.empty() && taken < 2 && kernel_[address].op == Op::add; ++taken) {
+  for (int taken = 0; taken < 2 && kernel_[address].op == Op::add; ++taken) {
     const std::vector<Value>& terms = kernel_[address].operands;
     const int common = is_uniform(terms[1]) ? 1 : 0;
     const passes::Range range = variant_.ranges[terms[common]];
@@ -121,7 +135,14 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
   if (spread(address).varying) {
     access.base = inst.op == Op::load && access.mask != nullptr ? readable_base_of(inst) : base_of(inst.immediate);
     if (type.width == 1) access.pattern = variant_.patterns[address];
-    if (width != type.width && access.mask == nullptr) address = take_common_terms(address, access);
+    const bool can_take_apart = width == 1 && access.mask == nullptr && variant_.parts.lengths.empty();
+    if (const std::optional<Progression> line = can_take_apart ? as_progression(address, 0) : std::nullopt) {
+      // Every lane's address is valid, so neither the first nor the step between two has wrapped.
+      access.first_position = code_.resize(line->first, 64, true);
+      access.position_step = code_.resize(line->step, 64, true);
+    } else if (can_take_apart && type.width > 1) {
+      address = take_common_terms(address, access);
+    }
     Ref positions = per_component(held(address), width);
     Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
                                     sequence(count, [&](int i) { return i % width; }));
@@ -168,7 +189,8 @@ Ref Body::emit_block_load(Value load) {
   const int width = inst.type.width;
   const Access access = describe_access(inst, 1);
   if (access.positions != nullptr && access.note_slow_path) access.note_slow_path(SlowPath::unknown_addresses);
-  std::vector<Ref>& components = components_[load] = load_blocks(code_, access.scalar, width, emit_addresses(code_, access));
+  std::vector<Ref>& components = components_[load] =
+      load_blocks(code_, access.scalar, width, emit_addresses(code_, access));
   for (Ref& component : components) component = code_.zero_unless(access.mask, component);
   return code_.shuffle(code_.concatenate(components),
                        sequence(width * lanes_, [&](int i) { return i % width * lanes_ + i / width; }));
@@ -195,11 +217,13 @@ void Body::emit_block_store(const ir::Inst& inst) {
 Ref Body::emit_load(Value load) {
   const ir::Inst& inst = kernel_[load];
   const Elem elem = inst.type.elem;
+  components_.erase(load);  // A loop's body may be emitted twice, with and without a mask.
   if (moves_blocks(inst, !variant_.is_used_whole[load])) return emit_block_load(load);
   if (moves_words(inst))
     return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
   const Value guard = inst.operands[1];
-  if (!is_uniform(inst.operands[0])) return from_memory(cpu::emit_load(code_, describe_access(inst, inst.type.width)), elem);
+  if (!is_uniform(inst.operands[0]))
+    return from_memory(cpu::emit_load(code_, describe_access(inst, inst.type.width)), elem);
 
   Ref pointer = address_in_lane_0(inst, 0);
   const int width = inst.type.width;
@@ -220,22 +244,46 @@ Ref Body::emit_load(Value load) {
   return from_memory(code_.select(per_component(varying(guard), width), repeated, Code::zero_like(repeated)), elem);
 }
 
-void Body::emit_store(const ir::Inst& inst) {
+Ref Body::bits_against_streaming(std::uint64_t memory, const Stream& stream) {
+  const auto wide = [&](Op op, std::uint64_t which) {
+    return emit_source({.op = op, .type = kernel_.index(), .immediate = which});
+  };
+  const Ref sizes[] = {wide(Op::length, memory), wide(Op::cube_count, 0), wide(Op::cube_count, 1),
+                       wide(Op::cube_count, 2)};
+  return code_.at_entry([&] {
+    const auto size = [&](int i) { return code_.resize(sizes[i], 64, true); };
+    const std::int64_t fewest = streamed_bytes / ir::size_of(kernel_.memories[memory].type);
+    Ref is_large = code_.compare(LLVMIntSGE, size(0), code_.integer(64, fewest));
+    if (stream.bytes_of_unit != 0) {
+      Ref cubes = code_.binary(LLVMMul, code_.binary(LLVMMul, size(1), size(2)), size(3));
+      const std::int64_t fewest_cubes = streamed_bytes / stream.bytes_of_unit / kernel_.settings.cube_dim.product();
+      is_large = code_.binary(LLVMAnd, is_large, code_.compare(LLVMIntSGE, cubes, code_.integer(64, fewest_cubes)));
+    }
+    return code_.select(is_large, code_.integer(64, stream.alignment - 1), code_.integer(64, -1));
+  });
+}
+
+void Body::emit_store(Value store) {
+  const ir::Inst& inst = kernel_[store];
   const Value guard = inst.operands[1], value = inst.operands[2];
   const Elem elem = kernel_.type_of(value).elem;
   if (moves_blocks(inst, components_.contains(value))) return emit_block_store(inst);
   if (!is_uniform(inst.operands[0]) || !is_uniform(value)) {
     Ref values = to_memory(varying(value), elem);
-    const Access access = moves_words(inst) ? describe_words(inst) : describe_access(inst, kernel_.type_of(value).width);
+    Access access = moves_words(inst) ? describe_words(inst) : describe_access(inst, kernel_.type_of(value).width);
     if (access.position_bytes != 0) values = code_.cast(LLVMBitCast, values, LLVMVectorType(access.scalar, lanes_));
+    if (const auto found = variant_.streams.find(store); found != variant_.streams.end()) {
+      access.bits_against_streaming = bits_against_streaming(inst.immediate, found->second);
+      access.stream_alignment = found->second.alignment;
+    }
     return cpu::emit_store(code_, access, values);
   }
-  const auto store = [&] {
+  const auto store_once = [&] {
     Ref pointer = address_in_lane_0(inst, 0);
     code_.store(to_memory(held(value), elem), pointer);
   };
-  if (kernel_.constant(guard) == 1) return store();
-  code_.if_else(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), store, [] {});
+  if (kernel_.constant(guard) == 1) return store_once();
+  code_.if_else(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), store_once, [] {});
 }
 
 }  // namespace cubelet::cpu

@@ -26,7 +26,8 @@ class ProgramEmitter {
     Code code(module_, target_, symbol_, nothing_, {pointer_, word_, word_, word_, word_, pointer_});
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
-    Frame frame{.launch = parameter(0), .scratch = parameter(5), .cube_pos = {parameter(1), parameter(3), parameter(4)}};
+    Frame frame{
+        .launch = parameter(0), .scratch = parameter(5), .cube_pos = {parameter(1), parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
     // From here on, a position counts units if the cubes were fused, and cubes if not.
     Ref scale = code.integer(64, is_fused() ? program_.general.kernel.settings.cube_dim.x : 1);
@@ -34,13 +35,16 @@ class ProgramEmitter {
     if (program_.interior) {
       emit_row(code, frame, first, end);
     } else {
-      emit_pieces(code, frame, program_.general, first, end, [&](const Frame& piece) { emit_cube(code, program_.general, piece); });
+      emit_pieces(code, frame, program_.general, first, end,
+                  [&](const Frame& piece) { emit_cube(code, program_.general, piece); });
     }
+    if (streams_) code.finish_streams();
     LLVMBuildRetVoid(code.builder);
     return scratch_bytes_;
   }
 
   std::int64_t emit_edge() {
+    is_edge_ = true;
     Code code(module_, target_, edge_name(), nothing_, edge_parameters());
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
@@ -87,7 +91,8 @@ class ProgramEmitter {
   void emit_pieces(Code& code, const Frame& frame, const Cut& cut, Ref first, Ref end, Run run) {
     Ref next = code.variable(first);
     code.repeat([&] {
-      Ref start = code.get(next), stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.longest_span, 1)));
+      Ref start = code.get(next),
+          stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.longest_span, 1)));
       if (is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
       run(frame_for(code, frame, start, stop));
       code.set(next, stop);
@@ -132,7 +137,8 @@ class ProgramEmitter {
         code.set(edge_length, code.integer(64, step));
       };
       const auto run_edge = [&] {
-        Ref length = code.get(edge_length), stop = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, length), end});
+        Ref length = code.get(edge_length),
+            stop = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, length), end});
         emit_pieces(code, frame, program_.general, start, stop, [&](const Frame& piece) { call_edge(code, piece); });
         code.set(next, stop);
         if (is_fused()) code.set(edge_length, code.binary(LLVMAdd, length, length));
@@ -145,6 +151,11 @@ class ProgramEmitter {
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {
     Variant variant(cut.kernel, cut.lanes);
     variant.observer = program_.observer;
+    // NEON's streaming store is a hint that most processors need not be given.
+    if (!is_edge_ && target_.triple.starts_with("x86")) {
+      variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());
+      streams_ = !variant.streams.empty();
+    }
     scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
     for (const ir::Function& function : cut.kernel.functions)
       variant.functions.push_back(emit_function(code, variant, function));
@@ -185,6 +196,7 @@ class ProgramEmitter {
   Lines lines_;
   LLVMTypeRef pointer_, word_, index_, nothing_;
   std::int64_t scratch_bytes_ = 0;
+  bool is_edge_ = false, streams_ = false;
 };
 
 }  // namespace

@@ -45,8 +45,9 @@ std::optional<std::vector<ir::Bits>> find_drifts(const Kernel& kernel) {
 
 /// `sweep_loops` has the units of one cube take such a loop's rounds together.
 bool strides_over_grid(const Kernel& kernel) {
-  return has_op(kernel, Op::cube_count) &&
-         contains(kernel, [&](const ir::Inst& inst) { return inst.op == Op::for_ && !kernel.constant(inst.operands[2]); });
+  return has_op(kernel, Op::cube_count) && contains(kernel, [&](const ir::Inst& inst) {
+           return inst.op == Op::for_ && !kernel.constant(inst.operands[2]);
+         });
 }
 
 }  // namespace

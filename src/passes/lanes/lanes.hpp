@@ -16,6 +16,14 @@ ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 
+/// A quick test, which a kernel must pass before `jam_rows`.
+bool may_jam_rows(const ir::Kernel& kernel);
+/// The kernel with fewer rows in a cube, each doing the work of several, if that saves loads.
+std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
+
+/// Computes in 16 bits what comes from narrow integers and fits.
+ir::Kernel narrow_integers(const ir::Kernel& kernel);
+
 /// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
 ir::Kernel sweep_loops(const ir::Kernel& kernel, bool is_fused);
 
@@ -34,6 +42,9 @@ ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 
 /// Turns short branches that only read memory into guarded loads.
 ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
+
+/// Gathers the fields of a record as one vector, under one check.
+ir::Kernel widen_checked_gathers(const ir::Kernel& kernel, int lanes);
 
 /// Where the lanes' addresses are apart, moves a lane's neighbouring elements as one vector.
 ir::Kernel merge_neighbours(const ir::Kernel& kernel, int lanes);

@@ -12,6 +12,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
 
@@ -71,12 +72,8 @@ class RunFinder {
   }
 
   Place place_of(const ir::Inst& access) const {
-    Place place{access.immediate, kernel_.accessed_type(access), access.operands[0], 0};
-    const ir::Inst& sum = kernel_[place.base];
-    const std::optional<ir::Bits> bits = sum.op == Op::add ? kernel_.constant(sum.operands[1]) : std::nullopt;
-    const std::int64_t offset = ir::to_integer(sum.type.elem, bits.value_or(0));
-    constexpr std::int64_t most = 1 << 30;
-    return bits && offset > -most && offset < most ? Place{place.memory, place.type, sum.operands[0], offset} : place;
+    const auto [base, offset] = split_address(kernel_, access.operands[0]);
+    return {access.immediate, kernel_.accessed_type(access), base, offset};
   }
 
   static bool are_of_one_row(const Place& a, const Place& b) {
@@ -110,7 +107,8 @@ class RunFinder {
     }
 
     const Spread& spread = uniformity_[place.base];
-    if (place.type.width != 1 || place.type.elem == Elem::boolean || (!spread.varying && spread.stride().value_or(0) < 2))
+    if (place.type.width != 1 || place.type.elem == Elem::boolean ||
+        (!spread.varying && spread.stride().value_or(0) < 2))
       return;
     auto group = std::ranges::find_if(open_, is_own);
     if (group == open_.end()) {
@@ -198,7 +196,8 @@ Kernel merge_neighbours(const Kernel& kernel, int lanes) {
       vector = out.append(std::move(wide));
     }
     if (!is_load) return none;
-    return out.append(Op::extract, kernel.type_of(old), {vector}, std::ranges::find(run->members, old) - run->members.begin());
+    return out.append(Op::extract, kernel.type_of(old), {vector},
+                      std::ranges::find(run->members, old) - run->members.begin());
   };
   return remove_dead_code(checked(ir::rewrite_each(kernel, change), "merge_neighbours"));
 }

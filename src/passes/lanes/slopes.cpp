@@ -45,11 +45,11 @@ Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector
 
 }  // namespace
 
-std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel) {
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis) {
   std::vector<Slope> slopes(kernel.insts.size(), irregular);
   walk(kernel, ir::Kernel::body, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    slopes[value] = is_own_position(inst) && inst.immediate == 0 ? of_number(1) : slope_of(kernel, inst, slopes);
+    slopes[value] = is_own_position(inst) && inst.immediate == axis ? of_number(1) : slope_of(kernel, inst, slopes);
   });
   return slopes;
 }
@@ -59,6 +59,19 @@ std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {
   slopes[loop] = of_number(1);
   walk(kernel, kernel[loop].regions[0], [&](Value value) { slopes[value] = slope_of(kernel, kernel[value], slopes); });
   return slopes;
+}
+
+std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value address) {
+  const ir::Inst& sum = kernel[address];
+  const std::optional<ir::Bits> bits = sum.op == Op::add ? kernel.constant(sum.operands[1]) : std::nullopt;
+  const std::int64_t offset = ir::to_integer(sum.type.elem, bits.value_or(0));
+  if (!bits || offset <= -steepest || offset >= steepest) return {address, 0};
+  return {sum.operands[0], offset};
+}
+
+bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access) {
+  const ir::Inst& guard = kernel[access.operands[1]];
+  return guard.op == Op::in_range && guard.operands[0] == access.operands[0];
 }
 
 bool is_plain_loop(const ir::Kernel& kernel, Value loop) {

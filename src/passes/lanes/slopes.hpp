@@ -12,10 +12,15 @@ struct Slope {
   bool is(std::int64_t wanted) const { return kind == number && value == wanted; }
 };
 
-/// The slope of each value with the unit's x. What comes from a variable is irregular.
-std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel);
+/// The slope of each value with the unit's position on an axis. What comes from a variable is irregular.
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis = 0);
 /// The slope of each value with the counter of a `for`.
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
+
+/// An address as something else plus a small number, which may be 0.
+std::pair<ir::Value, std::int64_t> split_address(const ir::Kernel& kernel, ir::Value address);
+/// Whether an access's guard is just that its address is in range.
+bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access);
 
 /// Whether a real loop holds no other, nothing that makes units meet, and no jump.
 bool is_plain_loop(const ir::Kernel& kernel, ir::Value loop);

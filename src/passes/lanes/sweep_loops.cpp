@@ -26,8 +26,9 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
-/// A gang's rounds between barriers. They share the moves of its variables from and to memory.
-constexpr std::int64_t rounds_at_once = 8;
+/// A gang's rounds between barriers. They share the moves of its variables from and to memory, but each is one more run
+/// of memory for the processor to foresee.
+constexpr std::int64_t rounds_at_once = 8, rounds_without_variables = 2;
 constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128;
 constexpr std::size_t longest_body = 300, most_loops = 16, longest_formula = 200;
 
@@ -88,7 +89,10 @@ class Sweeper final : public ir::Rewriter {
   }
 
   void sweep_uniform(Value loop) {
-    const Value end = operand(loop, 1), step = operand(loop, 2), block = apply_integer(Op::mul, step, rounds_at_once);
+    const bool has_variables = std::ranges::any_of(source.regions[source[loop].regions[0]],
+                                                   [&](Value value) { return source[value].op == Op::set; });
+    const Value end = operand(loop, 1), step = operand(loop, 2);
+    const Value block = apply_integer(Op::mul, step, has_variables ? rounds_at_once : rounds_without_variables);
     for_range(operand(loop, 0), end, block, [&](Value first) {
       ir::Inst inner = translated(loop);
       inner.operands = {first, natural(Op::add, first, apply(Op::min, apply(Op::sub, end, first), block)), step};
@@ -205,8 +209,9 @@ Kernel sweep_loops(const Kernel& kernel, bool is_fused) {
   const Kernel prepared = promote_variables(remove_returns(kernel));
   Sweeper sweeper(prepared);
   const Kernel swept = checked(sweeper.run(), "sweep_loops");
+  if (!sweeper.changed()) return kernel;
   // While a loop is still inside its branches, cleaning up would take their conditions for granted in its test.
-  return sweeper.changed() ? clean_up(make_barriers_uniform(swept)) : kernel;
+  return clean_up(make_barriers_uniform(swept));
 }
 
 }  // namespace cubelet::passes

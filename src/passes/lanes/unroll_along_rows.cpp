@@ -34,7 +34,9 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
       if ((access.op != Op::load && access.op != Op::store) || kernel.accessed_type(access).width != 1) return false;
       const Spread& spread = uniformity[access.operands[0]];
       const bool is_apart = spread.varying || spread.stride().value_or(0) >= rounds_in_one;
-      return is_apart && slopes[access.operands[0]].is(1) && slopes[access.operands[1]].is(0);
+      const bool can_merge =
+          slopes[access.operands[1]].is(0) || (access.op == Op::load && is_own_check(kernel, access));
+      return is_apart && slopes[access.operands[0]].is(1) && can_merge;
     };
     if (std::ranges::any_of(kernel.regions[inst.regions[0]], walks_row)) chosen.push_back(loop);
   });

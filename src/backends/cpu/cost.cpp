@@ -1,0 +1,57 @@
+#include "backends/cpu/cost.hpp"
+
+#include <algorithm>
+
+#include "passes/gang_loop.hpp"
+#include "passes/ranges.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Kernel;
+using ir::Op;
+
+class Estimator {
+ public:
+  explicit Estimator(const Cut& cut) : cut_(cut), kernel_(cut.kernel), ranges_(cut.kernel) {}
+
+  std::optional<std::int64_t> cost_of(ir::RegionId region) {
+    constexpr std::int64_t most = 1 << 28;
+    std::int64_t cost = 0;
+    for (const ir::Value value : kernel_.regions[region]) {
+      const ir::Inst& inst = kernel_[value];
+      std::int64_t own = 1;
+      const ir::RegionId callee = inst.op == Op::call ? kernel_.functions[inst.immediate].body : ir::none;
+      for (const ir::RegionId inner : {callee, inst.regions[0], inst.regions[1]}) {
+        const std::optional<std::int64_t> nested = inner == ir::none ? 0 : cost_of(inner);
+        if (!nested) return std::nullopt;
+        own += *nested;
+      }
+      if (inst.op == Op::loop && !passes::runs_once(kernel_, value)) return std::nullopt;
+      const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? most_rounds(value) : 1;
+      if (!rounds) return std::nullopt;
+      cost = std::min(cost + own * std::min(*rounds, most), most);
+    }
+    return cost;
+  }
+
+ private:
+  std::optional<std::int64_t> most_rounds(ir::Value loop) {
+    const std::int64_t width = kernel_.settings.cube_dim.x;
+    if (const std::optional<std::int64_t> known = passes::known_rounds(kernel_, loop)) return known;
+    if (passes::is_over_span(kernel_, loop)) return width / cut_.lanes;
+    const passes::Range counter = ranges_[loop];
+    return counter.within({0, width}) ? std::optional(static_cast<std::int64_t>(counter.high) + 1) : std::nullopt;
+  }
+
+  const Cut& cut_;
+  const Kernel& kernel_;
+  passes::Ranges ranges_;
+};
+
+}  // namespace
+
+std::int64_t estimate_cost(const Cut& cut) { return Estimator(cut).cost_of(Kernel::body).value_or(-1); }
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,117 @@
+#include "backends/cpu/gangs.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "passes/cut_into_gangs.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
+#include "passes/structure.hpp"
+#include "passes/transfers/transfers.hpp"
+#include "passes/uniformity.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Kernel;
+using ir::Op;
+using ir::Value;
+
+/// A mask must fit in a word.
+constexpr int max_lanes = 64;
+
+/// How many units run together, if a value is to take about `registers` registers.
+int lanes_in(const Kernel& kernel, const Target& target, int registers) {
+  if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
+  int widest = 4;
+  walk(kernel, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    const bool is_data = ir::is_access(inst.op) || (inst.op == Op::var && ir::is_float(inst.type.elem));
+    if (is_data) widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
+  });
+  const auto lanes =
+      std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
+  const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));
+  return static_cast<int>(std::min(lanes, units));
+}
+
+/// How many floats of its own a unit keeps all through a loop.
+int count_kept(const Kernel& kernel, const passes::Uniformity& uniformity, Value loop) {
+  std::set<Value> inner, kept;
+  walk(kernel, kernel[loop].regions[0], [&](Value value) {
+    inner.insert(value);
+    for (const Value used : kernel[value].operands) {
+      if (!inner.contains(used) && !uniformity.is_uniform(used) && ir::is_float(kernel.type_of(used).elem))
+        kept.insert(used);
+    }
+  });
+  return static_cast<int>(kept.size());
+}
+
+/// Whether the kernel is likely to wait on long chains of arithmetic, which four registers to a value fill with other
+/// work. In a loop that diverges they would only wait for each other, and in a long kernel they cost too much time to
+/// compile.
+bool waits_on_latency(const Kernel& kernel, const Target& target) {
+  constexpr std::size_t longest = 120;
+  if (count_insts(kernel, Kernel::body) > longest) return false;
+  const int registers = target.isa == Isa::avx512 || target.isa == Isa::neon ? 32 : 16;
+  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  bool has_chain = false, would_lose = false;
+  walk(kernel, [&](Value value) {
+    const Op op = kernel[value].op;
+    has_chain = has_chain || ir::info(op).approximate || ir::is_loop(op);
+    if (ir::is_loop(op))
+      would_lose =
+          would_lose || uniformity.leaves_apart(value) || 4 * count_kept(kernel, uniformity, value) > registers;
+    // Scalar loads and stores gain nothing, and each lane adds code.
+    would_lose = would_lose || passes::is_barrier(kernel[value]) || ir::is_atomic(op);
+  });
+  return has_chain && !would_lose;
+}
+
+/// Whether it only has integers of one or two bytes, side by side.
+bool is_narrow(const Kernel& kernel) {
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  return !contains(kernel, [&](const ir::Inst& inst) {
+    if (!ir::is_access(inst.op)) return ir::is_float(inst.type.elem) || inst.op == Op::call;
+    const passes::Slope slope = slopes[inst.operands[0]];
+    return ir::is_atomic(inst.op) || (!slope.is(0) && (!slope.is(1) || ir::size_of(kernel.accessed_type(inst)) > 2));
+  });
+}
+
+}  // namespace
+
+int fewest_lanes(const Kernel& kernel, const Target& target) { return lanes_in(kernel, target, 1); }
+
+int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
+  if (!is_jammed && (waits_on_latency(kernel, target) || is_narrow(kernel))) {
+    const int more = lanes_in(kernel, target, 4);
+    if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) return more;
+  }
+  // Two registers to a value hide the latency of most instructions.
+  return lanes_in(kernel, target, 2);
+}
+
+/// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
+int lanes_for_gathers(const Kernel& gangs, int lanes) {
+  constexpr int most_rows = 8;
+  const passes::Uniformity uniformity = passes::Uniformity::across_lanes(gangs, lanes);
+  if (passes::is_bound_by_gathers(gangs, uniformity)) return 1;
+  return lanes > most_rows && passes::walks_along_rows(gangs, uniformity) ? most_rows : lanes;
+}
+
+/// Long runs are best for memory, unless the rows of a cube are likely to share what they keep in the first cache.
+std::int64_t choose_span(const Kernel& kernel) {
+  constexpr std::int64_t longest = 1 << 20, units_in_sweep = 2048, tile_width = 128;
+  const Dim3 dim = kernel.settings.cube_dim;
+  const auto in_cubes = [&](std::int64_t units) { return std::max<std::int64_t>(units / dim.x, 1) * dim.x; };
+  if (contains(kernel, passes::is_barrier)) return in_cubes(units_in_sweep / (dim.y * dim.z));
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  const bool jumps_about = contains(kernel, [&](const ir::Inst& inst) {
+    return ir::is_access(inst.op) && slopes[inst.operands[0]].kind != passes::Slope::number;
+  });
+  return in_cubes(jumps_about && dim.x != dim.product() ? tile_width : longest);
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,19 @@
+// How many units run together, and how many a thread takes at once.
+#pragma once
+
+#include "emit/llvm/target.hpp"
+#include "ir/kernel.hpp"
+
+namespace cubelet::cpu {
+
+/// As many lanes as fill one register with the widest data, or a plane if the kernel has plane operations.
+int fewest_lanes(const ir::Kernel& kernel, const Target& target);
+/// The lanes for the code that runs most. `is_jammed`: a unit already has the work of several.
+int choose_lanes(const ir::Kernel& kernel, const Target& target, bool is_jammed);
+/// Fewer than the `lanes` that `gangs` was cut for, if its loops gather.
+int lanes_for_gathers(const ir::Kernel& gangs, int lanes);
+
+/// How many units along x a thread takes at once, of fused cubes.
+std::int64_t choose_span(const ir::Kernel& kernel);
+
+}  // namespace cubelet::cpu
