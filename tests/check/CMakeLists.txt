@@ -20,6 +20,7 @@ set(out_of_range
     Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
     Memory.SharedLocalAndConstantMemoryAreCheckedToo
     Patterns.ARaggedLoopThatLeavesItsArrayReadsZeros
+    Patterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
     Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory
     TensorMaps.ACopyThatBreaksARuleIsHarmlessAndValidateModeNamesIt
     TensorViews.StridesThatLeadOutsideTheArrayAreOutOfRange
@@ -42,4 +43,5 @@ foreach(width 1 64)
   cubelet_test(check.conformance.planes_of_${width} ENVIRONMENT CUBELET_DEVICE=check CUBELET_PLANE_DIM=${width}
                COMMAND ${suite} --gtest_filter=Pipelines.*:Clusters.*:Planes.*:Barriers.*:Atomics.*-${on_purpose})
 endforeach()
+cubelet_test(check.random.walks COMMAND fuzz --walks --seed 6000 --count 250 ENVIRONMENT ${lenient} CUBELET_CACHE=0)
 cubelet_test(check.random COMMAND fuzz --seed 6000 --count 500 --planes 32,4,1,64 ENVIRONMENT ${lenient} CUBELET_CACHE=0)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <utility>
 
 #include "backends/cpu/compile.hpp"
 #include "codegen/definition.hpp"
@@ -68,8 +69,11 @@ std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed,
   const std::size_t size = ir::size_of(elem);
   const bool small = plan.small_integers || random.percent(30);
   std::vector<std::byte> bytes((plan.margin + span_of(plan) + after) * ir::size_of(plan.type));
+  ir::Bits start = 0;
   for (std::size_t at = 0; at < bytes.size(); at += size) {
     ir::Bits bits = small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
+    if (plan.limit > 0)
+      bits = plan.ascends ? std::exchange(start, start + random.below(plan.limit + 1)) : random.below(plan.limit);
     if (!plan.has_subnormals) bits = flushed(elem, bits);
     std::memcpy(&bytes[at], &bits, size);
   }
@@ -193,6 +197,14 @@ Outcome compare(const Node& program, const Device& device, bool after_passes) {
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::unsupported ? Verdict::unsupported : Verdict::error, error.what()};
   }
+}
+
+Outcome check_soundness(Node program) {
+  Config settings = config();
+  settings.check_range = false;
+  configure(settings);
+  std::erase(program.children, Node{"validate"});
+  return compare(program, Device::open("check"), false);
 }
 
 Outcome compile_only([[maybe_unused]] const Node& program, [[maybe_unused]] const std::string& target,

@@ -22,6 +22,9 @@ struct Outcome {
 /// With `after_passes`, what `device` runs is the result of `through_passes`.
 Outcome compare(const Node& program, const Device& device, bool after_passes);
 
+/// `different` if the `check` device finds a race or a read of unwritten memory. It changes the process's settings.
+Outcome check_soundness(Node program);
+
 /// Only compiles `program`, for a CPU target that this machine need not have.
 Outcome compile_only(const Node& program, const std::string& target, int plane_dim);
 

@@ -53,7 +53,6 @@ Node Generator::program() {
     body.children.push_back(let(leaf(any_type(), sameness), varying));
   }
   if (random_.percent(15)) body.children.push_back(early_exit());
-  if (walks_) body.children.push_back(walk());
   while (statements_left_ > 0) body.children.push_back(statement());
   const Node last = random_.percent(12) ? last_construct() : Node{"do"};
   for (const Variable& variable : std::span(variables_).subspan(arguments)) {

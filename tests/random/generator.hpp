@@ -15,11 +15,11 @@ class Generator {
  public:
   static constexpr int usual_size = 36;
 
-  /// The kernel's body gets at most about `size` statements. With `walks`, it starts with a `walk`.
-  Generator(std::uint64_t seed, int size, bool walks) : random_(seed), size_(size), walks_(walks) {}
+  /// The kernel's body gets at most about `size` statements.
+  Generator(std::uint64_t seed, int size) : random_(seed), size_(size) {}
   Node program();
 
- private:
+ protected:
   /// Whether a value must be the same in all the units that compute it.
   enum Sameness : std::uint8_t { varying, uniform };
 
@@ -42,9 +42,6 @@ class Generator {
   /// Ways to make a node, each with its weight.
   using Choices = std::initializer_list<std::pair<int, std::function<Node()>>>;
   Node choose(Choices choices);
-
-  // generate_walks.cpp
-  Node walk();
 
   // generate_program.cpp
   Dim3 cube_shape();
@@ -101,7 +98,6 @@ class Generator {
 
   Random random_;
   int size_;
-  bool walks_;
   std::int64_t units_ = 1, total_ = 1, next_id_ = 1;
   Dim3 cubes_, cube_dim_;
   /// Most subscripts are simple and most arrays long, so that a compiler's paths without bounds checks run too.

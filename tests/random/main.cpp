@@ -6,11 +6,11 @@
 #include <map>
 #include <sstream>
 
-#include "generator.hpp"
 #include "isolate.hpp"
 #include "recorder.hpp"
 #include "shrink.hpp"
 #include "simulator.hpp"
+#include "walker.hpp"
 
 namespace cubelet::fuzz {
 namespace {
@@ -67,7 +67,9 @@ class Session {
   const std::string& file(std::size_t number) const { return options_.files[number / options_.plane_dims.size()]; }
 
   Node program(std::size_t number) const {
-    if (options_.files.empty()) return Generator(options_.seed + number, options_.size, options_.walks).program();
+    const std::uint64_t seed = options_.seed + number;
+    if (options_.files.empty())
+      return options_.walks ? Walker(seed, options_.size).program() : Generator(seed, options_.size).program();
     std::ostringstream text;
     text << std::ifstream(file(number)).rdbuf();
     return parse(text.str());
@@ -104,11 +106,18 @@ class Session {
                options_.files.empty() ? first_line(outcome.detail) : outcome.detail);
     if (options_.keep_whole || !options_.files.empty() || outcome.verdict == Verdict::invalid) return;
 
+    const auto is_sound = [&](const Node& tested) {
+      return isolated(1, options_.timeout, [&](std::size_t) { return check_soundness(tested); })[0].verdict ==
+             Verdict::same;
+    };
+    if (!is_sound(program(number))) return fmt::print("; The generator is at fault: the check device objects.\n\n");
+
     Outcome last = outcome;
     const Node smallest = shrink(program(number), [&](const Node& candidate) {
       const Outcome trial = isolated(1, options_.timeout, [&](std::size_t) { return test(candidate, number); })[0];
-      if (trial.verdict == outcome.verdict) last = trial;
-      return trial.verdict == outcome.verdict;
+      if (trial.verdict != outcome.verdict || !is_sound(candidate)) return false;
+      last = trial;
+      return true;
     });
     fmt::print("; Shrunk from {}: {}\n{}\n\n", name, first_line(last.detail), print(smallest));
   }
@@ -131,7 +140,7 @@ int main(int argc, char** argv) {
       ->allow_extra_args(false);
   app.add_option("--timeout", options.timeout, "Seconds after which a program counts as hanging");
   app.add_option("--max-failures", options.max_failures, "Stop after this many");
-  app.add_flag("--walks", options.walks, "Start each program with a walk through memory, such as along a row");
+  app.add_flag("--walks", options.walks, "Programs in the shapes of real kernels, such as stencils and searches");
   app.add_flag("--no-shrink", options.keep_whole, "Only list the failures");
   app.add_flag("--passes", options.passes, "Instead of a device, interpret what the passes for a GPU give");
   std::vector<std::string> gpus;

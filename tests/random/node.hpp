@@ -1,7 +1,8 @@
 // A random program is a tree, written as `(head:type numbers... children...)`. docs/testing.md lists the heads.
 //
 // Whatever a tree refers to and does not declare reads as 0 and ignores writes, and a jump whose target is gone does
-// nothing. So a program stays valid and free of races when parts of it are cut away.
+// nothing. So a program stays valid when parts of it are cut away, and without `plain` or `window` arrays free of
+// races.
 #pragma once
 
 #include <string>

@@ -1,7 +1,8 @@
-// Declares and accesses a program's arrays. This file is what makes every program free of races:
+// Declares and accesses a program's arrays. This file is what makes a program free of races:
 //
 //   (input id length margin), (table id length), (matrix id rows columns transposed padding)
-//       are only read.
+//   (subscripts id length limit), (starts id length longest)
+//       are only read. The last two hold numbers below `limit`, and the starts of rows of up to `longest` elements.
 //   (output id length margin numbering slots planar offset reversed passed_twice), (image id z y x transposed shift)
 //       give each unit elements of its own, and a subscript only chooses among those.
 //   (shared id length in_global_memory by_columns stride offset reversed)
@@ -14,6 +15,12 @@
 //       has an element for each cube, which one unit writes.
 //   (local id length), (rough id)
 //       are the unit's own.
+//
+// For these two it cannot, so the generator must, and the `check` device has the last word:
+//
+//   (plain id length margin passed_twice), (window id length)
+//       are global and shared memory, accessed wherever the program says. If `passed_twice` is 2, the first argument is
+//       read-only. A window starts unwritten.
 #include "random.hpp"
 #include "recorder.hpp"
 
@@ -82,6 +89,21 @@ void Recorder::declare(const Node& node) {
     add(bind(plan));
     plan.repeats_last = true;
     if (head == "output" && at(8) != 0) add(bind(plan));
+  } else if (head == "plain") {
+    BufferPlan plan = row(at(1));
+    plan.margin = at(2);
+    plan.writable = at(3) != 2;
+    add(bind(plan));
+    plan.writable = plan.repeats_last = true;
+    if (at(3) != 0) add(bind(plan));
+  } else if (head == "subscripts" || head == "starts") {
+    BufferPlan plan = row(at(1));
+    plan.writable = false;
+    plan.limit = at(2);
+    plan.ascends = head == "starts";
+    add(bind(plan));
+  } else if (head == "window") {
+    add(detail::allocate(true, element_type(node.type), at(1), node.type.width, {}));
   } else if (head == "digest" || head == "rough" || head == "counter" || head == "tickets") {
     BufferPlan plan = row(head == "counter" ? at(1) : head == "tickets" ? 2 * at(1) : units);
     plan.small_integers = head == "counter";
@@ -233,7 +255,8 @@ Value Recorder::atomic(const Node& node) {
 void Recorder::store(const Node& node) {
   const Memory* const array = memory(node);
   if (array == nullptr || (array->declaration->head == "shared" && !phases_.contains(node.id()))) return;
-  const View& view = array->views[node.numbers.at(1) % array->views.size()];
+  const bool first_is_read_only = array->declaration->head == "plain" && array->declaration->numbers.at(3) == 2;
+  const View& view = array->views[first_is_read_only ? 1 : node.numbers.at(1) % array->views.size()];
   const Value stored = value(node[1]);
   const std::int64_t atomic = phases_.contains(node.id()) ? phases_[node.id()] : -1;
   with_element(view, permitted(*array->declaration, view, node), [&](Place element) {

@@ -44,6 +44,7 @@ TracedProgram Recorder::record(const Node& program, const DeviceProperties& devi
     if (node.head == "data") start.data_seed = node.numbers.at(0);
     if (node.head == "validate") settings.mode = Mode::validate;
     if (node.head == "unchecked") settings.mode = Mode::unchecked;
+    if (node.head == "fused") settings.fuse_multiply_add = true;
     if (node.head == "debug_symbols") settings.debug_symbols = true;
     if (node.head == "wide_addresses") settings.address_type = AddressType::u64;
   }
@@ -53,6 +54,9 @@ TracedProgram Recorder::record(const Node& program, const DeviceProperties& devi
   const Node digest = {"digest", Elem::u32, {0}};
   recorder.declare(digest);
   for (const Node& node : program.children) node.head == "do" ? recorder.run(node) : recorder.declare(node);
+  if (std::ranges::count(program.children, Node{"small_numbers"}) > 0 || settings.fuse_multiply_add) {
+    for (BufferPlan& plan : recorder.result_.buffers) plan.small_integers = true;
+  }
   recorder.result_.definition = KernelIntegrator(recorder.builder_.finish()).integrate(settings);
   return std::move(recorder.result_);
 }

@@ -1,0 +1,235 @@
+// The grid and the arrays of a walk, and the statements that its shapes share.
+#include <algorithm>
+
+#include "walker.hpp"
+
+namespace cubelet::fuzz {
+namespace {
+
+Node typed(Term term, Type type) {
+  return term.node.type.is_void() ? constant(type, term.node.id()) : std::move(term.node);
+}
+
+}  // namespace
+
+Node apply(const char* head, Term a, Term b) {
+  const Type type = a.node.type.is_void() ? b.node.type : a.node.type;
+  const bool compares = std::string_view(head) == "lt" || std::string_view(head) == "eq";
+  return {head, compares ? type.with(Elem::boolean) : type, {}, {typed(std::move(a), type), typed(std::move(b), type)}};
+}
+
+Node Walker::program() {
+  choose_grid();
+  choose_types();
+  Node program{"program"};
+  program.children = {{"cubes", {}, {cubes_.x, cubes_.y, cubes_.z}},
+                      {"units", {}, {cube_dim_.x, cube_dim_.y, cube_dim_.z}},
+                      {"data", {}, {random_.below(1000)}}};
+  if (random_.percent(15)) program.children.push_back({random_.pick({"validate", "unchecked"})});
+  if (random_.percent(15)) program.children.push_back({"wide_addresses"});
+  // Infinities and NaNs would soon be all that a sum holds.
+  if (ir::is_float(stored_.elem) && random_.percent(85)) program.children.push_back({"small_numbers"});
+  if (is_fused_) program.children.push_back({"fused"});
+
+  has_asides_ = size_ > 1 && !is_fused_ && random_.percent(25);
+  if (has_asides_) {
+    declare_arrays();
+    variables_.push_back(
+        {declare("argument", index_type, {random_.between(total_ / 2, total_)}).id(), index_type, uniform, 0, true});
+  }
+  const int flat = cube_dim_.y * cubes_.y * cubes_.z == 1 ? 1 : 0;
+  Node body = sequence({choose({
+      {2 + 4 * flat, [&] { return elements(); }},
+      {flat == 1 ? 2 : 24, [&] { return pixels(); }},
+      {5, [&] { return columns(); }},
+      {flat == 1 ? 1 : 14, [&] { return products(); }},
+      {1 + 3 * flat, [&] { return records(); }},
+      {1 + 6 * flat, [&] { return rows(); }},
+      {1 + 8 * flat, [&] { return grid_stride(); }},
+      {1 + 4 * flat, [&] { return cube_rows(); }},
+      {1 + 5 * flat, [&] { return ragged(); }},
+      {1 + 4 * flat, [&] { return search(); }},
+      {5, [&] { return window(); }},
+  })});
+  program.children.insert(program.children.end(), declarations_.begin(), declarations_.end());
+  program.children.push_back(std::move(body));
+  return program;
+}
+
+void Walker::choose_grid() {
+  if (random_.percent(72)) {
+    cube_dim_ = random_.pick({32, 48, 64, 100, 128, 128, 128, 130, 256, 256});
+    if (random_.percent(6)) cube_dim_ = random_.pick({1, 1, 2, 7, 16});
+    cubes_ = random_.between(1, cube_dim_.x > 130 ? 3 : 5);
+  } else {
+    cube_dim_ = random_.pick<Dim3>({{16, 16}, {32, 8}, {32, 4}, {128, 2}, {128, 1}, {64, 2}, {8, 8}, {16, 4}, {20, 7}});
+    cubes_ = {random_.pick({1, 2, 3, 3, 4}), random_.pick({1, 2, 3, 3})};
+  }
+  units_ = cube_dim_.product();
+  total_ = units_ * cubes_.product();
+  tame_ = true;
+}
+
+void Walker::choose_types() {
+  using enum Elem;
+  position_ = random_.percent(80) ? index : random_.pick({i32, i32, u32, i64});
+  const Elem elem =
+      random_.pick({f32, f32, f32, f32, f32, f32, i32, i32, u32, u8, u8, u8, i8, u16, i16, f16, f64, i64});
+  width_ = random_.percent(8) ? random_.pick({2, 3, 4}) : 1;
+  stored_ = {elem, width_};
+  computed_ = ir::size_of(elem) >= 4 || random_.percent(25) ? stored_ : stored_.with(random_.pick({i32, f32}));
+  elems_ = {computed_.elem, i32};
+  is_fused_ = (computed_.elem == f32 || computed_.elem == f64) && random_.percent(30);
+}
+
+Node Walker::declare(const char* head, Type type, std::vector<std::int64_t> numbers) {
+  numbers.insert(numbers.begin(), next_id_++);
+  return declarations_.emplace_back(Node{head, type, std::move(numbers)});
+}
+
+Walker::Size Walker::size(std::int64_t value) {
+  if (random_.percent(15)) return {constant(position_, value), value};
+  return {{"get", position_, {declare("argument", position_, {value}).id()}}, value};
+}
+
+Walker::Size Walker::size_within(std::int64_t extent) {
+  return size(std::max<std::int64_t>(
+      extent - random_.pick<std::int64_t>({0, 0, 1, 3, random_.below(40), random_.below(extent)}), 1));
+}
+
+Walker::Items Walker::items(const char* head, std::int64_t count) {
+  const std::int64_t fields = random_.percent(ir::size_of(stored_) < 4 ? 45 : 75) ? 1 : random_.pick({2, 3, 3, 4, 4});
+  const std::int64_t spare = random_.percent(75) ? 0 : random_.pick<std::int64_t>({1, 40, -1, -5, -count / 3});
+  std::vector<std::int64_t> numbers = {std::max<std::int64_t>(count * fields + spare, 0), random_.pick({0, 64, 3})};
+  if (std::string_view(head) == "plain") numbers.push_back(random_.pick({0, 0, 0, 0, 1, 2}));
+  return {declare(head, stored_, std::move(numbers)), count, fields};
+}
+
+Walker::Items Walker::input(std::int64_t count) { return items("input", count); }
+
+Walker::Items Walker::output(std::int64_t count) { return items("plain", count); }
+
+Node Walker::grid_position(std::int64_t axis) {
+  if (axis == 3 && total_ == cube_dim_.x * cubes_.x && random_.percent(50)) axis = 0;
+  const auto where = [&](const char* head) { return Node{head, index_type, {axis}}; };
+  if (random_.percent(70) || (axis == 3 && units_ != cube_dim_.x)) return as_position(where("absolute_pos"));
+  return as_position(where("cube_pos")) * (axis == 3 ? units_ : cube_dim_[static_cast<int>(axis)]) +
+         as_position(where("unit_pos"));
+}
+
+Node Walker::element(const Node& array, const Node& subscript) {
+  return {"load", array.type, {array.id(), random_.below(2)}, {subscript}};
+}
+
+Node Walker::read(const Items& from, const Node& item) {
+  const auto field = [&](std::int64_t k) { return adapted(element(from.array, item * from.fields + k), computed_); };
+  const bool takes_all = random_.percent(80);
+  Node value = field(takes_all ? 0 : random_.below(from.fields));
+  for (std::int64_t k = 1; takes_all && k < from.fields; ++k) value = combine(value, field(k));
+  if (!is_fused_ || from.array.head != "input" || random_.percent(40)) return value;
+  // A product of small integers is exact, so fusing it changes nothing.
+  const Node first = field(0), product = first * field(from.fields - 1);
+  const Node sum = apply(random_.pick({"add", "sub"}), product, value);
+  return random_.percent(50) ? sum + (value - product) : sum - (product - first);
+}
+
+Node Walker::elsewhere(const Node& item, std::int64_t count) {
+  const Node n = size(count).node, near = item + random_.between(-4, 4);
+  return choose({
+      {4, [&] { return item; }},
+      {2, [&] { return Node(near); }},
+      {3, [&] { return apply("min", apply("max", near, 0), n - 1); }},
+      {1, [&] { return (near + n) % n; }},
+      {1, [&] { return n - 1 - item; }},
+      {1, [&] { return apply("bit_xor", item, random_.between(1, 70)); }},
+      {1, [&] { return item / random_.between(2, 9); }},
+      {4,
+       [&] {
+         return as_position(
+             element(declare("subscripts", Elem::i32, {count, count + random_.pick({0, 0, 0, 3})}), item));
+       }},
+  });
+}
+
+Node Walker::combine(const Node& a, const Node& b) {
+  if (!ir::is_float(a.type.elem) && random_.percent(40)) return a * 3 + b;
+  return random_.percent(40) ? b - a : apply(random_.pick({"add", "add", "add", "add", "sub", "max"}), a, b);
+}
+
+Node Walker::write(const Items& to, const Node& item, const Node& value) {
+  const Node result = fresh(computed_);
+  Node all = sequence({{"let", {}, {result.id()}, {random_.percent(25) ? combine(value, read(to, item)) : value}}});
+  const std::int64_t skipped = to.fields > 1 && random_.percent(20) ? random_.below(to.fields) : -1;
+  for (std::int64_t k = 0; k < to.fields; ++k) {
+    if (k == skipped) continue;
+    const Node stored = adapted(result + adapted(index_constant(k), computed_), stored_);
+    all.children.push_back({"store",
+                            {},
+                            {to.array.id(), random_.below(2)},
+                            {item * to.fields + k, k == 0 ? adapted(result, stored_) : stored}});
+  }
+  if (random_.percent(10)) {  // Whether the other argument, if there are two, sees the store.
+    const Node again = adapted(combine(result, read(to, item)), stored_);
+    all.children.push_back({"store", {}, {to.array.id(), random_.below(2)}, {item * to.fields, again}});
+  }
+  const Node whole = adapted(value, Elem::i32);
+  if (random_.percent(6)) {
+    const Node bins = declare("counter", Elem::i32, {random_.pick({1, 16, 24}), 0});
+    all.children.push_back({"count", {}, {bins.id()}, {apply("bit_and", whole, 31), constant(Elem::i32, 1)}});
+  }
+  return random_.percent(10) ? only_if(below(apply("bit_and", whole, 3), 3), all) : all;
+}
+
+Node Walker::with_total(const Node& total, std::vector<Node> statements) {
+  statements.insert(statements.begin(),
+                    {"let", {}, {total.id()}, {adapted(index_constant(random_.below(3)), total.type)}});
+  return sequence(std::move(statements));
+}
+
+Node Walker::guarded(const std::vector<Node>& tests, Node body, bool may_return) {
+  const bool returns = may_return && random_.percent(40), short_circuits = random_.percent(75);
+  const auto term = [&](const Node& test) { return returns ? Node{"le", bool_type, {}, {test[1], test[0]}} : test; };
+  const char* const joint = returns ? (short_circuits ? "or" : "bit_or") : (short_circuits ? "and" : "bit_and");
+  Node all = term(tests[0]);
+  for (const Node& test : std::span(tests).subspan(1)) all = apply(joint, all, term(test));
+  return returns ? sequence({only_if(all, {"return"}), std::move(body)}) : only_if(all, std::move(body));
+}
+
+Node Walker::perhaps(const Node& item, Node body) {
+  if (random_.percent(75)) return body;
+  const auto flag = [&](const Node& which) {
+    return below(0, element(declare("subscripts", Elem::i32, {total_, 4}), which));
+  };
+  const Node test = choose({
+      {2, [&] { return flag(item); }},
+      {1, [&] { return flag(index_constant(random_.below(2))); }},
+      {1, [&] { return flag({"cube_pos", index_type, {3}}); }},
+      {1, [&] { return below(0, size(random_.below(5)).node); }},
+      {2, [&] { return below(item % random_.pick({2, 3, 16, 100}), 1); }},
+      {1, [&] { return below(item, size(random_.below(total_)).node); }},
+  });
+  return random_.percent(80) ? only_if(test, std::move(body)) : only_if(test, {"do"}, sequence({std::move(body)}));
+}
+
+Node Walker::loop(const Node& counter, Term begin, Term end, Term step, std::vector<Node> body) {
+  const Type type = counter.type;
+  return {"for",
+          type,
+          {counter.id(), random_.percent(90) ? 0 : random_.pick({2, 4})},
+          {typed(std::move(begin), type), typed(std::move(end), type), typed(std::move(step), type),
+           sequence(std::move(body))}};
+}
+
+Node Walker::aside(const Node& item) {
+  if (!has_asides_ || random_.percent(40)) return {"do"};
+  const std::size_t visible = variables_.size();
+  const Node named = let(adapted(item, index_type), varying);
+  divergence_ = 1;  // So it holds no barrier.
+  rounds_ = 64;     // Nor a loop.
+  statements_left_ = 1;
+  const Node result = block({named});
+  variables_.resize(visible);
+  return result;
+}
+
+}  // namespace cubelet::fuzz

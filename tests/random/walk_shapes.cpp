@@ -1,0 +1,335 @@
+// The shapes of real kernels.
+#include <algorithm>
+
+#include "walker.hpp"
+
+namespace cubelet::fuzz {
+namespace {
+
+/// Of all units together. It keeps the interpreter quick.
+constexpr std::int64_t most_rounds = 12000;
+
+const Node barrier = {"sync_cube"};
+
+Node where(const char* head) { return {head, index_type, {3}}; }
+
+}  // namespace
+
+/// `if (i < n) out[3 * i + k] = f(a[i], b[clamp(i + 1)], c[index[i]])`
+Node Walker::elements() {
+  const Node i = grid_position(3), total = fresh(computed_);
+  const Size n = size_within(total_);
+  std::vector<Node> body;
+  for (std::int64_t count = random_.between(1, 3); count > 0; --count) {
+    const Items in = input(n.value);
+    const Node from = elsewhere(i, n.value);
+    Node step = sequence({});
+    for (std::int64_t k = 0, run = random_.pick({1, 1, 1, 2, 4, 5}); k < run; ++k)
+      step.children.push_back(accumulate_in(total, read(in, from + k)));
+    body.push_back(random_.percent(35) ? only_if(below(i % random_.between(2, 40), 5), step) : step);
+  }
+  body.push_back(aside(i));
+  body.push_back(write(output(n.value), i, total));
+  return random_.percent(90) ? guarded({below(i, n.node)}, with_total(total, body)) : with_total(total, body);
+}
+
+/// `if (i < n) total = a[i * stride + 1] + a[i * stride + 2] + ...`, where only the launch knows the stride.
+Node Walker::records() {
+  const Node i = grid_position(3), total = fresh(computed_);
+  const Size n = size_within(total_), stride = size(random_.between(4, 13));
+  Items in = input(n.value * stride.value);
+  in.fields = 1;
+  std::vector<Node> body;
+  for (std::int64_t k = random_.pick({0, 0, 0, 1, -1}), end = k + random_.between(4, 9); k < end; ++k) {
+    body.push_back(accumulate_in(total, read(in, i * stride.node + k)));
+    if (random_.percent(4)) body.push_back(only_if(below(i % 5, 1), {"return"}));
+  }
+  body.push_back(write(output(n.value), i, total));
+  return guarded({below(i, n.node)}, with_total(total, body));
+}
+
+/// A pixel near the unit's own. `edges` says what happens at the border.
+Node Walker::tap(const Items& image, const Node& x, const Node& y, const Size& w, const Size& h, std::int64_t edges) {
+  const auto kept = [&](const Node& at, const Size& extent) {
+    if (edges == 0) return apply("min", apply("max", at, 0), extent.node - 1);
+    return edges == 1 ? (at + extent.node) % extent.node : at;
+  };
+  if (image.array.head == "matrix")
+    return adapted({"load", image.array.type, {image.array.id(), 0}, {kept(y, h), kept(x, w)}}, computed_);
+  return read(image, kept(y, h) * w.node + kept(x, w));
+}
+
+/// `if (x < w && y < h) out[y * w + x] = x > 0 && y > 0 && ... ? stencil : own`
+Node Walker::pixels() {
+  const bool is_flat = total_ == cube_dim_.x * cubes_.x;
+  const Size w = is_flat ? size(random_.between(3, 70)) : size_within(cube_dim_.x * cubes_.x);
+  const Size h = size_within(is_flat ? total_ / w.value + 1 : cube_dim_.y * cubes_.y);
+  const Node i = grid_position(0), x = is_flat ? i % w.node : i, y = is_flat ? i / w.node : grid_position(1);
+  const Items in =
+      random_.percent(75)
+          ? input(w.value * h.value)
+          : Items{declare("matrix", stored_.scalar(), {h.value, w.value, random_.pick({0, 0, 1}), random_.below(3)}), 0,
+                  1};
+  const std::int64_t edges = random_.pick({0, 0, 1, 2, 3, 3, 4, 4}), reach = random_.pick({1, 1, 1, 2});
+  const Node total = fresh(computed_), dx = fresh(position_), dy = fresh(position_);
+  const auto take = [&](const Term& across, const Term& down) {
+    const Node u = x + across, v = y + down, step = accumulate_in(total, tap(in, u, v, w, h, edges));
+    return edges == 2 ? guarded({below(-1, u), below(u, w.node), below(-1, v), below(v, h.node)}, step, false) : step;
+  };
+  Node stencil = sequence({});
+  if (random_.percent(20) && total_ < 1500) {
+    stencil = loop(dy, -1, 2, 1, {loop(dx, -reach, reach + 1, 1, {take(dx, dy)})});
+  } else {
+    for (std::int64_t count = random_.between(1, 5); count > 0; --count) {
+      const std::int64_t across = random_.between(-reach, reach);
+      stencil.children.push_back(take(across, random_.between(-reach, reach)));
+    }
+  }
+  const Node own = random_.percent(85) ? y * w.node + x : x * h.node + y;
+  const Node store = sequence({aside(own), write(output(w.value * h.value), own, total)});
+  const std::vector<Node> inside = {below(x, w.node), below(y, h.node)};
+  std::vector<Node> interior = {below(reach - 1, x), below(x + reach, w.node), below(reach - 1, y),
+                                below(y + reach, h.node)};
+  if (position_.elem != Elem::u32 && random_.percent(70)) {
+    interior[1] = below(x, w.node - reach);
+    interior[3] = below(y, h.node - reach);
+  }
+  if (edges == 3) return guarded(interior, with_total(total, {stencil, store}));
+  if (edges == 4) {
+    stencil = guarded(interior, stencil, false);
+    stencil.children[2] = sequence({take(0, 0)});
+  }
+  return guarded(inside, with_total(total, {stencil, store}));
+}
+
+/// `if (x < w) for (r : range(rows)) out[r * w + x] = total += in[r * w + x]`
+Node Walker::columns() {
+  const Node r = fresh(position_), total = fresh(computed_);
+  const bool is_flat = total_ == cube_dim_.x * cubes_.x;
+  const Node x = grid_position(0), y = grid_position(1);
+  const Size w = size_within(cube_dim_.x * cubes_.x), h = size_within(cube_dim_.y * cubes_.y);
+  const Size rows = size(random_.between(1, std::clamp<std::int64_t>(most_rounds / total_, 10, 40)));
+  const auto at = [&](const Node& row) { return (is_flat ? row : row * h.node + y) * w.node + x; };
+  const std::int64_t layer = w.value * h.value;
+  const Items in = input(layer * rows.value);
+  std::vector<Node> body = {accumulate_in(total, read(in, at(r)))};
+  if (random_.percent(30)) body.push_back(accumulate_in(total, read(in, at(r) + random_.pick({-1, 1}))));
+  if (random_.percent(30)) body.push_back(accumulate_in(total, read(input(rows.value), r)));
+  if (random_.percent(10))
+    body.push_back(only_if(below(x % 37, r), {random_.pick({"break", "continue"}), {}, {r.id()}}));
+  if (random_.percent(60)) {
+    const Items out = output(layer * rows.value);
+    if (random_.percent(35)) body.push_back(only_if(below(0, r), accumulate_in(total, read(out, at(r - 1)))));
+    body.push_back(write(out, at(r), total));
+  }
+  body.push_back(aside(r));
+  const auto endless = [&] {  // No unit reaches it.
+    const Node none = size(0).node, end = size(0x7fffffff).node;
+    return only_if(below(x, none), loop(r, 0, end, 1, body));
+  };
+  const Node walk = choose({
+      {12, [&] { return loop(r, 0, rows.node, 1, body); }},
+      {3, [&] { return loop(r, 1, apply("max", rows.node, 1) - 1, random_.pick({1, 1, 2, 3}), body); }},
+      {2, [&] { return loop(r, rows.node - 1, -1, -1, body); }},
+      {2, [&] { return loop(r, x % 4, rows.node, 1, body); }},
+      {1, endless},
+  });
+  std::vector<Node> tests = {below(x, w.node)};
+  if (!is_flat) tests.push_back(below(y, h.node));
+  if (random_.percent(25)) tests.push_back(below(0, x));
+  return guarded(tests, with_total(total, {perhaps(x, walk), write(output(layer), at(constant(position_, 0)), total)}));
+}
+
+/// `if (x < w && y < h) for (k : range(n)) total += a[y * n + k] * b[k * w + x]`, or with the total in memory.
+Node Walker::products() {
+  const Node x = grid_position(0), y = grid_position(1), k = fresh(position_), total = fresh(computed_);
+  const Size w = size_within(cube_dim_.x * cubes_.x), h = size_within(cube_dim_.y * cubes_.y);
+  const Size n = size(random_.between(0, std::clamp<std::int64_t>(most_rounds / total_, 10, 24)));
+  const Items left = input(h.value * n.value), right = input(n.value * w.value), out = output(w.value * h.value);
+  const Node own = y * w.node + x, down = random_.percent(65) ? k * w.node + x : x * n.node + k;
+  const Node term = combine(read(left, y * n.node + k), read(right, down));
+  const bool is_in_memory = random_.percent(30);
+  std::vector<Node> body = {is_in_memory ? write(out, own, combine(read(out, own), term))
+                                         : perhaps(random_.pick({x, y, k}), accumulate_in(total, term))};
+  if (random_.percent(10)) {
+    const Node test = below(random_.pick({x, y, n.node}) % 7 + 3, k);
+    body.push_back(only_if(test, {random_.pick({"break", "continue"}), {}, {k.id()}}));
+  }
+  body.push_back(aside(k));
+  const Node walk =
+      random_.percent(85) ? loop(k, 0, n.node, 1, body) : loop(k, random_.pick({x, y}) % 9, n.node, 1, body);
+  const Node store = is_in_memory ? sequence({}) : perhaps(y, write(out, own, total));
+  return guarded({below(x, w.node), below(y, h.node)}, with_total(total, {walk, store}));
+}
+
+/// `if (i < rows) for (k : range(n)) total += a[i * n + k] * x[k]`
+Node Walker::rows() {
+  const Node i = grid_position(3), k = fresh(position_), total = fresh(computed_);
+  const Size count = size_within(total_),
+             n = size(random_.between(1, std::clamp<std::int64_t>(most_rounds / total_, 10, 45)));
+  const Node at = i * n.node + k;
+  Items in = input(count.value * n.value);
+  if (random_.percent(70)) in.fields = 1;
+  std::vector<Node> body = {accumulate_in(total, read(in, at))};
+  if (random_.percent(50)) body.push_back(accumulate_in(total, read(input(n.value), k)));
+  if (random_.percent(35)) body.push_back(write(output(count.value * n.value), at, total));
+  body.push_back(aside(k));
+  const Node walk = loop(k, random_.pick({0, 0, 0, 1}), n.node, 1, body);
+  return guarded({below(i, count.node)}, with_total(total, {perhaps(i, walk), write(output(count.value), i, total)}));
+}
+
+/// `for (i : range(absolute_pos(), n, cube_count() * cube_dim())) out[i] = f(a[i])`
+Node Walker::grid_stride() {
+  const Node first = grid_position(3), i = fresh(position_), total = fresh(computed_);
+  const Node* source = &first;
+  while (source->numbers.empty()) source = &source->children[0];
+  const Node step = as_position({"cube_count", index_type, source->numbers}) * units_;
+  const Size n = size(random_.pick({random_.below(total_), total_ * random_.between(1, 4), random_.below(6 * total_)}));
+  const Items in = input(n.value);
+  Node value = read(in, i);
+  if (random_.percent(50)) value = combine(value, read(in, elsewhere(i, std::max<std::int64_t>(n.value, 1))));
+  if (random_.percent(20)) {
+    return with_total(total, {loop(i, first, n.node, step, {accumulate_in(total, value), aside(i)}),
+                              write(output(total_), first, total)});
+  }
+  Items out = output(n.value);
+  if (random_.percent(70)) out.fields = 1;
+  if (random_.percent(8)) value = combine(value, adapted(as_position(where("unit_pos")), computed_));
+  return loop(i, first, n.node, step, {perhaps(i, write(out, i, value)), aside(i)});
+}
+
+/// A cube for each row: `for (k : range(unit_pos(), n, cube_dim())) total += in[row * n + k]`, then perhaps again.
+Node Walker::cube_rows() {
+  const Node t = as_position(where("unit_pos")), row = as_position(where("cube_pos")), total = fresh(computed_);
+  const std::int64_t cubes = cubes_.product();
+  const Size n = size(random_.pick({random_.below(units_), units_ * random_.between(1, 4), random_.below(5 * units_)}));
+  const Items in = input(cubes * n.value);
+  const auto along = [&](const std::function<Node(const Node&)>& body) {
+    const Node k = fresh(position_), start = row * n.node;
+    if (random_.percent(30)) return loop(k, start + t, start + n.node, units_, {body(k)});
+    return loop(k, t, n.node, units_, {body(start + k)});
+  };
+  std::vector<Node> all = {perhaps(t, along([&](const Node& at) { return accumulate_in(total, read(in, at)); }))};
+  if (random_.percent(60)) all.push_back(assign(total, {"cube_reduce", computed_, {random_.pick({0, 3})}, {total}}));
+  if (random_.percent(65)) {
+    const Items out = output(cubes * n.value);
+    all.push_back(
+        along([&](const Node& at) { return sequence({write(out, at, combine(total, read(in, at))), aside(at)}); }));
+  }
+  const Items sums = output(total_);
+  all.push_back(write(sums, grid_position(3), total));
+  if (random_.percent(70)) return with_total(total, all);
+  return guarded({below(row, size_within(cubes).node)}, with_total(total, all));
+}
+
+/// `if (i < rows) for (k : range(starts[i], starts[i + 1])) total += values[k] * x[columns[k]]`
+Node Walker::ragged() {
+  const Node i = grid_position(3), k = fresh(random_.percent(50) ? Type(Elem::i32) : position_),
+             total = fresh(computed_);
+  const Size count = size_within(total_);
+  const std::int64_t longest = random_.pick({2, 5, 9, 20}),
+                     about = count.value * longest / 2 + random_.between(-20, 60);
+  const std::int64_t entries = std::max<std::int64_t>(about, 1);
+  const Node starts = declare("starts", Elem::i32, {count.value + 1, longest});
+  Items values = input(entries), x = input(count.value);
+  if (random_.percent(70)) values.fields = x.fields = 1;
+  const Node column = element(declare("subscripts", Elem::i32, {entries, count.value + random_.pick({0, 0, 2})}), k);
+  std::vector<Node> body = {accumulate_in(total, read(values, k))};
+  if (random_.percent(85)) body.push_back(accumulate_in(total, read(x, column)));
+  if (random_.percent(20)) body.push_back(only_if(below(0, column), accumulate_in(total, read(x, i))));
+  if (random_.percent(20)) body.push_back(write(output(entries), k, total));
+  if (random_.percent(10)) body.push_back({"mark", {}, {declare("marks", stored_, {count.value}).id()}, {column}});
+  body.push_back(aside(k));
+  const Node begin = adapted(element(starts, i), k.type), end = adapted(element(starts, i + 1), k.type);
+  const Node walk = loop(k, begin, end, 1, body);
+  return guarded({below(i, count.node)}, with_total(total, {perhaps(i, walk), write(output(count.value), i, total)}));
+}
+
+/// A bisection, a run of equal elements, or a chain of subscripts. Each counts its rounds.
+Node Walker::search() {
+  const Node i = grid_position(3), rounds = fresh(position_), low = fresh(position_), high = fresh(position_);
+  const Size n = size_within(total_), length = size(random_.between(1, 300)), limit = size(random_.between(1, 12));
+  const Node table = declare("starts", Elem::i32, {length.value, 4});
+  const Node links = declare("subscripts", Elem::i32, {n.value, 2 * length.value}), key = element(links, i);
+  const std::int64_t id = next_id_++;
+  const auto repeat = [&](Node test, const Node& step) {
+    if (random_.percent(50)) test = apply(random_.pick({"and", "bit_and"}), below(rounds, limit.node), test);
+    Node body = sequence({step, aside(low), assign(rounds, rounds + 1)});
+    if (random_.percent(25)) body.children.push_back(only_if(apply("eq", low % 7, 3), {"break", {}, {id}}));
+    return Node{"while", {}, {id, 12}, {test, body}};
+  };
+  const Node walk = choose({
+      {3,
+       [&] {
+         const Node middle = (low + high) / 2, is_below = below(element(table, middle), key);
+         return repeat(below(low, high), only_if(is_below, assign(low, middle + 1), sequence({assign(high, middle)})));
+       }},
+      {2, [&] { return repeat(below(0, element(links, i + rounds) % 4), assign(low, low + as_position(key))); }},
+      {2,
+       [&] {
+         const Node next = as_position(element(links, low + i % 16));
+         return repeat(below(next, high + 20), assign(low, next));
+       }},
+  });
+  const Node found = write(output(n.value), i, adapted(low * 16 + rounds, computed_));
+  const auto start = [](const Node& variable, const Node& value) { return Node{"let", {}, {variable.id()}, {value}}; };
+  const Node zero = constant(position_, 0);
+  return guarded({below(i, n.node)},
+                 sequence({start(rounds, zero), start(low, zero), start(high, length.node), walk, found}));
+}
+
+/// The cube fills a tile in shared memory and meets. Each unit reads others' elements, and they meet again.
+Node Walker::window_round(const Node& tile, const Items& in, const Node& round, const Node& total) {
+  const Node t = as_position(where("unit_pos")), k = fresh(position_);
+  const std::int64_t length = tile.numbers[1], halo = length - units_;
+  const Node first = (round * cubes_.product() + as_position(where("cube_pos"))) * units_ - halo / 2;
+  const auto put = [&](const Node& at, const Node& value) { return Node{"store", {}, {tile.id(), 0}, {at, value}}; };
+  const auto fetch = [&](const Node& at) {
+    return put(at,
+               read(in, random_.percent(50) ? first + at : apply("min", apply("max", first + at, 0), in.count - 1)));
+  };
+  const Node fill = choose({
+      {halo == 0 ? 6 : 0, [&] { return put(t, combine(total, read(in, first + t))); }},
+      {2, [&] { return loop(k, t, length, units_, {fetch(k)}); }},
+      {2, [&] { return sequence({fetch(t), only_if(below(t, halo), fetch(t + units_))}); }},
+  });
+  const auto take = [&](const Node& at) { return accumulate_in(total, element(tile, at)); };
+  const Node distance = apply("shift_left", 1, round), j = fresh(position_);
+  const Node use = choose({
+      {halo > 0 ? 6 : 0, [&] { return loop(j, 0, halo + 1, 1, {take(t + j)}); }},
+      {2,
+       [&] {
+         return guarded({below(round, t), below(t, units_ - 1 - round)}, sequence({take(t - 1), take(t + 1)}), false);
+       }},
+      {2, [&] { return only_if(below(distance - 1, t), take(t - distance)); }},
+      {2,
+       [&] {
+         return only_if(below(t, apply("shift_right", units_ / 2, round)),
+                        take(t + apply("shift_right", units_ / 2, round)));
+       }},
+      {1, [&] { return take(apply("bit_xor", t, distance)); }},
+      {2, [&] { return take(t % 8 * (units_ / 8) + t / 8); }},
+      {1, [&] { return loop(j, 0, 4, 1, {take(t / 4 * 4 + j)}); }},
+  });
+  return sequence({fill, barrier, use, barrier});
+}
+
+Node Walker::window() {
+  const Node round = fresh(position_), total = fresh(computed_);
+  const Node tile = declare("window", computed_, {units_ + random_.pick({0, 0, 0, 2, 4, 7})});
+  const Size rounds = size(random_.between(1, total_ > 1000 ? 2 : 5)), n = size_within(total_);
+  const Items in = input(total_ * rounds.value);
+  const Node work = choose({
+      {3, [&] { return loop(round, 0, rounds.node, 1, {window_round(tile, in, round, total)}); }},
+      {1, [&] { return window_round(tile, in, constant(position_, 0), total); }},
+      {1,
+       [&] {
+         return sequence({window_round(tile, in, constant(position_, 0), total),
+                          window_round(tile, in, constant(position_, 1), total)});
+       }},
+  });
+  const Node i = grid_position(3), store = sequence({aside(i), write(output(n.value), i, total)});
+  return with_total(total, {work, guarded({below(i, n.node)}, store)});
+}
+
+}  // namespace cubelet::fuzz
