@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <set>
+#include <utility>
 
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
@@ -24,15 +25,19 @@ constexpr int max_lanes = 64;
 /// How many units run together, if a value is to take about `registers` registers.
 int lanes_in(const Kernel& kernel, const Target& target, int registers) {
   if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
-  int widest = 4;
+  int widest = 4, widest_scalar = 4;
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
     const bool is_data = ir::is_access(inst.op) || (inst.op == Op::var && ir::is_float(inst.type.elem));
-    if (is_data) widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
+    if (!is_data) return;
+    widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
+    widest_scalar = std::max(widest_scalar, ir::size_of(kernel.accessed_type(inst).elem));
   });
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
   const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));
+  // A cube that is no wider than a register was sized for it.
+  if (std::cmp_less_equal(units * widest_scalar, target.register_bytes())) return static_cast<int>(units);
   return static_cast<int>(std::min(lanes, units));
 }
 
