@@ -228,13 +228,23 @@ class Accessor {
   void stream(Ref values) {
     Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, access_.base, code_.integer_type(64)),
                             access_.bits_against_streaming);
-    const auto around_caches = [&] {
-      const int bytes = std::min(access_.stream_alignment, code_.target.register_bytes()),
-                length = bytes / access_.scalar_bytes;
-      for (int first = 0; first < count_; first += length)
-        code_.stream(code_.slice(values, first, length), address(first), bytes);
+    const int bytes = std::min(access_.stream_alignment, code_.target.register_bytes());
+    const int length = bytes / access_.scalar_bytes;
+    // Before the branch, across which LLVM would take a vector of an odd length scalar by scalar.
+    std::vector<Ref> pieces;
+    for (int first = 0; first < count_; first += length) pieces.push_back(code_.slice(values, first, length));
+    const auto store_pieces = [&](bool streams) {
+      for (std::int64_t i = 0; i < std::ssize(pieces); ++i) {
+        if (streams) {
+          code_.stream(pieces[i], address(i * length), bytes);
+        } else {
+          code_.store(pieces[i], address(i * length));
+        }
+      }
     };
-    code_.if_else(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), around_caches, [&] { store_whole(values); });
+    code_.if_else(
+        code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), [&] { store_pieces(true); },
+        [&] { store_pieces(false); });
   }
 
   /// One store for each run of consecutive addresses.
