@@ -2,6 +2,7 @@
 // which leaves the real NVRTC's cubins in the current folder. It prints the table of docs/tensor-cores.md.
 #include <cubelet/ops.hpp>
 #include <filesystem>
+#include <optional>
 
 #include "occupancy.hpp"
 
@@ -11,19 +12,18 @@ namespace {
 Device hopper() { return Device::open("cuda:0"); }
 Device ampere() { return Device::open("cuda:1"); }
 
+std::optional<Occupancy> occupancy;  ///< Of the kernel that was read last.
+
 /// Of the last kernel of that name. It must not spill. With a title, it gets a row in the table.
 Disassembly sass_of(const std::string& kernel, const std::string& title = "") {
   Disassembly sass = disassemble(kernel);
   const std::ptrdiff_t spills = sass.count(" STL") + sass.count(" LDL");
   EXPECT_EQ(spills, 0) << kernel;
-  if (!title.empty()) Occupancy(kernel).print(title, spills);
-  std::filesystem::rename(kernel + ".cubin", "read.cubin");
-  std::filesystem::rename(kernel + ".launch", "read.launch");
+  occupancy.emplace(kernel);
+  if (!title.empty()) occupancy->print(title, spills);
+  for (const char* ending : {".cubin", ".launch"}) std::filesystem::remove(kernel + ending);
   return sass;
 }
-
-/// Of the kernel that was read last.
-Occupancy occupancy() { return Occupancy("read"); }
 
 /// From the first instruction that has `first`, up to the next that has `end`.
 Disassembly between(const Disassembly& sass, std::string_view first, std::string_view end) {
@@ -52,8 +52,7 @@ Disassembly loop_around(const std::string& kernel, std::string_view part) {
 
 /// A multiprocessor's share of 3.35 TB/s is 25 KB in a microsecond. `loads` are what a unit starts before it waits.
 void expect_loads_under_way(const Disassembly& loads) {
-  const Occupancy kernel = occupancy();
-  EXPECT_GE(loads.count("LDG.E.128") * 16 * kernel.units * kernel.resident(), 32 * 1024);
+  EXPECT_GE(loads.count("LDG.E.128") * 16 * occupancy->units * occupancy->resident(), 32 * 1024);
 }
 
 /// ptxas waits after each wgmma where it cannot prove that they may overlap.
@@ -95,7 +94,7 @@ TEST(LibrarySass, TheTileAndThePartsOfTheDepthKeepTheMultiprocessorsBusy) {
   const auto expect_busy = [&](const Shape& sides, int columns, const std::string& title) {
     matmul_on<bf16>(hopper(), kernel, false, title, sides);
     expect_overlapped_products(kernel, "HGMMA.64x" + std::to_string(columns) + "x16.F32.BF16");
-    EXPECT_GE(occupancy().cubes, 128) << sides;
+    EXPECT_GE(occupancy->cubes, 128) << sides;
   };
   expect_busy({1024, 768, 3072}, 192, "128 × 192");
   expect_busy({1024, 768, 2048}, 128, "128 × 128");
@@ -143,7 +142,7 @@ TEST(LibrarySass, HopperWorksOutASoftmaxWhileItMultiplies) {
     ops::attention(x, x, x, {.causal = features == 128});
     const Disassembly sass = sass_of(kernel, "`attention`, " + std::to_string(features) + " features");
     // With fewer at the start, the groups would wait for ever for the registers that they ask for.
-    EXPECT_EQ(occupancy().registers, features == 128 ? 168 : 128);
+    EXPECT_EQ(occupancy->registers, features == 128 ? 168 : 128);
     EXPECT_EQ(sass.count("USETMAXREG"), 2);
     const Disassembly loop = loop_around(kernel, ".tnspB");
     EXPECT_EQ(loop.count("HGMMA"), (features + keys) / 16);
@@ -202,7 +201,7 @@ TEST(LibrarySass, ALongScanLoadsItsWholeTileAtOnceAndNeedsNoFence) {
   EXPECT_EQ(sass.count("LDG.E.128") + sass.count("STG.E.128"), 16);
   EXPECT_EQ(sass.count("MEMBAR"), 0);
   EXPECT_EQ(loop_around("scan_tiles", "LDG.E.64.STRONG").count("LDG.E.64.STRONG"), 1);
-  EXPECT_GE(occupancy().resident(), 3);
+  EXPECT_GE(occupancy->resident(), 3);
 }
 
 TEST(LibrarySass, ASortKeepsItsTileInRegistersAndSharedMemory) {
@@ -214,7 +213,7 @@ TEST(LibrarySass, ASortKeepsItsTileInRegistersAndSharedMemory) {
   EXPECT_EQ(loop_around("sweep_digit", "LDG.E.STRONG").count("LDG.E.STRONG"), 4);
   EXPECT_LE(sass.count(" LOP3") + sass.count(" SHF") + sass.count(" SEL") + sass.count(" ISETP"),
             32 * 45);  // Of 32 keys.
-  EXPECT_GE(occupancy().resident(), 3);
+  EXPECT_GE(occupancy->resident(), 3);
   ops::sort_by_key(keys, keys);
   sass_of("sweep_digit", "`sort_by_key`, a round");
 }

@@ -10,11 +10,10 @@ namespace cubelet {
 struct Occupancy {
   std::int64_t cubes = 0, units = 0, shared_bytes = 0, registers = 0;
 
-  /// From `stem`.cubin, and from what the shim has noted of its last launch.
+  /// From `stem`.sass, and from what the shim has noted of its last launch.
   explicit Occupancy(const std::string& stem) {
     std::ifstream(stem + ".launch") >> cubes >> units >> shared_bytes;
-    EXPECT_EQ(std::system(("\"$NVDISASM\" " + stem + ".cubin > " + stem + ".all").c_str()), 0);
-    std::ifstream file(stem + ".all");
+    std::ifstream file(stem + ".sass");
     std::string word;
     for (const char* next : {"EIATTR_REGCOUNT", ".word", ".word"}) {
       while (file >> word && word != next) continue;

@@ -8,9 +8,9 @@
 
 namespace cubelet {
 
-/// The instructions of `stem`.cubin. The environment names nvdisasm.
+/// The instructions of `stem`.cubin, whose whole listing goes to `stem`.sass. The environment names nvdisasm.
 inline Disassembly disassemble(const std::string& stem) {
-  EXPECT_EQ(std::system(("\"$NVDISASM\" -c " + stem + ".cubin > " + stem + ".sass").c_str()), 0);
+  EXPECT_EQ(std::system(("\"$NVDISASM\" " + stem + ".cubin > " + stem + ".sass").c_str()), 0);
   Disassembly sass;
   std::ifstream file(stem + ".sass");
   for (std::string line; std::getline(file, line);) {
