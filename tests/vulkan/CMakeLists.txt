@@ -8,6 +8,9 @@ target_compile_options(vulkan_code_test PRIVATE -O0)
 target_compile_options(vulkan_device_test PRIVATE -O0)
 add_executable(vulkan_speed ${PROJECT_SOURCE_DIR}/bench/vulkan/speed.cpp)
 target_link_libraries(vulkan_speed PRIVATE cubelet_objects)
+find_package(fmt REQUIRED)
+add_executable(vulkan_against_cuda ${PROJECT_SOURCE_DIR}/bench/vulkan/against_cuda.cpp)
+target_link_libraries(vulkan_against_cuda PRIVATE cubelet::cubelet fmt::fmt)
 
 # The software driver is for Linux. On a Mac, tools/gpu-check runs the programs.
 if(APPLE)
@@ -46,6 +49,10 @@ vulkan_test(layers_run_spirv_val COMMAND ${sabotage} --gtest_filter=*WithAnInval
 # Small sizes say nothing of speed. This sees that both sides get the same results.
 vulkan_test(speed_runs COMMAND $<TARGET_FILE:vulkan_speed> ${PROJECT_SOURCE_DIR}/bench/vulkan 64
             ENVIRONMENT VK_LOADER_LAYERS_DISABLE=* SAYS "small launches")
+if(CUBELET_CUDA AND NOT CUBELET_SANITIZE)
+  vulkan_test(against_cuda_runs COMMAND ${PROJECT_SOURCE_DIR}/tools/with-shim cuda $<TARGET_FILE:vulkan_against_cuda> 16 vulkan:0
+              ENVIRONMENT CUBELET_BUILD=${PROJECT_BINARY_DIR} VK_LOADER_LAYERS_DISABLE=* SAYS "rms_norm, 10 times")
+endif()
 
 foreach(program IN LISTS CUBELET_API_PROGRAMS)
   vulkan_test(api.${program} COMMAND $<TARGET_FILE:api_${program}>)
