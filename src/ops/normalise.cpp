@@ -13,6 +13,7 @@ using detail::Normaliser;
 struct NormForm {
   bool by_cube;
   int ways;       ///< A unit's partial results for a line.
+  int runs;       ///< Of a line, that are written side by side. A CPU's streaming stores are slow in more than two.
   int lines = 1;  ///< With `by_cube`: of a cube.
 
   bool operator==(const NormForm&) const = default;
@@ -25,7 +26,8 @@ class Group {
  public:
   using Vars = std::vector<Var<T>>;
 
-  Group(const Source& x, const NormForm& form) : line_(x, form.by_cube), ways_(form.ways), length_(x.shape(-2)) {
+  Group(const Source& x, const NormForm& form)
+      : line_(x, form.by_cube), ways_(form.ways), runs_(form.runs), length_(x.shape(-2)) {
     for (int k = 0; k < form.lines; ++k) {
       const Index inner = line_.inner + k * cube_count_x();
       inners_.push_back(k == 0 ? line_.inner : select(inner < x.shape(-1), inner, line_.inner));
@@ -45,7 +47,7 @@ class Group {
   /// Sets each element to `value(k, i)`. All are read before any is written, since the result may replace the input.
   template <class Value>
   void fill(const Sink& out, const Value& value) const {
-    line_.each(0, length_, ways_,
+    line_.each(0, length_, runs_,
                [&](const Index& i, int /*way*/) { store(out, i, each([&](int k) { return value(k, i); })); });
   }
 
@@ -82,7 +84,7 @@ class Group {
   }
 
   Line line_;
-  int ways_;
+  int ways_, runs_;
   Index length_;
   std::vector<Index> inners_;
 };
@@ -122,11 +124,12 @@ void norm_lines(const Source& x, const Source& weight, const Source& bias, const
 /// A CPU pairs lines that fit the first cache together. It takes even short ones by cube, since each pass of a unit
 /// over a line of its own is gathers.
 NormForm form_for(const Call& call, const Plan& plan, const AnyBuffer& lines) {
-  constexpr std::int64_t shortest = 16, most_bytes = 4096, fewest_lines = 16;
+  constexpr std::int64_t shortest = 16, longest = 4096, fewest_lines = 16;
   const std::int64_t length = lines.shape(-2);
   const bool pairs = is_like_cpu(call) && plan.items > 1 && lines.stride(-2) == 1 && lines.shape(-1) >= fewest_lines &&
-                     length >= shortest && length * bytes_of(lines.elem) <= most_bytes;
-  return pairs ? NormForm{true, 1, 2} : NormForm{suits_whole_cubes(lines), plan.items};
+                     length >= shortest && length <= longest;
+  return pairs ? NormForm{true, 1, 1, 2}
+               : NormForm{suits_whole_cubes(lines), plan.items, is_like_cpu(call) ? 1 : plan.items};
 }
 
 }  // namespace
