@@ -35,12 +35,12 @@ void multiply_tiles(const Source& left, const Factor& right, const Sink& out, co
 template <class Sum>
 void multiply_in_registers(const Source& left, const Factor& right, const Sink& out, const Sources& extras,
                            Comptime<TracedFunction> epilogue, Comptime<Tile> tile, Comptime<bool> lies_in_rows,
-                           const Index& tiles_down, const Index& strips) {
+                           Comptime<bool> copies_left, const Index& tiles_down, const Index& strips) {
   const Position batch = out.unravel(cube_pos_z(), out.rank() - 2);
   const auto load = [&](const Index& column, const Index& k, const Index& /*part*/) { return right(batch, k, column); };
   Product product = as_product(left, load, out, extras, *epilogue, batch);
   product.lies_in_rows = *lies_in_rows;
-  RegisterProduct<Sum>(product, *tile, tiles_down, strips).run();
+  RegisterProduct<Sum>(product, *tile, tiles_down, strips, *copies_left).run();
 }
 
 /// Sums the columns of `matrix`, each element times that of the row `vector` if there is one.
@@ -121,7 +121,7 @@ void multiply(const Call& call, Elem factor, Operands given) {
       if (tiles) {
         return with_wide_addresses(on).launch<multiply_in_registers<Sum>>(
             tiles->grid, as_left_factor(on, given.left, elem_of<Sum>()), given.right, out, given.extras, given.epilogue,
-            tiles->tile, given.right.outline().stride(-2) != 1, tiles->tiles_down, tiles->strips);
+            tiles->tile, given.right.outline().stride(-2) != 1, tiles->copies_left(), tiles->tiles_down, tiles->strips);
       }
       const auto [tile, grid] = plan_tiles(on, plan, factor, shape);
       on.launch<multiply_tiles<Sum, T>>(grid, given.left, given.right, out, given.extras, given.epilogue, tile);

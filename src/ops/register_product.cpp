@@ -7,12 +7,11 @@
 namespace cubelet::library {
 
 std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, Elem sum, const ProductShape& shape) {
-  constexpr int shallow = 64, deep = 256;
   if (plan.items == 1 || shape.rows < 2 || shape.depth == 0) return std::nullopt;
   const Processor& processor = processor_of(call);
   const int units = processor.lanes(sum);
   Tile tile = tile_of_registers(processor, sum, shape.rows, shape.columns);
-  tile.depth = shape.depth <= shallow ? shallow : deep;
+  tile.depth = shape.depth <= RegisterTiles::shallow ? RegisterTiles::shallow : RegisterTiles::deep;
   const int most_rows = RegisterTiles::most_rows(tile), bytes_across = RegisterTiles::most_bytes_across(tile);
   if ((tile.depth + 1 + most_rows) * bytes_across / units > call.properties().max_local_memory) return std::nullopt;
 

@@ -1,6 +1,6 @@
 // A product of matrices for a CPU. A cube takes some rows and some strips of columns. For each block of the depth it
 // packs its part of the right factor, which then stays in the second cache. Against that it runs each tile of rows,
-// whose part of the left factor is read where it lies and stays in the first. A tile's sums are registers.
+// whose part of the left factor stays in the first. A tile's sums are registers.
 #pragma once
 
 #include "ops/register_tile.hpp"
@@ -8,13 +8,17 @@
 namespace cubelet::library {
 
 struct RegisterTiles {
+  static constexpr int shallow = 64, deep = 256;  ///< The depths of a block.
   /// Of a cube. A shallow product is mostly stores, so it uses the same room for fewer and longer rows.
-  static int most_rows(const Tile& tile) { return tile.depth * 3 / 2; }
+  static int most_rows(const Tile& tile) { return 3 * tile.depth; }
   static int most_bytes_across(const Tile& tile) { return (256 << 10) / tile.depth; }
 
   Tile tile;
   Grid grid;                        ///< x for rows, y for columns, z for the batch.
   std::int64_t tiles_down, strips;  ///< That a cube takes.
+
+  /// Whether a cube has the columns to repay a copy of each tile's rows, which are often in the same sets of a cache.
+  bool copies_left() const { return tile.depth == deep && strips * tile.columns >= 128; }
 };
 
 /// Nothing if the plan or the shape is not for that.
@@ -26,7 +30,8 @@ AnyBuffer as_left_factor(const Call& call, const AnyBuffer& matrices, Elem sum);
 template <class Sum>
 class RegisterProduct {
  public:
-  RegisterProduct(Product product, const Tile& tile, const Index& tiles_down, const Index& strips)
+  RegisterProduct(Product product, const Tile& tile, const Index& tiles_down, const Index& strips,
+                  bool copies_left = false)
       : product_(std::move(product)),
         tile_(tile),
         across_(tile.columns / cube_dim()),
@@ -37,6 +42,7 @@ class RegisterProduct {
     const int most_strips = std::max<int>(RegisterTiles::most_bytes_across(tile) / sizeof(Sum) / tile.columns, 1);
     panels_ = local<Sum>(most_strips * (tile.depth + 1) * across_);
     kept_ = local<Sum>(most_strips * RegisterTiles::most_rows(tile) * across_);
+    if (copies_left) rows_ = shared<Sum>(tile.rows * pitch());
   }
 
   /// The body of a kernel.
@@ -47,12 +53,16 @@ class RegisterProduct {
       const Index steps = min(steps_each, product_.steps - first);
       pack(first, steps);
       for (const Index& down : range(tiles_)) {
+        if (rows_) copy_rows(top_of(down), first * product_.parts, steps * product_.parts);
         for (const Index& strip : range(strips_)) multiply(down, strip, first, steps);
       }
     }
   }
 
  private:
+  /// A tile that would overhang the last row is moved back over its neighbour.
+  Index top_of(const Index& down) const { return min(first_row_ + down * tile_.rows, product_.rows - tile_.rows); }
+  int pitch() const { return tile_.depth + 16; }
   Index column_of(const Index& strip, int j) const {
     return first_column_ + strip * tile_.columns + j * cube_dim() + unit_pos();
   }
@@ -86,10 +96,21 @@ class RegisterProduct {
     }
   }
 
-  /// A tile that would overhang the last row is moved back over its neighbour.
+  void copy_rows(const Index& top, const Index& first, const Index& depth) const {
+    const auto copy = [&](const Index& k) {
+      for (int i = 0; i < tile_.rows; ++i)
+        (*rows_)[i * pitch() + k] = product_.left(top + i, first + k).template as<Sum>();
+    };
+    const Index whole = depth / cube_dim() * cube_dim();
+    sync_cube();
+    for (const Index& k : range(0, whole, cube_dim())) copy(k + unit_pos());
+    if_ (whole + unit_pos() < depth) copy(whole + unit_pos());
+    sync_cube();
+  }
+
   void multiply(const Index& down, const Index& strip, const Index& first, const Index& steps) const {
     const int count = tile_.rows * across_;
-    const Index own_top = first_row_ + down * tile_.rows, top = min(own_top, product_.rows - tile_.rows);
+    const Index own_top = first_row_ + down * tile_.rows, top = top_of(down);
     const Index place = (down * strips_ + strip) * count;
     std::vector<Var<Sum>> sums(count);
     if_ (first > 0) {
@@ -98,6 +119,7 @@ class RegisterProduct {
     multiply_tile(
         sums, across_, steps * product_.parts,
         [&](int i, const Index& k) -> Var<Sum> {
+          if (rows_) return (*rows_)[i * pitch() + k];
           return product_.left(top + i, first * product_.parts + k).template as<Sum>();
         },
         [&](const Index& k, int j) -> Var<Sum> { return packed(strip, k, j); });
@@ -117,7 +139,8 @@ class RegisterProduct {
   Tile tile_;
   int across_;
   Index first_row_, first_column_, tiles_, strips_;
-  Array<Sum> panels_, kept_;  ///< The packed block, and the sums between blocks.
+  Array<Sum> panels_, kept_;        ///< The packed block, and the sums between blocks.
+  std::optional<Array<Sum>> rows_;  ///< The copy of a tile's part of the left factor.
 };
 
 }  // namespace cubelet::library

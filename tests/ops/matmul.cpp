@@ -43,6 +43,12 @@ TEST(Matmul, ThinAndWideResultsAreExact) {
   EXPECT_TRUE(multiplies<float>(403, 5, 3));
 }
 
+TEST(Matmul, ManyWideAndDeepProductsAreExact) {
+  const Buffer<float> a = whole({8, 5, 261}), b = whole({8, 261, 131});
+  const Buffer<float> last = ops::matmul(a, b).sliced(0, 7, 8);
+  EXPECT_TRUE(is_near(last, product_of(a.sliced(0, 7, 8), b.sliced(0, 7, 8), {1, 5, 131})));
+}
+
 TEST(Matmul, NarrowTypesAreExact) {
   EXPECT_TRUE(multiplies<f16>(35, 40, 21));
   EXPECT_TRUE(multiplies<bf16>(19, 25, 21));
