@@ -6,7 +6,7 @@
 
 #include "backends/check/checker.hpp"
 #include "backends/check/matrices.hpp"
-#include "interpreter/backend.hpp"
+#include "backends/interpreted.hpp"
 #include "support/platform.hpp"
 
 namespace cubelet::check {

@@ -1,7 +1,7 @@
 // The `reference` device: the interpreter behind the host's queues.
 #include "backends/reference/driver.hpp"
 
-#include "interpreter/backend.hpp"
+#include "backends/interpreted.hpp"
 #include "passes/lower_matrices.hpp"
 
 namespace cubelet::reference {
