@@ -243,6 +243,51 @@ TEST(Patterns, ArithmeticOnBytesKeepsAllTheBitsOfAnInt) {
   EXPECT_TRUE(holds(out, want, 8));
 }
 
+void take_apart(Array<int> out, Index n, Index w, Index skipped) {
+  Index i = absolute_pos() + skipped;
+  if_ (absolute_pos() < n)
+    write_row<int>(out, absolute_pos(), {I32(i / w), I32(i % w), I32(absolute_pos() / w), I32(absolute_pos() % 100)});
+}
+
+TEST(Patterns, AFlatPositionIsTakenApartAtEveryWidth) {
+  constexpr int n = 500;
+  for (const auto& [w, skipped] : {std::pair{128, 0}, {70, -90}, {16, 3}, {3, 0}, {0, 0}, {-40, 7}}) {
+    const Buffer<int> out = filled({n * 4});
+    device().launch<take_apart>(flat(4, 128), out, n, w, skipped);
+    std::vector<int> want;
+    for (int i = 0; i < n; ++i)
+      append(want, w == 0 ? std::vector{0, 0, 0, i % 100}
+                          : std::vector{(i + skipped) / w, (i + skipped) % w, i / w, i % 100});
+    EXPECT_TRUE(holds(out, want, 4)) << w;
+  }
+}
+
+void count_keys(Array<const int> keys, Array<int> bins, Array<int> least, Array<float> total) {
+  Index i = absolute_pos();
+  if_ (i >= keys.size()) return_();
+  atomic::add(bins[keys[i]], 1);
+  atomic::min(least[i % 3], keys[i]);
+  atomic::add(total[0], F32(keys[i] % 8));
+}
+
+TEST(Patterns, UpdatesThatNobodyWatchesAllArrive) {
+  constexpr int n = 3000, size = 6000;
+  const std::vector<int> keys = table(n, [](int i) { return (i * i + 5) % size; });
+  const Buffer<int> bins = filled({size}, 2), least = filled({4}, size);
+  const Buffer<float> total = filled<float>({1}, 0.5F);
+  device().launch<count_keys>(flat(24, 128), device().upload(keys), bins, least, total);
+  std::vector<int> counts(size, 2), minima(4, size);
+  std::vector<float> sum = {0.5F};
+  for (int i = 0; i < n; ++i) {
+    ++counts[keys[i]];
+    minima[i % 3] = std::min(minima[i % 3], keys[i]);
+    sum[0] += static_cast<float>(keys[i] % 8);
+  }
+  EXPECT_TRUE(holds(bins, counts));
+  EXPECT_TRUE(holds(least, minima));
+  EXPECT_TRUE(holds(total, sum));
+}
+
 void read_records(Array<const int> fields, Array<const int> which, Array<int> out) {
   Index first = 3 * Index(which[absolute_pos()]);
   write_row<int>(out, absolute_pos(), {fields[first + 2], fields[first], fields[first + 1]});

@@ -204,6 +204,19 @@ TEST_P(Assembly, RaggedRowsOfGathersRunAsScalarCode) {
   EXPECT_GT(count(code, {"addss", "fadd\ts"}), 0) << joined(code);
 }
 
+TEST_P(Assembly, AProductOnAFlatGridHasALoopWithoutGathersOrTests) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index row = absolute_pos() / n, column = absolute_pos() % n;
+    F32 sum = 0;
+    for (Index k : range(n)) sum += x[row * n + k] * x[k * n + column];
+    y[absolute_pos()] = sum;
+  });
+  const Lines loop = hottest_loop(code, multiply_add());
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(branches(loop), 1) << joined(loop);
+  EXPECT_EQ(vector_comparisons(loop) + count(loop, {"gather", "insertps"}), 0) << joined(loop);
+}
+
 TEST_P(Assembly, OnlyAResultThatIsNeverReadMayBeStreamed) {
   const Lines written = compile([](const Array<const float>& x, const Array<float>& y, const Index&) {
     y[absolute_pos()] = 2 * x[absolute_pos()];

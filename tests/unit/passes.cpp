@@ -126,6 +126,20 @@ TEST(Passes, AnElementThatALoopUpdatesIsStoredAfterItUnlessTheLoopMayReadItOther
             }));
 }
 
+TEST(Passes, AtomicsAreDeferredOnlyIfNoUnitSeesThem) {
+  const auto is_deferred = [](Traced kernel) {
+    return uses_space(defer_atomics(cut_into_gangs(optimised(kernel), 8), 8, true), ir::Space::shared);
+  };
+  EXPECT_TRUE(
+      is_deferred([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[absolute_pos()]], 1); }));
+  EXPECT_FALSE(
+      is_deferred([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[atomic::add(y[0], 1)]], 1); }));
+  EXPECT_FALSE(is_deferred([](const Array<const int>& x, const Array<int>& y) {
+    atomic::add(y[x[absolute_pos()]], 1);
+    atomic::fence();
+  }));
+}
+
 TEST(Passes, ASubscriptThatWasLoadedKeepsItsCheckAndCostsTheOthersNothing) {
   const auto assumed = assume_checks(
       optimised([](const Array<const int>& x, const Array<int>& y) { y[absolute_pos()] = x[x[absolute_pos()]]; }),

@@ -84,6 +84,7 @@ Object compile(const ir::Kernel& kernel, const Target& target) {
   const Program program = plan_program(kernel, target);
   Object object{.bytes = {}, .symbol = symbol_for(kernel.settings.name)};
   object.cube_cost = estimate_cost(program.interior ? *program.interior : program.general);
+  object.parts = program.parts;
   for (const Output& file : generate_all(program, target, LLVMObjectFile)) {
     const std::uint64_t size = file.text.size();
     object.bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(file.text);

@@ -17,6 +17,7 @@ struct Object {
   std::int64_t scratch_bytes = 0;  ///< Per thread.
   /// Roughly the instructions that one cube runs, or -1 if it has a loop of unknown length.
   std::int64_t cube_cost = -1;
+  std::int64_t parts = 1;  ///< Of a cube, which threads may share out.
 };
 
 /// The object files in it. Throws an error of kind `device` if they are cut short.

@@ -38,11 +38,14 @@ class Estimator {
 
  private:
   std::optional<std::int64_t> most_rounds(ir::Value loop) {
+    constexpr int most_bounded = 1024;
     const std::int64_t width = kernel_.settings.cube_dim.x;
     if (const std::optional<std::int64_t> known = passes::known_rounds(kernel_, loop)) return known;
     if (passes::is_over_span(kernel_, loop)) return width / cut_.lanes;
     const passes::Range counter = ranges_[loop];
-    return counter.within({0, width}) ? std::optional(static_cast<std::int64_t>(counter.high) + 1) : std::nullopt;
+    const passes::Wide step = ranges_[kernel_[loop].operands[2]].low;
+    if (step <= 0 || !counter.within({0, std::max<passes::Wide>(width, most_bounded * step)})) return std::nullopt;
+    return static_cast<std::int64_t>(counter.high / step) + 1;
   }
 
   const Cut& cut_;

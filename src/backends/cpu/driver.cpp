@@ -16,12 +16,12 @@ static_assert(scratch_alignment <= backend::allocation_alignment);
 
 /// What precedes the symbol and the object file in a stored kernel. The cache's key holds the version.
 struct StoredHeader {
-  std::int64_t scratch_bytes, cube_cost;
+  std::int64_t scratch_bytes, cube_cost, parts;
   std::uint64_t symbol_size;
 };
 
 std::string to_bytes(const Object& object) {
-  const StoredHeader header{object.scratch_bytes, object.cube_cost, object.symbol.size()};
+  const StoredHeader header{object.scratch_bytes, object.cube_cost, object.parts, object.symbol.size()};
   return std::string(reinterpret_cast<const char*>(&header), sizeof header) + object.symbol + object.bytes;
 }
 
@@ -36,6 +36,7 @@ Object from_bytes(const std::string& bytes) {
   object.bytes = bytes.substr(sizeof header + header.symbol_size);
   object.scratch_bytes = header.scratch_bytes;
   object.cube_cost = header.cube_cost;
+  object.parts = header.parts;
   return object;
 }
 
@@ -44,6 +45,7 @@ class CompiledModule final : public host::Module {
   explicit CompiledModule(const Object& object) : code_(object) {
     scratch_bytes = object.scratch_bytes;
     cube_cost = object.cube_cost;
+    parts = object.parts;
   }
 
 #ifdef __clang__
@@ -55,9 +57,10 @@ class CompiledModule final : public host::Module {
     Reporter reporter{sink, launch.kernel_id};
     const Dim3 count = launch.cube_count;
     const LaunchData data{launch.buffers.data(), launch.info.data(), {count.x, count.y, count.z}, report, &reporter};
-    if (end <= count.x) return code_.entry()(&data, begin, end, 0, 0, scratch);
-    for (std::int64_t row = begin / count.x; begin < end; ++row) {
-      const std::int64_t row_start = row * count.x, stop = std::min(end, row_start + count.x);
+    const std::int64_t width = count.x * parts;
+    if (end <= width) return code_.entry()(&data, begin, end, 0, 0, scratch);
+    for (std::int64_t row = begin / width; begin < end; ++row) {
+      const std::int64_t row_start = row * width, stop = std::min(end, row_start + width);
       code_.entry()(&data, begin - row_start, stop - row_start, row % count.y, row / count.y, scratch);
       begin = stop;
     }

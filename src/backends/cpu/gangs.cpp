@@ -19,9 +19,6 @@ using ir::Kernel;
 using ir::Op;
 using ir::Value;
 
-/// A mask must fit in a word.
-constexpr int max_lanes = 64;
-
 /// How many units run together, if a value is to take about `registers` registers.
 int lanes_in(const Kernel& kernel, const Target& target, int registers) {
   if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;

@@ -6,6 +6,9 @@
 
 namespace cubelet::cpu {
 
+/// A mask must fit in a word.
+inline constexpr int max_lanes = 64;
+
 /// As many lanes as fill one register with the widest data, or a plane if the kernel has plane operations.
 int fewest_lanes(const ir::Kernel& kernel, const Target& target);
 /// The lanes for the code that runs most. `is_jammed`: a unit already has the work of several.

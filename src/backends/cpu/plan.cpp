@@ -52,6 +52,7 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   const std::int64_t span = is_fused ? choose_span(kernel) : 0;
   int lanes = is_edge ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
   if (is_fused) lanes = static_cast<int>(std::gcd(lanes, kernel.settings.cube_dim.x));
+  if (is_fused && !is_edge) kernel = passes::share_quotients(kernel, lanes);
   const passes::Capabilities capabilities = capabilities_of(target);
   const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
@@ -63,8 +64,9 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {
     gangs = passes::widen_checked_gathers(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
-    gangs = passes::merge_neighbours(gangs, lanes);
+    gangs = passes::branch_on_checks(passes::merge_neighbours(gangs, lanes), lanes);
   }
+  if (!is_edge && !waits_apart) gangs = passes::defer_atomics(gangs, lanes, is_fused);
   gangs = passes::count_rounds_once(gangs, lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes, span};
@@ -108,17 +110,7 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
   return {passes::assume_checks(kernel, extent)};
 }
 
-}  // namespace
-
-passes::Abilities abilities_of(const Target& target) {
-  return {.target = {capabilities_of(target)}, .clusters = passes::Abilities::Clusters::in_turns};
-}
-
-Kernel optimise_for(const Kernel& kernel, const Target& target) {
-  return passes::optimise(passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target)));
-}
-
-Program plan_program(const Kernel& kernel, const Target& target) {
+Program plan_versions(const Kernel& kernel, const Target& target) {
   Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
   if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main, false)};
   // The ends of a span must be those of gangs.
@@ -137,6 +129,25 @@ Program plan_program(const Kernel& kernel, const Target& target) {
   if (certain || !assumed) return {std::move(main)};
   return {cut(optimised, target, Role::edge, is_fused), std::move(main), std::move(assumed->test), assumed->holds,
           extent};
+}
+
+}  // namespace
+
+passes::Abilities abilities_of(const Target& target) {
+  return {.target = {capabilities_of(target)}, .clusters = passes::Abilities::Clusters::in_turns};
+}
+
+Kernel optimise_for(const Kernel& kernel, const Target& target) {
+  return passes::optimise(passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target)));
+}
+
+Program plan_program(const Kernel& kernel, const Target& target) {
+  Program program = plan_versions(kernel, target);
+  // A few cubes with long loops would leave threads idle.
+  const std::int64_t width = kernel.settings.cube_dim.x;
+  const bool loops = passes::has_op(kernel, Op::for_) || passes::has_op(kernel, Op::loop);
+  if (loops && program.general.longest_span > 0 && width % max_lanes == 0) program.parts = width / max_lanes;
+  return program;
 }
 
 }  // namespace cubelet::cpu

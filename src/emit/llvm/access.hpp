@@ -2,10 +2,12 @@
 #pragma once
 
 #include "emit/llvm/code.hpp"
-#include "emit/llvm/likely.hpp"
 #include "emit/llvm/slow_path.hpp"
+#include "passes/lanes/likely.hpp"
 
 namespace cubelet::cpu {
+
+using passes::Likely;
 
 /// Scratch memory has this many spare bytes at each end.
 inline constexpr int scratch_margin = 512;

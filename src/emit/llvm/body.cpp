@@ -24,7 +24,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
     : kernel(cut),
       lanes(gang_lanes),
       uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
-      patterns(guess_patterns(cut, uniformity)),
+      patterns(passes::guess_patterns(cut, uniformity)),
       ranges(cut),
       info(cut),
       parts(cut, result),

@@ -30,7 +30,7 @@ class ProgramEmitter {
         .launch = parameter(0), .scratch = parameter(5), .cube_pos = {parameter(1), parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
     // From here on, a position counts units if the cubes were fused, and cubes if not.
-    Ref scale = code.integer(64, is_fused() ? program_.general.kernel.settings.cube_dim.x : 1);
+    Ref scale = code.integer(64, is_fused() ? program_.general.kernel.settings.cube_dim.x / program_.parts : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
     if (program_.interior) {
       emit_row(code, frame, first, end);

@@ -23,6 +23,7 @@ struct Program {
   ir::Kernel test = {};
   ir::Value holds = ir::none;
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
+  std::int64_t parts = 1;                        ///< The entry counts x in so many parts of a fused cube.
   SlowPathObserver observer = {};
 };
 

@@ -27,7 +27,13 @@ ir::Kernel narrow_integers(const ir::Kernel& kernel);
 /// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
 ir::Kernel sweep_loops(const ir::Kernel& kernel, bool is_fused);
 
+/// For fused cubes: adds a version for the gangs of `lanes` in which a position divided by a size is the same.
+ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes);
+
 // On a kernel that was cut into gangs and cleaned up.
+
+/// Gathers a thread's atomic updates of a buffer in a table, if nothing looks at the buffer.
+ir::Kernel defer_atomics(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
 bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity);
@@ -42,6 +48,9 @@ ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 
 /// Turns short branches that only read memory into guarded loads.
 ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
+
+/// Turns the checks of shared memory on which all lanes agree into branches.
+ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
 
 /// Gathers the fields of a record as one vector, under one check.
 ir::Kernel widen_checked_gathers(const ir::Kernel& kernel, int lanes);

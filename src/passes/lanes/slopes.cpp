@@ -61,6 +61,16 @@ std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {
   return slopes;
 }
 
+bool is_formula(const ir::Kernel& kernel, Value value) {
+  constexpr int longest = 200;
+  int steps = 0;
+  const auto follows = [&](const auto& self, Value part) -> bool {
+    return ++steps <= longest && ir::is_pure(kernel[part].op) &&
+           std::ranges::all_of(kernel[part].operands, [&](Value operand) { return self(self, operand); });
+  };
+  return follows(follows, value);
+}
+
 std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value address) {
   const ir::Inst& sum = kernel[address];
   const std::optional<ir::Bits> bits = sum.op == Op::add ? kernel.constant(sum.operands[1]) : std::nullopt;

@@ -29,8 +29,8 @@ using ir::Value;
 /// A gang's rounds between barriers. They share the moves of its variables from and to memory, but each is one more run
 /// of memory for the processor to foresee.
 constexpr std::int64_t rounds_at_once = 8, rounds_without_variables = 2;
-constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128;
-constexpr std::size_t longest_body = 300, most_loops = 16, longest_formula = 200;
+constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128, longest_step = 1 << 20;
+constexpr std::size_t longest_body = 300, most_loops = 16;
 
 class Sweeper final : public ir::Rewriter {
  public:
@@ -45,16 +45,6 @@ class Sweeper final : public ir::Rewriter {
     Value value = none;
     bool is_true = false;
   };
-
-  /// Whether the value follows from positions and arguments alone, in a few steps.
-  bool is_formula(Value value) const {
-    std::size_t steps = 0;
-    const auto follows = [&](const auto& self, Value part) -> bool {
-      return ++steps <= longest_formula && ir::is_pure(source[part].op) &&
-             std::ranges::all_of(source[part].operands, [&](Value operand) { return self(self, operand); });
-    };
-    return follows(follows, value);
-  }
 
   /// A formula as one unit of the cube has it. Of fused cubes, that unit is always in the middle along x.
   Value in_unit(Value value, const Dim3& unit) {
@@ -72,7 +62,8 @@ class Sweeper final : public ir::Rewriter {
   /// Whether the loop has an access whose units lie side by side, and whose rounds lie far apart or may.
   bool takes_long_strides(Value loop) {
     const std::vector<Slope> by_round = slopes_by_round(source, loop);
-    const Wide step = ranges_[source[loop].operands[2]].high;
+    const Range steps = ranges_[source[loop].operands[2]];
+    const Wide step = std::max(steps.high, -steps.low);
     bool found = false;
     walk(source, source[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = source[value];
@@ -82,10 +73,22 @@ class Sweeper final : public ir::Rewriter {
       const bool is_dense = across.kind == Slope::number && across.value > 0 && across.value <= 4 * type.width;
       const bool strides =
           along.kind == Slope::unknown_number ||
-          (along.kind == Slope::number && along.value * step * ir::size_of(type.elem) >= long_stride_bytes);
+          (along.kind == Slope::number && std::abs(along.value) * step * ir::size_of(type.elem) >= long_stride_bytes);
       found = found || (is_dense && strides);
     });
     return found;
+  }
+
+  bool falls(Value loop) { return ranges_[source[loop].operands[2]].high < 0; }
+
+  /// Whether it may have many rounds, and the distance from its counter to its end never wraps.
+  bool is_long_and_tame(Value loop) {
+    const std::vector<Value>& bounds = source[loop].operands;
+    const Range begin = ranges_[bounds[0]], end = ranges_[bounds[1]], step = ranges_[bounds[2]];
+    if (falls(loop))
+      return end.low >= -1 && step.low >= -longest_step && begin.high > 2 * rounds_at_once * -step.low &&
+             uniformity_.is_uniform(bounds[0]);
+    return begin.low >= 0 && step.low > 0 && end.high > 2 * rounds_at_once * step.low;
   }
 
   void sweep_uniform(Value loop) {
@@ -95,7 +98,10 @@ class Sweeper final : public ir::Rewriter {
     const Value block = apply_integer(Op::mul, step, has_variables ? rounds_at_once : rounds_without_variables);
     for_range(operand(loop, 0), end, block, [&](Value first) {
       ir::Inst inner = translated(loop);
-      inner.operands = {first, natural(Op::add, first, apply(Op::min, apply(Op::sub, end, first), block)), step};
+      const Value left = apply(Op::sub, end, first);
+      const Value stop = falls(loop) ? apply(Op::add, first, apply(Op::max, left, block))
+                                     : natural(Op::add, first, apply(Op::min, left, block));
+      inner.operands = {first, stop, step};
       copy_as(loop, std::move(inner));
       append(Op::sync_cube, {});
     });
@@ -117,15 +123,15 @@ class Sweeper final : public ir::Rewriter {
     const ir::Inst& inst = source[loop];
     const Value begin = inst.operands[0], end = inst.operands[1], step = inst.operands[2];
     const bool is_regular = is_plain_loop(source, loop) && count_insts(source, inst.regions[0]) <= longest_body &&
-                            ir::size_of(inst.type) >= 4 && ranges_[begin].low >= 0 && ranges_[step].low > 0 &&
-                            ranges_[end].high > 2 * rounds_at_once * ranges_[step].low && uniformity_.is_uniform(end) &&
+                            ir::size_of(inst.type) >= 4 && is_long_and_tame(loop) && uniformity_.is_uniform(end) &&
                             uniformity_.is_uniform(step);
     if (!is_regular || looked_at_++ >= most_loops || !takes_long_strides(loop)) return false;
     const bool all_come = conditions_.empty();
     if (uniformity_.is_uniform(begin)) {
-      const auto is_known = [&](const Condition& each) { return each.value != none && is_formula(each.value); };
-      const bool are_formulas = is_formula(begin) && is_formula(end) && std::ranges::all_of(conditions_, is_known);
-      if (!source.constant(step) || ranges_[step].high > 1 << 20 || (!all_come && !are_formulas)) return false;
+      const auto is_known = [&](const Condition& each) { return each.value != none && is_formula(source, each.value); };
+      const bool are_formulas =
+          is_formula(source, begin) && is_formula(source, end) && std::ranges::all_of(conditions_, is_known);
+      if (!source.constant(step) || ranges_[step].high > longest_step || (!all_come && !are_formulas)) return false;
       all_come ? sweep_uniform(loop) : sweep_if_most_come(loop);
       return true;
     }
@@ -141,7 +147,7 @@ class Sweeper final : public ir::Rewriter {
   bool is_position_plus_uniform(Value value) {
     const ir::Inst& inst = source[value];
     if (inst.op == Op::unit_pos) return inst.immediate == 0;
-    if (ranges_[value].low < 0 || !ir::is_signed(inst.type.elem) || !is_formula(value)) return false;
+    if (ranges_[value].low < 0 || !ir::is_signed(inst.type.elem) || !is_formula(source, value)) return false;
     if (inst.op == Op::convert)
       return ir::size_of(inst.type) >= ir::size_of(source.type_of(inst.operands[0])) &&
              is_position_plus_uniform(inst.operands[0]);
@@ -155,7 +161,7 @@ class Sweeper final : public ir::Rewriter {
     const ir::Inst& inst = source[old];
     const Value condition = inst.operands[0], branch = open(translated(old));
     // Lifting a barrier may turn any branch on data into a flag.
-    const bool parts = !uniformity_.is_uniform(condition) || !is_formula(condition) || !conditions_.empty();
+    const bool parts = !uniformity_.is_uniform(condition) || !is_formula(source, condition) || !conditions_.empty();
     const std::size_t outer = conditions_.size();
     bool parts_inside = false;
     for (int side = 0; side < 2; ++side) {

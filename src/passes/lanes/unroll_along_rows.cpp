@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/likely.hpp"
 #include "passes/lanes/slopes.hpp"
 #include "passes/passes.hpp"
 #include "passes/uniformity.hpp"
@@ -19,6 +20,7 @@ constexpr int rounds_in_one = 8;
 constexpr std::size_t longest_unrolled = 40, most_loops = 16;
 
 std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
+  const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
   std::vector<Value> chosen;
   std::size_t looked_at = 0;
   walk(kernel, Kernel::body, [&](Value loop) {
@@ -33,7 +35,8 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
       const ir::Inst& access = kernel[value];
       if ((access.op != Op::load && access.op != Op::store) || kernel.accessed_type(access).width != 1) return false;
       const Spread& spread = uniformity[access.operands[0]];
-      const bool is_apart = spread.varying || spread.stride().value_or(0) >= rounds_in_one;
+      const bool is_apart = spread.varying ? patterns[access.operands[0]] >= Likely::irregular
+                                           : spread.stride().value_or(0) >= rounds_in_one;
       const bool can_merge =
           slopes[access.operands[1]].is(0) || (access.op == Op::load && is_own_check(kernel, access));
       return is_apart && slopes[access.operands[0]].is(1) && can_merge;

@@ -36,10 +36,11 @@ class Queue final : public backend::Queue {
   explicit Queue(backend::ReportSink& sink) : lane_(sink) {}
 
   void launch(const backend::Launch& launch) override {
-    const std::int64_t cost = static_cast<const Module*>(launch.module)->cube_cost, cubes = launch.cube_count.product();
+    const auto& module = *static_cast<const Module*>(launch.module);
+    const std::int64_t cost = module.cube_cost, cubes = launch.cube_count.product();
     const bool is_small = cost >= 0 && cost < small_cost && cubes < small_cost && (cost + 1) * cubes <= small_cost;
     if (is_small && launch.grid_source == nullptr && lane_.is_idle()) {
-      return run_cubes(launch, 0, cubes, scratch_, lane_.sink);
+      return run_cubes(launch, 0, cubes * module.parts, scratch_, lane_.sink);
     }
     Task& task = scheduler_.reserve(lane_, Task::Kind::launch);
     task.buffers.assign(launch.buffers.data(), launch.buffers.size());

@@ -103,7 +103,7 @@ bool Scheduler::help(Lane& lane, Lock& lock) {
     }
     lane.started = true;
     lane.next_item.store(0, std::memory_order_relaxed);
-    if (threads_ > 1 && lane.items > task.smallest_share()) workers_.notify_all();
+    if (threads_ > 1 && lane.items > task.smallest_share(threads_)) workers_.notify_all();
   } else if (lane.participants == threads_ || lane.next_item.load(std::memory_order_relaxed) == lane.items) {
     return false;
   }
@@ -136,7 +136,7 @@ void Scheduler::keep_off_waiter() const {
 // Shares shrink as the end nears: few are taken in all, and yet uneven cubes leave no thread with a long tail.
 void Scheduler::run_shares(Lane& lane, Scratch& scratch) const {
   const Task& task = lane.first();
-  const std::int64_t smallest = task.smallest_share();
+  const std::int64_t smallest = task.smallest_share(threads_);
   std::int64_t begin = lane.next_item.load(std::memory_order_relaxed);
   while (begin < lane.items) {
     const std::int64_t left = lane.items - begin;

@@ -60,14 +60,18 @@ std::int64_t Task::start(backend::ReportSink& sink) {
   }
   if (kind != Kind::launch) return static_cast<std::int64_t>((bytes + bytes_per_item - 1) / bytes_per_item);
   if (launch.grid_source != nullptr) launch.cube_count = read_grid(launch, sink);
-  return launch.cube_count.product();
+  return launch.cube_count.product() * module_of(launch).parts;
 }
 
-std::int64_t Task::smallest_share() const {
+std::int64_t Task::smallest_share(int threads) const {
   if (kind != Kind::launch) return 1;
   const Module& module = module_of(launch);
-  if (!module.divisible) return launch.cube_count.product();
-  return module.cube_cost < 0 ? 1 : 1 + small_cost / 4 / (module.cube_cost + 1);
+  const std::int64_t items = launch.cube_count.product() * module.parts;
+  if (!module.divisible) return items;
+  // Long runs of units are best for memory, so a cube is only split if there are too few to go round.
+  const std::int64_t of_cube =
+      threads == 1 ? module.parts : std::clamp<std::int64_t>(items / 2 / threads, 1, module.parts);
+  return std::max(of_cube, module.cube_cost < 0 ? 1 : 1 + small_cost / 4 * module.parts / (module.cube_cost + 1));
 }
 
 void Task::run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const {

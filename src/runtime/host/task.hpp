@@ -12,12 +12,13 @@ namespace cubelet::host {
 /// A kernel that runs on the host's threads.
 class Module : public backend::Module {
  public:
-  /// Runs the cubes from `begin` up to `end`, counted with x varying fastest. `scratch` is this thread's own.
+  /// Runs the parts of cubes from `begin` up to `end`, with x varying fastest. `scratch` is this thread's own.
   virtual void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
                    backend::ReportSink& sink) const = 0;
 
   std::int64_t scratch_bytes = 0;
   std::int64_t cube_cost = -1;  ///< Roughly in instructions, or -1 if unknown.
+  std::int64_t parts = 1;       ///< Of each cube.
   bool divisible = true;        ///< If not, `run` is given the whole grid.
 };
 
@@ -42,7 +43,7 @@ class Scratch {
   std::int64_t bytes_ = 0;
 };
 
-/// Runs cubes on this thread. What goes wrong is told to `sink`.
+/// Runs parts of cubes on this thread. What goes wrong is told to `sink`.
 void run_cubes(const backend::Launch& launch, std::int64_t begin, std::int64_t end, Scratch& scratch,
                backend::ReportSink& sink) noexcept;
 
@@ -62,7 +63,7 @@ struct Task {
   /// Called once, when the task is next and may start. Gives the number of items.
   std::int64_t start(backend::ReportSink& sink);
   /// The fewest items that are worth taking at once.
-  std::int64_t smallest_share() const;
+  std::int64_t smallest_share(int threads) const;
   void run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const;
 
   Kind kind = Kind::mark;

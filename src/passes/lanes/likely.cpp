@@ -1,13 +1,13 @@
-#include "emit/llvm/likely.hpp"
+#include "passes/lanes/likely.hpp"
 
 #include <algorithm>
 
-namespace cubelet::cpu {
+namespace cubelet::passes {
 namespace {
 
 using ir::Op;
 
-Likely guess(const ir::Inst& inst, const passes::Spread& spread, const std::vector<Likely>& known) {
+Likely guess(const ir::Inst& inst, const Spread& spread, const std::vector<Likely>& known) {
   if (spread.is_uniform()) return Likely::same;
   if (!spread.varying) return spread.offsets[1] == 1 ? Likely::consecutive : Likely::irregular;
   if (!ir::is_pure(inst.op)) return Likely::data;
@@ -26,10 +26,10 @@ Likely guess(const ir::Inst& inst, const passes::Spread& spread, const std::vect
 
 }  // namespace
 
-std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const passes::Uniformity& uniformity) {
+std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity) {
   std::vector<Likely> known(kernel.insts.size(), Likely::data);
   walk(kernel, [&](ir::Value value) { known[value] = guess(kernel[value], uniformity[value], known); });
   return known;
 }
 
-}  // namespace cubelet::cpu
+}  // namespace cubelet::passes

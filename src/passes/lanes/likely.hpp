@@ -3,7 +3,7 @@
 
 #include "passes/uniformity.hpp"
 
-namespace cubelet::cpu {
+namespace cubelet::passes {
 
 enum class Likely : std::uint8_t {
   same,         ///< As a position divided by a size is.
@@ -13,6 +13,6 @@ enum class Likely : std::uint8_t {
 };
 
 /// For each value.
-std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const passes::Uniformity& uniformity);
+std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity);
 
-}  // namespace cubelet::cpu
+}  // namespace cubelet::passes

@@ -1,0 +1,112 @@
+// A flat position is often taken apart into a row and a column. Most gangs lie within one row, and a second version of
+// the kernel can know that: its row is one scalar, and its columns are consecutive.
+//
+//                          first = i - lane
+//   f(i / w, i % w)   =>   if (first % w + lanes <= w) f(first / w, first % w + lane) else f(i / w, i % w)
+#include <algorithm>
+#include <map>
+
+#include "ir/rewriter.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
+#include "passes/ranges.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr std::size_t longest_kernel = 400, most_divisions = 4;
+
+using Division = std::pair<Value, Value>;
+
+bool divides(const ir::Inst& inst) { return inst.op == Op::div || inst.op == Op::rem; }
+
+/// The divisions of a position by something that is likely to be longer than a gang.
+std::vector<Division> find_divisions(const Kernel& kernel, int lanes) {
+  const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  Ranges ranges(kernel);
+  std::vector<Division> found;
+  walk(kernel, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    if (!divides(inst) || !ir::is_integer(inst.type.elem) || inst.type.width != 1 || ir::size_of(inst.type) < 4) return;
+    const Division division = {inst.operands[0], inst.operands[1]};
+    const Range divisor = ranges[division.second];
+    const bool is_aligned = divisor.low == divisor.high && (divisor.low & (divisor.low - 1)) == 0;
+    if (slopes[division.first].is(1) && slopes[division.second].is(0) && divisor.high >= 2 * Wide{lanes} &&
+        !is_aligned && ranges[division.first].low >= 0 && is_formula(kernel, value) &&
+        std::ranges::count(found, division) == 0) {
+      found.push_back(division);
+    }
+  });
+  return found;
+}
+
+class Sharer final : public ir::Rewriter {
+ public:
+  Sharer(const Kernel& from, int lanes, std::vector<Division> divisions)
+      : Rewriter(from), lanes_(lanes), divisions_(std::move(divisions)) {}
+
+ private:
+  struct Parts {
+    Value quotient, remainder;
+  };
+
+  Value formula(Value old) {
+    ir::Inst inst = source[old];
+    for (Value& part : inst.operands) part = formula(part);
+    return append(std::move(inst));
+  }
+
+  /// Gives whether the parts are right.
+  Value take_apart(const Division& division) {
+    const Value position = formula(division.first), size = formula(division.second);
+    const ir::Type type = type_of(position);
+    const Value lane =
+        convert(apply_integer(Op::bit_and, append(Op::absolute_pos, source.index(), {}, 0), lanes_ - 1), type.elem);
+    const Value first = apply(Op::sub, position, lane), start = apply(Op::rem, first, size);
+    parts_[division] = {apply(Op::div, first, size), apply(Op::add, start, lane)};
+    const Value is_natural =
+        apply(Op::in_range, first,
+              integer(type, static_cast<std::int64_t>(Range::of_type(ir::signed_of_size(ir::size_of(type))).high)));
+    const Value is_long = apply(Op::le, integer(type, lanes_), size);
+    return apply(Op::bit_and, apply(Op::bit_and, is_natural, is_long),
+                 apply(Op::le, start, apply_integer(Op::sub, size, lanes_)));
+  }
+
+  void rewrite_body(ir::RegionId old) override {
+    Value holds = boolean(true);
+    for (const Division& division : divisions_) holds = apply(Op::bit_and, holds, take_apart(division));
+    const auto in_general = [&] {
+      parts_.clear();
+      visit_region(old);
+    };
+    if_else(holds, [&] { visit_region(old); }, in_general);
+  }
+
+  Value rewrite(Value old) override {
+    const ir::Inst& inst = source[old];
+    const auto found = divides(inst) ? parts_.find({inst.operands[0], inst.operands[1]}) : parts_.end();
+    if (found == parts_.end()) return copy(old);
+    return inst.op == Op::div ? found->second.quotient : found->second.remainder;
+  }
+
+  int lanes_;
+  std::vector<Division> divisions_;
+  std::map<Division, Parts> parts_;
+};
+
+}  // namespace
+
+Kernel share_quotients(const Kernel& kernel, int lanes) {
+  if (!contains(kernel, divides) || !kernel.functions.empty() || contains(kernel, is_barrier) ||
+      count_insts(kernel, Kernel::body) > longest_kernel)
+    return kernel;
+  std::vector<Division> divisions = find_divisions(kernel, lanes);
+  if (divisions.empty() || divisions.size() > most_divisions) return kernel;
+  return clean_up(checked(Sharer(kernel, lanes, std::move(divisions)).run(), "share_quotients"));
+}
+
+}  // namespace cubelet::passes
