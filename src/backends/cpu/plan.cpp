@@ -64,10 +64,11 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {
     gangs = passes::widen_checked_gathers(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
-    gangs = passes::branch_on_checks(passes::merge_neighbours(gangs, lanes), lanes);
+    gangs = passes::merge_neighbours(gangs, lanes, contains(optimised, passes::is_barrier));
   }
   if (!is_edge && !waits_apart) gangs = passes::defer_atomics(gangs, lanes, is_fused);
   gangs = passes::count_rounds_once(gangs, lanes);
+  if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
   return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes, span};
 }

@@ -110,15 +110,16 @@ std::optional<Body::Progression> Body::as_progression(Value value, int depth) {
 /// What all lanes add goes into the base, so that the rest is the same in each round of a loop. Taking a number that is
 /// not negative from a valid address does not wrap.
 Value Body::take_common_terms(Value address, Access& access) {
+  passes::Wide room = passes::Range::of_type(kernel_.index()).high;
   for (int taken = 0; taken < 2 && kernel_[address].op == Op::add; ++taken) {
     const std::vector<Value>& terms = kernel_[address].operands;
     const int common = is_uniform(terms[1]) ? 1 : 0;
     const passes::Range range = variant_.ranges[terms[common]];
-    if (!is_uniform(terms[common]) || range.low < 0) break;
+    if (!is_uniform(terms[common]) || range.low < 0 || range.high > room) break;
+    room -= range.high;
     access.base = code_.offset(access.base, access.scalar, code_.resize(held(terms[common]), 64, true));
     address = terms[1 - common];
     access.may_be_negative = range.high > 0 || access.may_be_negative;
-    if (range.high > 1 << 24) break;
   }
   return address;
 }

@@ -123,27 +123,28 @@ class ProgramEmitter {
     return code.get(good);
   }
 
-  /// Runs the interior as far as the test holds, and the edge where it does not. Each time in a row that it fails, the
-  /// edge of fused cubes takes twice as many gangs.
+  /// Runs the interior as far as the test holds, and the edge for each run of steps for which it fails. The two may
+  /// round differently, so which a unit gets must not depend on where a thread's share begins.
   void emit_row(Code& code, const Frame& frame, Ref first, Ref end) {
     const std::int64_t step = is_fused() ? std::max(program_.general.lanes, program_.interior->lanes) : 1;
-    Ref next = code.variable(first), edge_length = code.variable(code.integer(64, step));
+    Ref next = code.variable(first), done = code.variable(first);
     code.repeat([&] {
       Ref start = code.get(next), reach = emit_search(code, frame, start, end, step);
+      Ref holds = code.compare(LLVMIntSGT, reach, start), after = code.binary(LLVMAdd, start, code.integer(64, step));
+      Ref edge_first = code.get(done), edge_end = code.select(holds, start, after);
+      const auto run_edge = [&] {
+        emit_pieces(code, frame, program_.general, edge_first, edge_end,
+                    [&](const Frame& piece) { call_edge(code, piece); });
+      };
       const auto run_interior = [&] {
         const Cut& cut = *program_.interior;
         emit_pieces(code, frame, cut, start, reach, [&](const Frame& piece) { emit_cube(code, cut, piece); });
-        code.set(next, reach);
-        code.set(edge_length, code.integer(64, step));
+        code.set(done, reach);
       };
-      const auto run_edge = [&] {
-        Ref length = code.get(edge_length),
-            stop = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, length), end});
-        emit_pieces(code, frame, program_.general, start, stop, [&](const Frame& piece) { call_edge(code, piece); });
-        code.set(next, stop);
-        if (is_fused()) code.set(edge_length, code.binary(LLVMAdd, length, length));
-      };
-      code.if_else(code.likely(code.compare(LLVMIntSGT, reach, start)), run_interior, run_edge);
+      code.set(next, code.select(holds, reach, after));
+      Ref ends_run = code.binary(LLVMOr, holds, code.compare(LLVMIntEQ, after, end));
+      code.if_else(code.binary(LLVMAnd, ends_run, code.compare(LLVMIntSLT, edge_first, edge_end)), run_edge, [] {});
+      code.if_else(code.likely(holds), run_interior, [] {});
       return code.compare(LLVMIntSLT, code.get(next), end);
     });
   }

@@ -55,8 +55,9 @@ ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
 /// Gathers the fields of a record as one vector, under one check.
 ir::Kernel widen_checked_gathers(const ir::Kernel& kernel, int lanes);
 
-/// Where the lanes' addresses are apart, moves a lane's neighbouring elements as one vector.
-ir::Kernel merge_neighbours(const ir::Kernel& kernel, int lanes);
+/// Where the lanes' addresses are apart, moves a lane's neighbouring elements as one vector. If the kernel
+/// `had_barriers`, a lane may see what another wrote.
+ir::Kernel merge_neighbours(const ir::Kernel& kernel, int lanes, bool had_barriers);
 
 /// Counts and tests a diverging loop's rounds in a scalar.
 ir::Kernel count_rounds_once(const ir::Kernel& kernel, int lanes);

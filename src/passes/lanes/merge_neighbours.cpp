@@ -42,8 +42,9 @@ struct Run {
 
 class RunFinder {
  public:
-  RunFinder(const Kernel& kernel, int lanes)
+  RunFinder(const Kernel& kernel, int lanes, bool had_barriers)
       : kernel_(kernel),
+        had_barriers_(had_barriers),
         uniformity_(Uniformity::across_lanes(kernel, lanes)),
         jumps_(find_holders(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); })),
         touches_(find_holders(kernel, [&](const ir::Inst& inst) { return touches_memory(kernel, inst); })) {
@@ -79,8 +80,12 @@ class RunFinder {
   static bool are_of_one_row(const Place& a, const Place& b) {
     return a.memory == b.memory && a.type == b.type && a.type.width == 1 && a.base == b.base;
   }
+  /// Nothing is left of a barrier in a cube of one gang, so one lane's element may be another's at another offset.
   bool may_meet(const Place& a, const Place& b) const {
-    return are_of_one_row(a, b) ? a.offset == b.offset : kernel_.may_overlap(a.memory, b.memory);
+    if (!are_of_one_row(a, b)) return kernel_.may_overlap(a.memory, b.memory);
+    if (!had_barriers_) return a.offset == b.offset;
+    const std::int64_t stride = uniformity_[a.base].stride().value_or(0);
+    return stride == 0 || (a.offset - b.offset) % stride == 0;
   }
 
   void scan(Value value) {
@@ -95,8 +100,8 @@ class RunFinder {
     };
     close_if([&](const Group& group) {
       if (group.op == Op::store) {
-        return are_of_one_row(group.place, place) ? group.by_offset.contains(place.offset)
-                                                  : kernel_.may_overlap(group.place.memory, place.memory);
+        return std::ranges::any_of(
+            group.by_offset, [&](const auto& member) { return may_meet(place_of(kernel_[member.second]), place); });
       }
       return group.passed.size() > most_passed ||
              (is_own(group) && std::ranges::any_of(group.passed, [&](const Place& p) { return may_meet(p, place); }));
@@ -156,6 +161,7 @@ class RunFinder {
   }
 
   const Kernel& kernel_;
+  bool had_barriers_;
   Uniformity uniformity_;
   std::vector<bool> jumps_, touches_;
   std::vector<Group> open_;
@@ -163,9 +169,9 @@ class RunFinder {
 
 }  // namespace
 
-Kernel merge_neighbours(const Kernel& kernel, int lanes) {
+Kernel merge_neighbours(const Kernel& kernel, int lanes, bool had_barriers) {
   if (lanes % 4 != 0) return kernel;
-  const std::vector<Run> runs = RunFinder(kernel, lanes).runs;
+  const std::vector<Run> runs = RunFinder(kernel, lanes, had_barriers).runs;
   if (runs.empty()) return kernel;
   struct Progress {
     const Run* run;
