@@ -12,9 +12,9 @@ using detail::Normaliser;
 
 struct NormForm {
   bool by_cube;
-  int ways;       ///< A unit's partial results for a line.
-  int runs;       ///< Of a line, that are written side by side. A CPU's streaming stores are slow in more than two.
-  int lines = 1;  ///< With `by_cube`: of a cube.
+  int ways;                      ///< A unit's partial results for a line.
+  int lines = 1;                 ///< With `by_cube`: of a cube.
+  bool writes_in_order = false;  ///< One run of memory at a time. A CPU's streaming stores are slow in several.
 
   bool operator==(const NormForm&) const = default;
 };
@@ -27,7 +27,7 @@ class Group {
   using Vars = std::vector<Var<T>>;
 
   Group(const Source& x, const NormForm& form)
-      : line_(x, form.by_cube), ways_(form.ways), runs_(form.runs), length_(x.shape(-2)) {
+      : line_(x, form.by_cube), ways_(form.ways), writes_in_order_(form.writes_in_order), length_(x.shape(-2)) {
     for (int k = 0; k < form.lines; ++k) {
       const Index inner = line_.inner + k * cube_count_x();
       inners_.push_back(k == 0 ? line_.inner : select(inner < x.shape(-1), inner, line_.inner));
@@ -44,11 +44,17 @@ class Group {
     return values;
   }
 
-  /// Sets each element to `value(k, i)`. All are read before any is written, since the result may replace the input.
+  /// Sets each element to `value(k, i)`.
   template <class Value>
   void fill(const Sink& out, const Value& value) const {
-    line_.each(0, length_, runs_,
-               [&](const Index& i, int /*way*/) { store(out, i, each([&](int k) { return value(k, i); })); });
+    if (!writes_in_order_) {
+      return line_.each(0, length_, ways_,
+                        [&](const Index& i, int /*way*/) { store(out, i, each([&](int k) { return value(k, i); })); });
+    }
+    for (int k = 0; k < std::ssize(inners_); ++k) {
+      if_ (k == 0 ? Bool(true) : inners_[k] != line_.inner)
+        line_.each(0, length_, 1, [&](const Index& i, int /*way*/) { at(out, k, i).set(value(k, i)); });
+    }
   }
 
   /// Of `term(k, i)`. The terms are written to `kept`, if it is given.
@@ -68,6 +74,7 @@ class Group {
 
  private:
   Element at(const AnyTensor& lines, int k, const Index& i) const { return lines(line_.outer, {i, inners_[k]}); }
+  /// All were read before any is written, so a repeated line may replace its input.
   void store(const Sink& out, const Index& i, const Vars& values) const {
     for (int k = 0; k < std::ssize(values); ++k) at(out, k, i).set(values[k]);
   }
@@ -84,7 +91,8 @@ class Group {
   }
 
   Line line_;
-  int ways_, runs_;
+  int ways_;
+  bool writes_in_order_;
   Index length_;
   std::vector<Index> inners_;
 };
@@ -124,12 +132,12 @@ void norm_lines(const Source& x, const Source& weight, const Source& bias, const
 /// A CPU pairs lines that fit the first cache together. It takes even short ones by cube, since each pass of a unit
 /// over a line of its own is gathers.
 NormForm form_for(const Call& call, const Plan& plan, const AnyBuffer& lines) {
-  constexpr std::int64_t shortest = 16, longest = 4096, fewest_lines = 16;
+  constexpr std::int64_t shortest = 16, longest = 4096, fewest_lines = 16, most_cached = 8 << 20;
   const std::int64_t length = lines.shape(-2);
   const bool pairs = is_like_cpu(call) && plan.items > 1 && lines.stride(-2) == 1 && lines.shape(-1) >= fewest_lines &&
                      length >= shortest && length <= longest;
-  return pairs ? NormForm{true, 1, 1, 2}
-               : NormForm{suits_whole_cubes(lines), plan.items, is_like_cpu(call) ? 1 : plan.items};
+  const bool is_large = is_like_cpu(call) && lines.size() * bytes_of(lines.elem) > most_cached;
+  return pairs ? NormForm{true, 1, 2, is_large} : NormForm{suits_whole_cubes(lines), plan.items, 1, is_large};
 }
 
 }  // namespace

@@ -82,6 +82,13 @@ TEST(Norms, AnOddNumberOfShortRowsIsReplacedInPlace) {
   EXPECT_EQ(ops::layer_norm(whole({17, 0})).shape(), Shape(17, 0));
 }
 
+TEST(HugeBuffers, RowsBeyondTheCachesAreNormalisedInPlace) {
+  const Buffer<float> row = noisy({1, 1031}, 5), x = ops::copy(row, device().empty<float>({2049, 1031}));
+  const Host want = norm_of(row, true, 1e-5);
+  ops::layer_norm(x, {}, {}, 1e-5, x);
+  for (const int i : {0, 1024, 1025, 2048}) EXPECT_TRUE(is_near(x.sliced(0, i, i + 1), want, 1e-6));
+}
+
 TEST(Norms, ALargeMeanDoesNotSwallowTheVariance) {
   const Buffer<float> x = upload({1, 64}, table<double>(64, [](int i) { return 65536 + i % 4; }));
   EXPECT_TRUE(is_near(ops::layer_norm(x), norm_of(x, true, 1e-5), 1e-6));
