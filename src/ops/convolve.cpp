@@ -5,6 +5,7 @@
 // of registers.
 #include <cubelet/ops/convolve.hpp>
 
+#include "ops/depthwise.hpp"
 #include "ops/gpu/products.hpp"
 #include "ops/register_product.hpp"
 #include "ops/window.hpp"
@@ -140,6 +141,7 @@ void convolve_without_tiles(const Call& call, const AnyBuffer& x, const AnyBuffe
   constexpr int down = 4, longest_reach = 7;
   if (window.axes() != 2 || window.reach(0) > longest_reach || window.size[1] > longest_reach || window.stride[0] > 2)
     return call.launch<convolve_directly<Sum>>(grid_of_places(call, out), x, filters, bias, out, window, groups);
+  if (groups == x.shape(1) && convolve_in_bands(call, elem_of<Sum>(), x, filters, bias, out, window)) return;
   const int units = is_like_cpu(call) ? call.properties().plane_dim : 64, rows = is_like_cpu(call) ? 16 * down : down;
   const Dim3 cubes = {divide_up(out.shape(3), units), divide_up(out.shape(2), rows), out.shape(0) * out.shape(1)};
   call.launch<convolve_rows<Sum>>({.cubes = cubes, .units = units}, x, filters, bias, out, window, down, groups, rows);

@@ -68,6 +68,15 @@ TEST(Conv, EachChannelMayHaveFiltersOfItsOwn) {
   EXPECT_TRUE(convolves(whole({1, 2, 12, 11}), {2, 1, 9, 2}, {.groups = 2}, {1, 2, 4, 10}));
 }
 
+TEST(Conv, ADepthwiseChannelMayBeWideOrTiny) {
+  EXPECT_TRUE(convolves(whole({1, 1, 19, 531}), {1, 1, 3, 2}, {.padding = 1}, {1, 1, 19, 532}));
+  EXPECT_TRUE(convolves(whole({1, 1, 2, 3001}), {1, 1, 2, 1}, {.padding = {1, 0}}, {1, 1, 3, 3001}));
+  EXPECT_TRUE(convolves(whole<f16>({1, 9, 9, 2}, 2).permuted({0, 3, 1, 2}), {2, 1, 3, 7},
+                        {.stride = 2, .padding = 3, .dilation = {3, 1}, .groups = 2}, {1, 2, 5, 5}));
+  EXPECT_TRUE(convolves(whole<std::int8_t>({1, 2, 3, 11}, 100), {2, 1, 3, 3}, {.groups = 2}, {1, 2, 1, 9}));
+  EXPECT_TRUE(convolves(whole({1, 2, 0, 5}), {2, 1, 1, 1}, {.padding = 1, .groups = 2}, {1, 2, 2, 7}));
+}
+
 TEST(Conv, RefusesShapesThatDoNotMatch) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"ops::conv", "(1, 3, 5)", "(2, 2, 1)"},
                     [] { ops::conv(whole({1, 3, 5}), whole({2, 2, 1})); }));
