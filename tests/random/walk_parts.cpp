@@ -6,13 +6,13 @@
 namespace cubelet::fuzz {
 namespace {
 
-Node typed(Term term, Type type) {
+Node typed(Operand term, Type type) {
   return term.node.type.is_void() ? constant(type, term.node.id()) : std::move(term.node);
 }
 
 }  // namespace
 
-Node apply(const char* head, Term a, Term b) {
+Node apply(const char* head, Operand a, Operand b) {
   const Type type = a.node.type.is_void() ? b.node.type : a.node.type;
   const bool compares = std::string_view(head) == "lt" || std::string_view(head) == "eq";
   return {head, compares ? type.with(Elem::boolean) : type, {}, {typed(std::move(a), type), typed(std::move(b), type)}};
@@ -211,7 +211,7 @@ Node Walker::perhaps(const Node& item, Node body) {
   return random_.percent(80) ? only_if(test, std::move(body)) : only_if(test, {"do"}, sequence({std::move(body)}));
 }
 
-Node Walker::loop(const Node& counter, Term begin, Term end, Term step, std::vector<Node> body) {
+Node Walker::loop(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body) {
   const Type type = counter.type;
   return {"for",
           type,

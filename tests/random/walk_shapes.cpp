@@ -72,7 +72,7 @@ Node Walker::pixels() {
                   1};
   const std::int64_t edges = random_.pick({0, 0, 1, 2, 3, 3, 4, 4}), reach = random_.pick({1, 1, 1, 2});
   const Node total = fresh(computed_), dx = fresh(position_), dy = fresh(position_);
-  const auto take = [&](const Term& across, const Term& down) {
+  const auto take = [&](const Operand& across, const Operand& down) {
     const Node u = x + across, v = y + down, step = accumulate_in(total, tap(in, u, v, w, h, edges));
     return edges == 2 ? guarded({below(-1, u), below(u, w.node), below(-1, v), below(v, h.node)}, step, false) : step;
   };

@@ -9,19 +9,19 @@
 namespace cubelet::fuzz {
 
 /// A node, or a number that takes the type of the node beside it.
-struct Term {
-  Term(Node expression) : node(std::move(expression)) {}
-  Term(std::int64_t number) : node{"constant", {}, {number}} {}
+struct Operand {
+  Operand(Node expression) : node(std::move(expression)) {}
+  Operand(std::int64_t number) : node{"constant", {}, {number}} {}
   Node node;
 };
 
-Node apply(const char* head, Term a, Term b);
-inline Node operator+(Term a, Term b) { return apply("add", std::move(a), std::move(b)); }
-inline Node operator-(Term a, Term b) { return apply("sub", std::move(a), std::move(b)); }
-inline Node operator*(Term a, Term b) { return apply("mul", std::move(a), std::move(b)); }
-inline Node operator/(Term a, Term b) { return apply("div", std::move(a), std::move(b)); }
-inline Node operator%(Term a, Term b) { return apply("rem", std::move(a), std::move(b)); }
-inline Node below(Term a, Term b) { return apply("lt", std::move(a), std::move(b)); }
+Node apply(const char* head, Operand a, Operand b);
+inline Node operator+(Operand a, Operand b) { return apply("add", std::move(a), std::move(b)); }
+inline Node operator-(Operand a, Operand b) { return apply("sub", std::move(a), std::move(b)); }
+inline Node operator*(Operand a, Operand b) { return apply("mul", std::move(a), std::move(b)); }
+inline Node operator/(Operand a, Operand b) { return apply("div", std::move(a), std::move(b)); }
+inline Node operator%(Operand a, Operand b) { return apply("rem", std::move(a), std::move(b)); }
+inline Node below(Operand a, Operand b) { return apply("lt", std::move(a), std::move(b)); }
 
 inline Node sequence(std::vector<Node> statements) { return {"do", {}, {}, std::move(statements)}; }
 inline Node only_if(Node test, Node then, Node otherwise = {"do"}) {
@@ -90,7 +90,7 @@ class Walker : Generator {
   Node guarded(const std::vector<Node>& tests, Node body, bool may_return = true);
   /// Mostly `body` itself, or else a branch around it, on data or on `item`.
   Node perhaps(const Node& item, Node body);
-  Node loop(const Node& counter, Term begin, Term end, Term step, std::vector<Node> body);
+  Node loop(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body);
   /// Mostly nothing, or else a statement of the general generator.
   Node aside(const Node& item);
 

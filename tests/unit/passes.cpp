@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cubelet/cubelet.hpp>
 
 #include "codegen/definition.hpp"

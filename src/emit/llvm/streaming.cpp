@@ -13,8 +13,6 @@ using ir::Op;
 using ir::Value;
 
 constexpr int line_bytes = 64, shortest_store = 16;
-/// A processor has few buffers for lines that are half filled.
-constexpr std::size_t most_open_lines = 4;
 constexpr std::int64_t long_run_bytes = 1024, most_bytes_of_unit = 256;
 constexpr std::size_t most_streams = 32;
 
@@ -49,14 +47,15 @@ class StreamFinder {
            uniformity_[inst.operands[0]].stride() == kernel_.accessed_type(inst).width;
   }
 
-  /// Whether each round of `loop` stores where the one before left off, for long.
+  /// Whether each round of `loop` stores where the one before left off, for long, and nowhere else. Several runs of
+  /// lines that are half filled take many times as long.
   bool makes_long_run(const ir::Inst& store, Value loop) const {
     std::size_t stores = 0;
     walk(kernel_, kernel_[loop].regions[0], [&](Value value) { stores += can_stream(kernel_[value]) ? 1 : 0; });
     const std::optional<ir::Bits> step = kernel_.constant(kernel_[loop].operands[2]);
     const std::int64_t rounds = passes::known_rounds(kernel_, loop).value_or(long_run_bytes);
     const passes::Slope slope = passes::slopes_by_round(kernel_, loop)[store.operands[0]];
-    return step && stores <= most_open_lines && std::min(rounds, long_run_bytes) * bytes_of(store) >= long_run_bytes &&
+    return step && stores == 1 && std::min(rounds, long_run_bytes) * bytes_of(store) >= long_run_bytes &&
            slope.kind == passes::Slope::number &&
            static_cast<ir::Bits>(slope.value) * *step ==
                static_cast<ir::Bits>(lanes_) * kernel_.accessed_type(store).width;
