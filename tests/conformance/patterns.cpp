@@ -309,6 +309,25 @@ TEST(Patterns, NeighbouringStoresStayOnTheirSidesOfABarrierInASmallCube) {
                     })));
 }
 
+struct Box {
+  int left, top, right, bottom;
+};
+
+void measure_boxes(Array<const Box> boxes, Array<const int> which, Array<int> out) {
+  I32 k = which[absolute_pos()];
+  if_ (k < 0) return_();
+  const Var<Box>& box = boxes[k];
+  out[absolute_pos()] =
+      (box.field(&Box::right) - box.field(&Box::left)) * (box.field(&Box::bottom) - box.field(&Box::top));
+}
+
+TEST(Patterns, SomeUnitsMayReadTheFieldsOfAnOnlyStruct) {
+  const Buffer<int> out = filled({128});
+  device().launch<measure_boxes>(flat(1, 128), device().upload(std::vector<Box>{{1, 2, 4, 9}}),
+                                 device().upload(table(128, [](int i) { return -(i % 3); })), out);
+  EXPECT_TRUE(holds(out, table(128, [](int i) { return i % 3 == 0 ? 21 : -1; })));
+}
+
 void read_records(Array<const int> fields, Array<const int> which, Array<int> out) {
   Index first = 3 * Index(which[absolute_pos()]);
   write_row<int>(out, absolute_pos(), {fields[first + 2], fields[first], fields[first + 1]});

@@ -77,16 +77,11 @@ Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
   return displacement == 0 ? pointer : code_.offset(pointer, scalar, code_.integer(64, displacement));
 }
 
-/// An empty buffer has no first element for the lanes that are off to read.
+/// The lanes that are off read the buffer's first bytes. It has enough of those if some lane is on.
 Ref Body::readable_base_of(const ir::Inst& access) {
-  const ir::Memory& memory = kernel_.memories[access.immediate];
-  const int needed = (ir::size_of(access.type) + ir::size_of(memory.type) - 1) / ir::size_of(memory.type);
   Ref base = base_of(access.immediate);
-  if (memory.space != ir::Space::global) return memory.count >= needed ? base : zero_page(code_);
-  Ref length = emit_source({.op = Op::length, .type = kernel_.index(), .immediate = access.immediate});
-  return code_.at_entry([&] {
-    return code_.select(code_.compare(LLVMIntSGE, length, Code::number_like(length, needed)), base, zero_page(code_));
-  });
+  if (kernel_.constant(access.operands[1]) == 1) return base;
+  return code_.select(code_.any(guard_mask(access)), base, zero_page(code_));
 }
 
 /// Nothing unless the lanes are evenly spaced, as `lane * n` makes them.
