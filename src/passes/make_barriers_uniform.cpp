@@ -29,7 +29,7 @@ class BarrierLifter final : public ir::Rewriter {
         home_(from.insts.size(), none) {
     walk(from, Kernel::body, [&](Value value) {
       const ir::Inst& inst = from[value];
-      is_flagless_[value] = (ir::is_pure(inst.op) || inst.op == Op::for_) &&
+      is_flagless_[value] = (ir::is_pure(inst.op) || inst.op == Op::for_ || inst.op == Op::param) &&
                             std::ranges::all_of(inst.operands, [&](Value operand) { return is_flagless_[operand]; });
     });
   }

@@ -90,6 +90,22 @@ TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
             }));
 }
 
+TEST(Passes, ASweptLoopUnderAGuardIsOnlyEnteredIfSomeUnitComes) {
+  const std::optional<Kernel> fused = fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
+    if_ (absolute_pos() < y.size()) {
+      for (Index row : range(x.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
+    }
+  }));
+  if (!fused) FAIL();
+  const Kernel swept = sweep_loops(*fused, true);
+  const std::vector<bool> has_barrier = find_holders(swept, is_barrier);
+  std::vector<Op> outermost;
+  for (const ir::Value value : swept.regions[Kernel::body]) {
+    if (has_barrier[value]) outermost.push_back(swept[value].op);
+  }
+  EXPECT_EQ(outermost, std::vector { Op::if_ }) << ir::print(swept);
+}
+
 TEST(Passes, CubesAreFusedUnlessAUnitCouldTell) {
   EXPECT_TRUE(fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
     y[cube_pos_x() * 64 + unit_pos_x()] = x[2 * absolute_pos()];

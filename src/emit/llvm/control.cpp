@@ -51,10 +51,9 @@ bool Body::emit_statement(Value value, Block when_empty) {
 }
 
 void Body::emit_part(std::span<const Value> insts) {
-  Frame frame{frame_.launch, frame_.scratch, frame_.cube_pos, mask_, frame_.parameters};
+  Frame frame{frame_.launch, frame_.scratch, frame_.cube_pos, mask_};
   std::vector<Ref*> passed = {&frame.launch, &frame.scratch, &frame.mask};
   for (Ref& axis : frame.cube_pos) passed.push_back(&axis);
-  for (Ref& parameter : frame.parameters) passed.push_back(&parameter);
   std::erase_if(passed, [](const Ref* field) { return *field == nullptr; });
   std::vector<Ref> arguments;
   std::vector<LLVMTypeRef> types;

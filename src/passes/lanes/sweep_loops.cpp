@@ -50,10 +50,8 @@ class Sweeper final : public ir::Rewriter {
   Value in_unit(Value value, const Dim3& unit) {
     ir::Inst inst = source[value];
     if (inst.op == Op::unit_pos) return integer(inst.type, unit[static_cast<int>(inst.immediate)]);
-    if (inst.op == Op::absolute_pos) {
-      const Span span = Span::parameters(*this, inst.op);
-      return apply(Op::add, span.first, apply_integer(Op::shift_right, apply(Op::sub, span.end, span.first), 1));
-    }
+    if (inst.op == Op::absolute_pos)
+      return apply(Op::add, span_.first, apply_integer(Op::shift_right, apply(Op::sub, span_.end, span_.first), 1));
     for (Value& part : inst.operands) part = in_unit(part, unit);
     inst.natural = false;
     return append(std::move(inst));
@@ -194,12 +192,15 @@ class Sweeper final : public ir::Rewriter {
 
   void rewrite_body(ir::RegionId old) override {
     is_repeated_ = old != Kernel::body;
+    // Inside a branch, lifting a barrier would leave these only to the units that take it.
+    if (old == Kernel::body && has_op(source, Op::absolute_pos)) span_ = Span::parameters(*this, Op::absolute_pos);
     visit_region(old);
   }
 
   Uniformity uniformity_;
   Ranges ranges_;
   std::vector<Slope> by_unit_;
+  Span span_;
   std::vector<Condition> conditions_;
   bool is_repeated_ = false;
   std::size_t looked_at_ = 0;
