@@ -21,6 +21,7 @@ set(out_of_range
     Memory.SharedLocalAndConstantMemoryAreCheckedToo
     Patterns.ARaggedLoopThatLeavesItsArrayReadsZeros
     Patterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
+    Patterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes
     Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory
     TensorMaps.ACopyThatBreaksARuleIsHarmlessAndValidateModeNamesIt
     TensorViews.StridesThatLeadOutsideTheArrayAreOutOfRange

@@ -309,6 +309,24 @@ TEST(Patterns, NeighbouringStoresStayOnTheirSidesOfABarrierInASmallCube) {
                     })));
 }
 
+void match_start(Array<const std::uint8_t> text, Array<int> out) {
+  Index k = 0;
+  while_ (k < 6 && text[absolute_pos() + k] != 0) ++k;
+  out[absolute_pos()] = I32(k);
+}
+
+TEST(Patterns, BytesThatSomeUnitsReadEndWhereTheirArrayDoes) {
+  constexpr int n = 100;
+  const auto byte = [](int i) { return i % 11 == 7 ? 0 : 1; };
+  const Buffer<int> out = filled({128});
+  device().launch<match_start>(flat(1, 128), device().upload(table<std::uint8_t>(200, byte)).sliced(0, 0, n), out);
+  EXPECT_TRUE(holds(out, table(128, [&](int i) {
+                      int k = 0;
+                      while (k < 6 && i + k < n && byte(i + k) != 0) ++k;
+                      return k;
+                    })));
+}
+
 struct Box {
   int left, top, right, bottom;
 };

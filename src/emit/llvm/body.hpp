@@ -103,6 +103,7 @@ class Body {
   void emit_branch(const ir::Inst& inst, Block when_empty);
   void emit_lanes_leaving(const ir::Inst& inst, Block when_empty);
   void emit_jump(ir::Op op, Block when_empty);
+  std::vector<ir::Value> fetch_exports(ir::Value loop);
   void emit_loop(ir::Value loop);
   void emit_rounds(ir::Value loop, Ref counter, bool while_all_stay);
   Ref counter_is_short(ir::Value loop, bool in_every_lane);
@@ -124,6 +125,8 @@ class Body {
   void emit_block_store(const ir::Inst& inst);
   Ref to_memory(Ref value, Elem elem);
   Ref from_memory(Ref value, Elem elem);
+  bool lacks_masked_load(const ir::Inst& inst) const;
+  Ref emit_load_if_inside(const ir::Inst& inst);
   Ref emit_load(ir::Value load);
   Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
   void emit_store(ir::Value store);

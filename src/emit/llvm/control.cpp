@@ -1,6 +1,7 @@
 // Branches and loops. A uniform one is itself. In one that diverges, each side runs for the lanes that take it, if any
 // do, and a jump switches its lanes off until the loop's next round or its end.
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "emit/llvm/body.hpp"
@@ -157,11 +158,32 @@ bool Body::can_peel(Value loop) {
          count_insts(kernel_, inst.regions[0]) <= max_peeled;
 }
 
+/// Loads what a short loop uses of other functions' values before it, rather than in each round. Gives those values.
+std::vector<Value> Body::fetch_exports(Value loop) {
+  const ir::RegionId body = kernel_[loop].regions[0];
+  std::vector<Value> fetched;
+  if (variant_.export_offsets.empty() || count_insts(kernel_, body) > max_peeled) return fetched;
+  std::unordered_set<Value> inner = {loop};
+  walk(kernel_, body, [&](Value value) {
+    inner.insert(value);
+    for (const Value used : kernel_[value].operands) {
+      if (inner.contains(used) || values_.contains(used) || kernel_[used].op == Op::var ||
+          !variant_.export_offsets.contains(used))
+        continue;
+      values_.emplace(used, held(used));
+      fetched.push_back(used);
+    }
+  });
+  return fetched;
+}
+
 void Body::emit_loop(Value loop) {
   const ir::Inst& inst = kernel_[loop];
+  const std::vector<Value> fetched = fetch_exports(loop);
   Ref counter = inst.op == Op::for_ ? code_.variable(held_like(inst.operands[0], loop)) : nullptr;
   if (can_peel(loop)) emit_rounds(loop, counter, true);
   emit_rounds(loop, counter, false);
+  for (const Value value : fetched) values_.erase(value);
 }
 
 Ref Body::counter_is_short(Value loop, bool in_every_lane) {

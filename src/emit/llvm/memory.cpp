@@ -14,6 +14,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
+constexpr int sparse_stride_bytes = 64;
+
 Elem stored_elem(Elem elem) { return elem == Elem::boolean ? Elem::u8 : elem; }
 
 Ref add_table(Code& code, const std::vector<std::uint8_t>& data) {
@@ -128,7 +130,10 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
   access.mask = per_component(guard_mask(inst), width);
   if (variant_.observer)
     access.note_slow_path = [this, &inst](SlowPath path) { variant_.observer(kernel_, inst, path); };
-  if (spread(address).varying) {
+  // A gather has no branches, and so beats a loop over the lanes that are on.
+  const bool is_sparse = inst.op == Op::load && access.mask != nullptr && type.width == 1 &&
+                         std::abs(spread(address).stride().value_or(0)) * access.scalar_bytes >= sparse_stride_bytes;
+  if (spread(address).varying || is_sparse) {
     access.base = inst.op == Op::load && access.mask != nullptr ? readable_base_of(inst) : base_of(inst.immediate);
     if (type.width == 1) access.pattern = variant_.patterns[address];
     const bool can_take_apart = width == 1 && access.mask == nullptr && variant_.parts.lengths.empty();
@@ -139,7 +144,7 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
     } else if (can_take_apart && type.width > 1) {
       address = take_common_terms(address, access);
     }
-    Ref positions = per_component(held(address), width);
+    Ref positions = per_component(varying(address), width);
     Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
                                     sequence(count, [&](int i) { return i % width; }));
     access.positions = width == 1 ? positions : code_.binary(LLVMAdd, positions, components);
@@ -210,6 +215,40 @@ void Body::emit_block_store(const ir::Inst& inst) {
   code_.if_else(code_.all(access.mask), store_all, [&] { cpu::emit_store(code_, whole, values); });
 }
 
+/// Whether only some lanes read bytes or halves near each other, from an array whose length tells where it ends.
+bool Body::lacks_masked_load(const ir::Inst& inst) const {
+  const ir::Memory& memory = kernel_.memories[inst.immediate];
+  const bool is_masked = mask_ != nullptr || kernel_.constant(inst.operands[1]) != 1;
+  return is_masked && code_.target.isa != Isa::avx512 && memory.space == ir::Space::global && memory.rank < 0 &&
+         inst.type == memory.type && inst.type.width == 1 && ir::size_of(inst.type) < 4 &&
+         !spread(inst.operands[0]).offsets.empty();
+}
+
+/// If all the lanes' addresses lie in the array, those that are off can read too.
+Ref Body::emit_load_if_inside(const ir::Inst& inst) {
+  const Value address = inst.operands[0], guard = inst.operands[1];
+  const std::int64_t least = std::ranges::min(spread(address).offsets),
+                     most = std::ranges::max(spread(address).offsets);
+  Ref first = code_.resize(held(address), 64, true);
+  Ref length =
+      code_.resize(emit_source({.op = Op::length, .type = kernel_.index(), .immediate = inst.immediate}), 64, true);
+  const auto is_inside = [&](std::int64_t offset) {
+    return code_.compare(LLVMIntULT, code_.binary(LLVMAdd, first, code_.integer(64, offset)), length);
+  };
+  const bool is_settled = kernel_.constant(guard) == 1 || passes::is_own_check(kernel_, inst);
+  Ref result = code_.variable(code_.constant_vector(stored_elem(inst.type.elem), lanes_, 0));
+  const auto load_all = [&] {
+    const std::vector<std::int64_t>& offsets = spread(address).offsets;
+    Access all{.scalar = code_.scalar_type(stored_elem(inst.type.elem)), .scalar_bytes = ir::size_of(inst.type)};
+    all.base = address_in_lane_0(inst, least);
+    all.offsets = sequence(lanes_, [&](int i) { return offsets[i] - least; });
+    code_.set(result, code_.zero_unless(is_settled ? nullptr : varying(guard), cpu::emit_load(code_, all)));
+  };
+  code_.if_else(code_.likely(code_.binary(LLVMAnd, is_inside(least), is_inside(most))), load_all,
+                [&] { code_.set(result, cpu::emit_load(code_, describe_access(inst, 1))); });
+  return code_.get(result);
+}
+
 Ref Body::emit_load(Value load) {
   const ir::Inst& inst = kernel_[load];
   const Elem elem = inst.type.elem;
@@ -218,6 +257,7 @@ Ref Body::emit_load(Value load) {
   if (moves_words(inst))
     return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
   const Value guard = inst.operands[1];
+  if (lacks_masked_load(inst)) return from_memory(emit_load_if_inside(inst), elem);
   if (!is_uniform(inst.operands[0]))
     return from_memory(cpu::emit_load(code_, describe_access(inst, inst.type.width)), elem);
 

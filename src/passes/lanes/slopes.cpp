@@ -1,6 +1,7 @@
 #include "passes/lanes/slopes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "passes/structure.hpp"
 
@@ -81,7 +82,12 @@ std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value add
 
 bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access) {
   const ir::Inst& guard = kernel[access.operands[1]];
-  return guard.op == Op::in_range && guard.operands[0] == access.operands[0];
+  if (guard.op != Op::in_range || guard.operands[0] != access.operands[0]) return false;
+  // A view's extent may go beyond its array.
+  const ir::Inst& size = kernel[guard.operands[1]];
+  const ir::Memory& memory = kernel.memories[access.immediate];
+  if (memory.space == ir::Space::global) return size.op == Op::length && size.immediate == access.immediate;
+  return size.op == Op::constant && std::cmp_less_equal(size.immediate, memory.count);
 }
 
 bool is_plain_loop(const ir::Kernel& kernel, Value loop) {

@@ -22,7 +22,7 @@ bool is_formula(const ir::Kernel& kernel, ir::Value value);
 
 /// An address as something else plus a small number, which may be 0.
 std::pair<ir::Value, std::int64_t> split_address(const ir::Kernel& kernel, ir::Value address);
-/// Whether an access's guard is just that its address is in range.
+/// Whether an access's guard is just that its address is in its memory.
 bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access);
 
 /// Whether a real loop holds no other, nothing that makes units meet, and no jump.
