@@ -81,7 +81,7 @@ class Bench:
             dnnl_call = native(dnnl.dnnl_sgemm, ord("N"), ord("N"), m, n, k, 1.0, a, k, b, n, 0.0, c, n)
             peers = {"OpenBLAS": blas_call, "oneDNN": dnnl_call}
             ratios.append(self.row(f"matmul {m} x {k} x {n}", ("matmul", [a, b], []), a @ b, peers, None))
-        print(f"{'matmul, geometric mean':<81}{geometric_mean(ratios):>7.2f} {judge(geometric_mean(ratios), 0.9)}")
+        print(f"{'matmul, geometric mean':<81}{geometric_mean(ratios):>7.2f} {judge(geometric_mean(ratios), 1)}")
 
     def bandwidth(self) -> None:
         loops, n = self.library.native, 1 << 25
