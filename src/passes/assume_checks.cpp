@@ -73,7 +73,9 @@ class Assumer final : public ir::Rewriter {
     for (const Value value : inst.operands) origin |= origins_[value];
     // A counter that takes long steps goes through all the data, and so meets its edge in every cube.
     const bool scales = inst.op == Op::mul && !source.constant(inst.operands[1]) && (origin & from_counter) != 0;
-    if (scales || (inst.op == Op::for_ && !source.constant(inst.operands[2]))) origin |= from_stride;
+    // Nor is one that starts from the cube's position a small offset.
+    const bool roams = inst.op == Op::for_ && (!source.constant(inst.operands[2]) || (origin & from_cube) != 0);
+    if (scales || roams) origin |= from_stride;
     // A remainder of a position meets its edges again and again, within a cube.
     if (inst.op == Op::rem && (origin & from_lane) != 0) origin |= from_remainder;
     return origin;

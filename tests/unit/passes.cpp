@@ -106,6 +106,23 @@ TEST(Passes, ASweptLoopUnderAGuardIsOnlyEnteredIfSomeUnitComes) {
   EXPECT_EQ(outermost, std::vector { Op::if_ }) << ir::print(swept);
 }
 
+TEST(Passes, AGuardOnACounterIsAssumedOnlyIfThatIsASmallOffset) {
+  const auto branches = [](Traced kernel) {
+    const std::optional<Assumed> assumed = assume_checks(optimised(kernel), Extent::cube);
+    return assumed ? count(assumed->kernel, Op::if_) : -1;
+  };
+  EXPECT_EQ(0, branches([](const Array<const int>& x, const Array<int>& y) {
+              for (Index k : range(y.size() % 5)) {
+                if_ (absolute_pos() + k < x.size()) y[absolute_pos()] += x[absolute_pos() + k];
+              }
+            }));
+  EXPECT_EQ(1, branches([](const Array<const int>& x, const Array<int>& y) {
+              for (Index k : range(cube_pos_x() * x.size(), y.size())) {
+                if_ (unit_pos() * x.size() + k < x.size()) y[unit_pos()] += x[k];
+              }
+            }));
+}
+
 TEST(Passes, CubesAreFusedUnlessAUnitCouldTell) {
   EXPECT_TRUE(fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
     y[cube_pos_x() * 64 + unit_pos_x()] = x[2 * absolute_pos()];
