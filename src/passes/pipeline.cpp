@@ -48,7 +48,7 @@ Kernel optimise(const Kernel& kernel) {
   }
   if (!result.memories_in(ir::Space::local).empty()) result = clean_up(promote_local_arrays(result));
   if (has_op(result, Op::in_range)) result = remove_proven_checks(result);
-  return has_op(result, Op::for_) ? sink_stores(result) : result;
+  return sink_stores(result);
 }
 
 }  // namespace cubelet::passes

@@ -111,6 +111,11 @@ class StoreSinker final : public ir::Rewriter {
 }  // namespace
 
 Kernel sink_stores(const Kernel& kernel) {
+  const auto stores_each_round = [&](const ir::Inst& inst) {
+    const auto is_store = [&](Value value) { return kernel[value].op == Op::store; };
+    return inst.op == Op::for_ && std::ranges::any_of(kernel.regions[inst.regions[0]], is_store);
+  };
+  if (!contains(kernel, stores_each_round)) return kernel;
   StoreSinker sinker(kernel);
   Kernel sunk = sinker.run();
   return sinker.changed ? sink_stores(clean_up(checked(std::move(sunk), "sink_stores"))) : kernel;

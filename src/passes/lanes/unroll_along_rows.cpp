@@ -8,6 +8,7 @@
 #include "passes/lanes/likely.hpp"
 #include "passes/lanes/slopes.hpp"
 #include "passes/passes.hpp"
+#include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
 
 namespace cubelet::passes {
@@ -53,7 +54,7 @@ bool walks_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
 }
 
 Kernel unroll_along_rows(Kernel kernel, int lanes) {
-  if (lanes % 4 != 0) return kernel;
+  if (lanes % 4 != 0 || !has_op(kernel, Op::for_)) return kernel;
   const std::vector<Value> chosen = find_loops_along_rows(kernel, Uniformity::across_lanes(kernel, lanes));
   for (const Value loop : chosen) kernel[loop].immediate = rounds_in_one;
   return chosen.empty() ? kernel : clean_up(unroll_in_part(kernel));
