@@ -16,6 +16,7 @@
 #include "ir/rewriter.hpp"
 #include "passes/memory_limit.hpp"
 #include "passes/passes.hpp"
+#include "passes/structure.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::passes {
@@ -201,7 +202,7 @@ class MatrixLowering final : public ir::Rewriter {
 }  // namespace
 
 Kernel lower_matrices(const Kernel& kernel, MatrixTiling tiling) {
-  if (!contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::matrix; })) return kernel;
+  if (!has_op(kernel, Op::matrix)) return kernel;
   Kernel lowered = checked(MatrixLowering(kernel, tiling).run(), "lower_matrices");
   const std::int64_t limit = kernel.settings.device.max_shared_memory, bytes = bytes_used(lowered, ir::Space::shared);
   if (bytes <= limit) return lowered;

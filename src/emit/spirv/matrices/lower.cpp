@@ -16,6 +16,7 @@
 #include "emit/spirv/matrices/view_access.hpp"
 #include "ir/matrix.hpp"
 #include "passes/passes.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::spirv {
 namespace {
@@ -48,7 +49,7 @@ std::optional<int> choose_instruction(const ir::Kernel& kernel, const ir::Inst& 
 Plan plan_products(const ir::Kernel& kernel, const Features& features) {
   Plan plan;
   // Planes that wait for each other may have to take turns in one set of registers.
-  const bool waits = contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::barrier_wait; });
+  const bool waits = passes::has_op(kernel, Op::barrier_wait);
   const int plane_dim = kernel.settings.device.plane_dim;
   if (waits || plane_dim == 1 || kernel.settings.cube_dim.product() < plane_dim) return plan;
   std::set<Value> portable;

@@ -3,6 +3,7 @@
 #include "emit/text/cudalike/lowered.hpp"
 #include "emit/text/hip/matrix_cores.hpp"
 #include "passes/passes.hpp"
+#include "passes/structure.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::text {
@@ -31,8 +32,7 @@ void refuse_what_it_lacks(const ir::Kernel& kernel, const AmdArchitecture& gpu) 
     fail(ErrorKind::unsupported, {}, "kernel \"{}\" has clusters, which {} lacks.", settings.name, gpu.name);
   }
   // The planes of one wavefront move in step, so one that spins would hold up the one that it waits for.
-  if (settings.device.plane_dim < gpu.wave() &&
-      contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::barrier_wait; })) {
+  if (settings.device.plane_dim < gpu.wave() && passes::has_op(kernel, Op::barrier_wait)) {
     fail(ErrorKind::unsupported, {},
          "kernel \"{}\" waits for a Barrier, which on {} takes planes of {} units, but was traced for planes of {}.",
          settings.name, gpu.name, gpu.wave(), settings.device.plane_dim);

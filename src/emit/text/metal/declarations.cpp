@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "emit/text/metal/dialect.hpp"
+#include "passes/structure.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::text {
@@ -23,10 +24,6 @@ std::string_view scalar_name(Elem elem) {
   fail_internal("Metal has no type for {}.", ir::name_of(elem));
 }
 
-bool has_any(const ir::Kernel& kernel, Op op) {
-  return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; });
-}
-
 }  // namespace
 
 bool overlaps_another(const ir::Kernel& kernel, std::uint32_t memory) {
@@ -44,7 +41,7 @@ MetalDialect::MetalDialect(const passes::portable::Lowered& lowered, std::span<c
       bindings_(bindings),
       used_memories_(memories_used(kernel_, ir::Kernel::body)),
       parameter_names_(lowered.interface.parameter_words),
-      has_fences_(has_any(kernel_, Op::fence)) {
+      has_fences_(passes::has_op(kernel_, Op::fence)) {
   for (std::uint32_t memory = 0; memory < kernel_.memories.size(); ++memory) {
     overlaps_.push_back(overlaps_another(kernel_, memory));
   }
@@ -188,14 +185,14 @@ std::string MetalDialect::kernel_head(const std::string& name) const {
   if (!parameter_names_.empty()) {
     parameters.push_back(fmt::format("constant Parameters& info [[buffer({})]]", metal_parameter_slot));
   }
-  if (has_any(kernel_, Op::unit_pos) && lowered_.interface.uses_planes != 0) {
+  if (passes::has_op(kernel_, Op::unit_pos) && lowered_.interface.uses_planes != 0) {
     parameters.emplace_back("uint plane_pos [[simdgroup_index_in_threadgroup]]");
     parameters.emplace_back("uint unit_pos_plane [[thread_index_in_simdgroup]]");
-  } else if (has_any(kernel_, Op::unit_pos)) {
+  } else if (passes::has_op(kernel_, Op::unit_pos)) {
     parameters.emplace_back("uint3 unit_pos [[thread_position_in_threadgroup]]");
   }
-  if (has_any(kernel_, Op::cube_pos)) parameters.emplace_back("uint3 cube_pos [[threadgroup_position_in_grid]]");
-  if (has_any(kernel_, Op::cube_count)) parameters.emplace_back("uint3 cube_count [[threadgroups_per_grid]]");
+  if (passes::has_op(kernel_, Op::cube_pos)) parameters.emplace_back("uint3 cube_pos [[threadgroup_position_in_grid]]");
+  if (passes::has_op(kernel_, Op::cube_count)) parameters.emplace_back("uint3 cube_count [[threadgroups_per_grid]]");
   // Without the attribute, the compiler may use so many registers that a cube does not fit. With a limit of 32 or
   // less, it has been seen to get barriers wrong.
   return fmt::format("[[kernel, max_total_threads_per_threadgroup({})]] void {}({}{})",

@@ -171,7 +171,7 @@ std::string WgslDialect::globals() const {
 }
 
 std::string WgslDialect::kernel_head(const std::string& name) const {
-  const auto reads = [&](Op op) { return contains(kernel_, [&](const ir::Inst& inst) { return inst.op == op; }); };
+  const auto reads = [&](Op op) { return passes::has_op(kernel_, op); };
   std::vector<std::string_view> parameters;
   if (lowered_.interface.uses_planes != 0) {
     parameters = {"@builtin(subgroup_id) subgroup: u32", "@builtin(subgroup_size) lanes: u32",
