@@ -26,10 +26,7 @@ Node Generator::program() {
     elems_.push_back(random_.pick({f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64}));
   }
 
-  Node program{"program"};
-  program.children = {{"cubes", {}, {cubes_.x, cubes_.y, cubes_.z}},
-                      {"units", {}, {cube_dim_.x, cube_dim_.y, cube_dim_.z}},
-                      {"data", {}, {random_.below(1000)}}};
+  Node program = start_program();
   if (random_.percent(20)) program.children.push_back({random_.pick({"validate", "unchecked"})});
   if (random_.percent(25)) program.children.push_back({"wide_addresses"});
   if (random_.percent(4)) program.children.push_back({"debug_symbols"});
@@ -80,6 +77,14 @@ std::int64_t Generator::length_near(std::int64_t count) {
   const std::int64_t multiple = count * random_.pick({1, 1, 1, 2, 3});
   const std::int64_t near = multiple + random_.pick({0, 0, -1, 1, -3, 2, -17, 16});
   return std::max<std::int64_t>(random_.percent(12) ? random_.below(count + 1) : near, 0);
+}
+
+Node Generator::start_program() {
+  Node program{"program"};
+  program.children = {{"cubes", {}, {cubes_.x, cubes_.y, cubes_.z}},
+                      {"units", {}, {cube_dim_.x, cube_dim_.y, cube_dim_.z}},
+                      {"data", {}, {random_.below(1000)}}};
+  return program;
 }
 
 void Generator::declare_arrays() {

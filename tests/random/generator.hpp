@@ -45,6 +45,8 @@ class Generator {
 
   // generate_program.cpp
   Dim3 cube_shape();
+  /// A program with the grid that was chosen, a seed for its data, and nothing else.
+  Node start_program();
   void declare_arrays();
   void declare_function();
   std::int64_t length_near(std::int64_t count);

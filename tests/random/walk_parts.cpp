@@ -21,10 +21,7 @@ Node apply(const char* head, Operand a, Operand b) {
 Node Walker::program() {
   choose_grid();
   choose_types();
-  Node program{"program"};
-  program.children = {{"cubes", {}, {cubes_.x, cubes_.y, cubes_.z}},
-                      {"units", {}, {cube_dim_.x, cube_dim_.y, cube_dim_.z}},
-                      {"data", {}, {random_.below(1000)}}};
+  Node program = start_program();
   if (random_.percent(15)) program.children.push_back({random_.pick({"validate", "unchecked"})});
   if (random_.percent(15)) program.children.push_back({"wide_addresses"});
   // Infinities and NaNs would soon be all that a sum holds.
