@@ -12,7 +12,7 @@ from contestants import Contestant, install_peer, make_contestant
 from table import milliseconds, verdict
 
 SOURCES = Path(__file__).resolve().parent / "wide"
-FOLDERS = [SOURCES, SOURCES / "held_out"]
+FOLDERS = sorted(listing.parent for listing in SOURCES.glob("*/list.inc"))
 GROUPS = {"tuned_on": "Tuned on", "held_out": "Held out"}
 COLUMNS = ["cubelet", "intel", "pocl", "ispc", "openmp"]
 COMPUTE_BOUND = ["monte_carlo", "ray_march", "black_scholes", "bitonic"]

@@ -3,9 +3,11 @@
 #include <cstring>
 #include <tuple>
 
-#include "barrier_kernels.hpp"
+#include "applied/barrier_kernels.hpp"
+#include "applied/kernels.hpp"
+#include "basic/barrier_kernels.hpp"
+#include "basic/kernels.hpp"
 #include "contest.hpp"
-#include "held_out/barrier_kernels.hpp"
 
 namespace wide {
 namespace {

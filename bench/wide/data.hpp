@@ -33,11 +33,17 @@ std::vector<T> numbers(int count, double low, double high) {
 }
 
 inline Data floats(int count, double low = 0, double high = 1) { return as_data(numbers<float>(count, low, high)); }
+inline Data doubles(int count, double low = 0, double high = 1) { return as_data(numbers<double>(count, low, high)); }
 inline Data integers(int count, int end) { return as_data(numbers<int>(count, 0, end)); }
 inline Data bytes(int count, int end = 256) { return as_data(numbers<std::uint8_t>(count, 0, end)); }
 template <class T>
 Data zeros(int count) {
   return as_data(std::vector<T>(count));
+}
+
+inline Data matrix(Data data, int columns) {
+  data.columns = columns;
+  return data;
 }
 
 /// `full * scale`, rounded up to a multiple.

@@ -1,28 +1,8 @@
 // KERNEL(name, whether it has barriers, tuned_on or held_out)
-KERNEL(hotspot, false, tuned_on)
-KERNEL(grey, false, tuned_on)
-KERNEL(stencil3d, false, tuned_on)
-KERNEL(grid_stride, false, tuned_on)
-KERNEL(matvec, false, tuned_on)
-KERNEL(sepia, false, tuned_on)
-KERNEL(transpose, true, tuned_on)
-KERNEL(histogram, true, tuned_on)
-KERNEL(pathfinder, true, tuned_on)
-KERNEL(scan, true, tuned_on)
-KERNEL(bitonic, true, tuned_on)
-KERNEL(kmeans, false, tuned_on)
-KERNEL(spmv, false, tuned_on)
-KERNEL(black_scholes, false, tuned_on)
-KERNEL(monte_carlo, false, tuned_on)
-KERNEL(ray_march, false, tuned_on)
-KERNEL(div_mod, false, tuned_on)
-KERNEL(blur_rows, true, tuned_on)
-KERNEL(gemm, false, tuned_on)
-KERNEL(column_spread, false, tuned_on)
-KERNEL(binary_search, false, tuned_on)
-KERNEL(srad, false, tuned_on)
-KERNEL(life, false, tuned_on)
-KERNEL(softmax, true, tuned_on)
+// A folder holds a set of kernels: for Cubelet, in OpenCL, in ISPC and as plain loops, with the problems that they solve.
 
-// Whoever tunes the compiler neither reads nor profiles these, so that they show what a new kernel gets.
-#include "held_out/list.inc"
+// Each of these shows one pattern.
+#include "basic/list.inc"
+
+// These are steps of larger programs.
+#include "applied/list.inc"

@@ -1,4 +1,5 @@
-// What the plain loops are written with.
+// What the plain loops are written with. Compiled strictly, they give the right results. Compiled with OpenMP and fast
+// maths, those without barriers are a contestant, both with and without a request to vectorise the loop over the units.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +21,7 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 using Floats = const float* __restrict;
+using Doubles = const double* __restrict;
 using Integers = const int* __restrict;
 using Bytes = const std::uint8_t* __restrict;
 

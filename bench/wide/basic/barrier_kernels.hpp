@@ -1,11 +1,10 @@
-// The kernels whose units work together, as one would write them for a GPU.
+// The basic kernels whose units work together, as one would write them for a GPU.
 #pragma once
 
-#include "kernels.hpp"
+#include "../prelude.hpp"
+#include "constants.h"
 
 namespace wide::kernels {
-
-using cubelet::cube_pos, cubelet::shared, cubelet::sync_cube, cubelet::unit_pos;
 
 inline void transpose(Floats in, Array<float> out, Index w, Index h) {
   Array<float> tile = shared<float>(TILE * (TILE + 1));

@@ -1,12 +1,10 @@
-// The held-out kernels whose units work together, as one would write them for a GPU.
+// The applied kernels whose units work together, as one would write them for a GPU.
 #pragma once
 
-#include "../barrier_kernels.hpp"
-#include "kernels.hpp"
+#include "../prelude.hpp"
+#include "constants.h"
 
 namespace wide::kernels {
-
-using cubelet::unit_pos_x, cubelet::unit_pos_y;
 
 /// Needleman and Wunsch's table for a pair of sequences, an anti-diagonal at a time. It gives the last row.
 inline void alignment(Bytes sequences, Integers scores, Array<int> out) {

@@ -1,16 +1,10 @@
-// The kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
+// The basic kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
 #pragma once
 
-#include <cubelet/cubelet.hpp>
-
+#include "../prelude.hpp"
 #include "constants.h"
 
 namespace wide::kernels {
-
-using cubelet::absolute_pos, cubelet::absolute_pos_x, cubelet::absolute_pos_y, cubelet::range;
-using cubelet::Array, cubelet::F32, cubelet::I32, cubelet::Index, cubelet::U32;
-using Byte = cubelet::Var<std::uint8_t>;
-using Floats = Array<const float>;
 
 /// A step of heat on a chip: five points, clamped at the edges.
 inline void hotspot(Floats heat, Floats power, Array<float> out, Index w, Index h) {

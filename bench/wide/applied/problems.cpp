@@ -7,16 +7,6 @@
 #include "constants.h"
 
 namespace wide::problems {
-namespace {
-
-Data matrix(Data data, int columns) {
-  data.columns = columns;
-  return data;
-}
-
-Data doubles(int count, double low = 0, double high = 1) { return as_data(numbers<double>(count, low, high)); }
-
-}  // namespace
 
 Problem binomial(double scale) {
   const int n = scaled(50'000, scale);

@@ -1,14 +1,10 @@
-// The held-out kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
+// The applied kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
 #pragma once
 
-#include "../kernels.hpp"
+#include "../prelude.hpp"
 #include "constants.h"
 
 namespace wide::kernels {
-
-using cubelet::F64, cubelet::Tensor;
-using Integers = Array<const int>;
-using Bytes = Array<const std::uint8_t>;
 
 /// The price of a put, back from the leaves of a tree.
 inline void binomial(Floats price, Floats strike, Floats years, Array<float> out, Index n) {

@@ -1,4 +1,4 @@
-// The held-out kernels as plain loops, which are compiled as the other loops.cpp is.
+// The applied kernels as plain loops.
 #include "../loops.hpp"
 
 #include <algorithm>
@@ -8,8 +8,6 @@
 #include "constants.h"
 
 namespace {
-
-using Doubles = const double* __restrict;
 
 inline float slope(int hash, float dx, float dy) {
   const float u = (hash & 1) != 0 ? -dx : dx, v = (hash & 2) != 0 ? -dy : dy;

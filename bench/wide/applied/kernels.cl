@@ -1,5 +1,4 @@
-// The held-out kernels in OpenCL C. The other kernels' file and constants.h come before.
-typedef global const double* restrict Doubles;
+// The kernels of kernels.hpp and barrier_kernels.hpp in OpenCL C.
 
 #ifdef KERNEL_binomial
 kernel void binomial(Floats price, Floats strike, Floats years, global float* restrict out, int n) {

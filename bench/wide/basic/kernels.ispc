@@ -1,6 +1,7 @@
 // The kernels of kernels.hpp in ISPC.
+#include "../constants.h"
+#include "../prelude.isph"
 #include "constants.h"
-#include "prelude.isph"
 
 KERNEL(hotspot, Floats heat, Floats power, uniform float out[], Size w, Size h) {
   for (Size y = begin; y < end; ++y) {

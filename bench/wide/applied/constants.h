@@ -1,4 +1,4 @@
-// What the held-out kernels agree on in all four languages.
+// What the applied kernels agree on in all four languages.
 #define TREE_STEPS 64
 #define OCTAVES 6
 #define FACES 4

@@ -1,9 +1,4 @@
-// The kernels of kernels.hpp and barrier_kernels.hpp in OpenCL C. constants.h comes before, and one is compiled at a
-// time.
-typedef global const float* restrict Floats;
-typedef global const int* restrict Integers;
-typedef global const uchar* restrict Bytes;
-#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+// The kernels of kernels.hpp and barrier_kernels.hpp in OpenCL C.
 
 #ifdef KERNEL_hotspot
 kernel void hotspot(Floats heat, Floats power, global float* restrict out, int w, int h) {

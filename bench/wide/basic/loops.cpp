@@ -1,12 +1,12 @@
-// The kernels as plain loops. Compiled strictly, they give the right results. Compiled with OpenMP and fast maths,
-// those without barriers are a contestant, both with and without a request to vectorise the loop over the units.
-#include "loops.hpp"
+// The basic kernels as plain loops.
+#include "../loops.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
+#include "../constants.h"
 #include "constants.h"
 
 namespace {

@@ -3,8 +3,6 @@
 #include "../prelude.isph"
 #include "constants.h"
 
-typedef const uniform double* uniform Doubles;
-
 KERNEL(binomial, Floats price, Floats strike, Floats years, uniform float out[], Size n) {
   foreach (i = begin ... end) {
     float dt = years[i] / TREE_STEPS;

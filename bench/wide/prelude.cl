@@ -1,0 +1,7 @@
+// What the OpenCL kernels are written with. This file and the constants come before them, and one is compiled at a
+// time.
+typedef global const float* restrict Floats;
+typedef global const double* restrict Doubles;
+typedef global const int* restrict Integers;
+typedef global const uchar* restrict Bytes;
+#define SYNC barrier(CLK_LOCAL_MEM_FENCE)

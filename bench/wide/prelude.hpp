@@ -1,0 +1,19 @@
+// What Cubelet's kernels are written with.
+#pragma once
+
+#include <cubelet/cubelet.hpp>
+
+#include "constants.h"
+
+namespace wide::kernels {
+
+using cubelet::absolute_pos, cubelet::absolute_pos_x, cubelet::absolute_pos_y, cubelet::range;
+using cubelet::Array, cubelet::F32, cubelet::F64, cubelet::I32, cubelet::Index, cubelet::Tensor, cubelet::U32;
+using cubelet::cube_pos, cubelet::shared, cubelet::sync_cube, cubelet::unit_pos, cubelet::unit_pos_x,
+    cubelet::unit_pos_y;
+using Byte = cubelet::Var<std::uint8_t>;
+using Floats = Array<const float>;
+using Integers = Array<const int>;
+using Bytes = Array<const std::uint8_t>;
+
+}  // namespace wide::kernels
