@@ -19,7 +19,7 @@ struct Options {
   std::uint64_t seed = 1;
   std::size_t count = 200;
   int size = Generator::usual_size;
-  std::vector<std::string> files;
+  std::vector<std::string> files, shapes;
   std::vector<int> plane_dims = {0};
   std::string compile_for, lowered_for;
   unsigned timeout = 120;
@@ -68,8 +68,10 @@ class Session {
 
   Node program(std::size_t number) const {
     const std::uint64_t seed = options_.seed + number;
-    if (options_.files.empty())
-      return options_.walks ? Walker(seed, options_.size).program() : Generator(seed, options_.size).program();
+    if (options_.files.empty()) {
+      if (options_.walks || !options_.shapes.empty()) return Walker(seed, options_.size).program(options_.shapes);
+      return Generator(seed, options_.size).program();
+    }
     std::ostringstream text;
     text << std::ifstream(file(number)).rdbuf();
     return parse(text.str());
@@ -106,16 +108,18 @@ class Session {
                options_.files.empty() ? first_line(outcome.detail) : outcome.detail);
     if (options_.keep_whole || !options_.files.empty() || outcome.verdict == Verdict::invalid) return;
 
-    const auto is_sound = [&](const Node& tested) {
-      return isolated(1, options_.timeout, [&](std::size_t) { return check_soundness(tested); })[0].verdict ==
-             Verdict::same;
+    const auto is_sound = [&](const Node& tested, unsigned seconds) {
+      return isolated(1, seconds, [&](std::size_t) { return check_soundness(tested); })[0].verdict == Verdict::same;
     };
-    if (!is_sound(program(number))) return fmt::print("; The generator is at fault: the check device objects.\n\n");
+    if (!is_sound(program(number), options_.timeout))
+      return fmt::print("; The generator is at fault: the check device objects.\n\n");
 
     Outcome last = outcome;
     const Node smallest = shrink(program(number), [&](const Node& candidate) {
+      // A `while` loop that has lost its step never ends, so the quick test comes first, and gets little time.
+      if (!is_sound(candidate, 2)) return false;
       const Outcome trial = isolated(1, options_.timeout, [&](std::size_t) { return test(candidate, number); })[0];
-      if (trial.verdict != outcome.verdict || !is_sound(candidate)) return false;
+      if (trial.verdict != outcome.verdict) return false;
       last = trial;
       return true;
     });
@@ -141,6 +145,10 @@ int main(int argc, char** argv) {
   app.add_option("--timeout", options.timeout, "Seconds after which a program counts as hanging");
   app.add_option("--max-failures", options.max_failures, "Stop after this many");
   app.add_flag("--walks", options.walks, "Programs in the shapes of real kernels, such as stencils and searches");
+  app.add_option("--shapes", options.shapes, "Only the walks of these shapes, as in layers,tree")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(cubelet::fuzz::Walker::shape_names()));
   app.add_flag("--no-shrink", options.keep_whole, "Only list the failures");
   app.add_flag("--passes", options.passes, "Instead of a device, interpret what the passes for a GPU give");
   std::vector<std::string> gpus;

@@ -59,7 +59,12 @@ Value Recorder::value(const Node& node) {
     const auto found = scope_.variables.find(node.id());
     return found == scope_.variables.end() ? number(type, 0) : detail::read(found->second, {});
   }
-  if (head == "size") return memory(node) == nullptr ? number(type, 0) : detail::size_of(memory(node)->views[0], {});
+  if (head == "size" || head == "shape") {
+    if (memory(node) == nullptr) return number(type, 0);
+    const View& view = memory(node)->views[0];
+    return head == "size" ? detail::size_of(view, {})
+                          : detail::extent(view, Op::shape, static_cast<int>(node.numbers.at(1)), {});
+  }
   if (head == "load" || head == "load_slice") return load(node);
   if (head == "view_load") return view_load(node);
   if (head == "atomic") return atomic(node);

@@ -149,6 +149,10 @@ void Recorder::for_loop(const Node& node) {
 }
 
 void Recorder::while_loop(const Node& node) {
+  if (node.numbers.at(1) == 0) {
+    while_ (as_bool(value(node[0]))) run_loop_body(node);
+    return;
+  }
   I32 rounds = 0;
   while_ (rounds < node.numbers.at(1) && as_bool(value(node[0]))) {
     ++rounds;

@@ -1,5 +1,6 @@
 // The grid and the arrays of a walk, and the statements that its shapes share.
 #include <algorithm>
+#include <array>
 
 #include "walker.hpp"
 
@@ -10,16 +11,58 @@ Node typed(Operand term, Type type) {
   return term.node.type.is_void() ? constant(type, term.node.id()) : std::move(term.node);
 }
 
+bool holds(const Node& node, std::string_view head) {
+  return node.head == head || std::ranges::any_of(node.children, [&](const Node& child) { return holds(child, head); });
+}
+
 }  // namespace
 
 Node apply(const char* head, Operand a, Operand b) {
   const Type type = a.node.type.is_void() ? b.node.type : a.node.type;
-  const bool compares = std::string_view(head) == "lt" || std::string_view(head) == "eq";
+  const bool compares = std::ranges::count(std::array{"lt", "le", "eq", "ne"}, std::string_view(head)) > 0;
   return {head, compares ? type.with(Elem::boolean) : type, {}, {typed(std::move(a), type), typed(std::move(b), type)}};
 }
 
-Node Walker::program() {
-  choose_grid();
+Node minus(const Node& a, const Operand& b) { return a.type.elem == Elem::u32 ? apply("max", a, b) - b : a - b; }
+
+const std::vector<Walker::Shape>& Walker::shapes() {
+  static const std::vector<Shape> all = {
+      {"elements", &Walker::elements, 7, 10, 4},
+      {"records", &Walker::records, 4, 10, 4},
+      {"pixels", &Walker::pixels, 12, 80, 4},
+      {"columns", &Walker::columns, 7, 25, 4},
+      {"products", &Walker::products, 7, 85, 4},
+      {"rows", &Walker::rows, 8, 5, 4},
+      {"grid_stride", &Walker::grid_stride, 11, 5, 4},
+      {"cube_rows", &Walker::cube_rows, 6, 5, 4},
+      {"ragged", &Walker::ragged, 7, 5, 4},
+      {"search", &Walker::search, 6, 5, 4},
+      {"layers", &Walker::layers, 8, 75, 8},
+      {"neighbours", &Walker::neighbours, 8, 5, 8},
+      {"counting", &Walker::counting, 4, 5, 8},
+      {"lookups", &Walker::lookups, 9, 20, 4},
+      {"window", &Walker::window, 6, 25, 15},
+      {"tree", &Walker::tree, 5, 10, 15},
+      {"strided", &Walker::strided, 3, 15, 25},
+      {"wavefront", &Walker::wavefront, 3, 5, 65},
+      {"tiles", &Walker::tiles, 6, 90, 70},
+  };
+  return all;
+}
+
+std::vector<std::string> Walker::shape_names() {
+  std::vector<std::string> names;
+  for (const Shape& shape : shapes()) names.emplace_back(shape.name);
+  return names;
+}
+
+Node Walker::program(const std::vector<std::string>& names) {
+  std::vector<const Shape*> lots;
+  for (const Shape& shape : shapes()) {
+    if (names.empty() || std::ranges::count(names, shape.name) > 0) lots.insert(lots.end(), shape.weight, &shape);
+  }
+  const Shape& shape = *random_.pick(lots);
+  choose_grid(shape);
   choose_types();
   Node program = start_program();
   if (random_.percent(15)) program.children.push_back({random_.pick({"validate", "unchecked"})});
@@ -34,32 +77,23 @@ Node Walker::program() {
     variables_.push_back(
         {declare("argument", index_type, {random_.between(total_ / 2, total_)}).id(), index_type, uniform, 0, true});
   }
-  const int flat = cube_dim_.y * cubes_.y * cubes_.z == 1 ? 1 : 0;
-  Node body = sequence({choose({
-      {2 + 4 * flat, [&] { return elements(); }},
-      {flat == 1 ? 2 : 24, [&] { return pixels(); }},
-      {5, [&] { return columns(); }},
-      {flat == 1 ? 1 : 14, [&] { return products(); }},
-      {1 + 3 * flat, [&] { return records(); }},
-      {1 + 6 * flat, [&] { return rows(); }},
-      {1 + 8 * flat, [&] { return grid_stride(); }},
-      {1 + 4 * flat, [&] { return cube_rows(); }},
-      {1 + 5 * flat, [&] { return ragged(); }},
-      {1 + 4 * flat, [&] { return search(); }},
-      {5, [&] { return window(); }},
-  })});
+  Node body = sequence({(this->*shape.write)()});
   program.children.insert(program.children.end(), declarations_.begin(), declarations_.end());
   program.children.push_back(std::move(body));
   return program;
 }
 
-void Walker::choose_grid() {
-  if (random_.percent(72)) {
-    cube_dim_ = random_.pick({32, 48, 64, 100, 128, 128, 128, 130, 256, 256});
-    if (random_.percent(6)) cube_dim_ = random_.pick({1, 1, 2, 7, 16});
+void Walker::choose_grid(const Shape& shape) {
+  const bool is_small = random_.percent(shape.small_cubes);
+  if (!random_.percent(shape.two_axes)) {
+    cube_dim_ = is_small ? random_.pick({1, 2, 7, 8, 16, 16, 16, 32})
+                         : random_.pick({32, 48, 64, 100, 128, 128, 128, 130, 256, 256});
     cubes_ = random_.between(1, cube_dim_.x > 130 ? 3 : 5);
   } else {
-    cube_dim_ = random_.pick<Dim3>({{16, 16}, {32, 8}, {32, 4}, {128, 2}, {128, 1}, {64, 2}, {8, 8}, {16, 4}, {20, 7}});
+    cube_dim_ =
+        is_small
+            ? random_.pick<Dim3>({{4, 4}, {4, 4}, {8, 8}, {8, 8}, {16, 16}, {2, 2}, {8, 4}, {4, 8}, {5, 3}, {6, 6}})
+            : random_.pick<Dim3>({{16, 16}, {32, 8}, {32, 4}, {128, 2}, {128, 1}, {64, 2}, {8, 8}, {16, 4}, {20, 7}});
     cubes_ = {random_.pick({1, 2, 3, 3, 4}), random_.pick({1, 2, 3, 3})};
   }
   units_ = cube_dim_.product();
@@ -108,14 +142,25 @@ Walker::Items Walker::output(std::int64_t count) { return items("plain", count);
 
 Node Walker::grid_position(std::int64_t axis) {
   if (axis == 3 && total_ == cube_dim_.x * cubes_.x && random_.percent(50)) axis = 0;
-  const auto where = [&](const char* head) { return Node{head, index_type, {axis}}; };
-  if (random_.percent(70) || (axis == 3 && units_ != cube_dim_.x)) return as_position(where("absolute_pos"));
-  return as_position(where("cube_pos")) * (axis == 3 ? units_ : cube_dim_[static_cast<int>(axis)]) +
-         as_position(where("unit_pos"));
+  if (random_.percent(70) || (axis == 3 && units_ != cube_dim_.x)) return as_position(where("absolute_pos", axis));
+  return as_position(where("cube_pos", axis)) * (axis == 3 ? units_ : cube_dim_[static_cast<int>(axis)]) +
+         as_position(where("unit_pos", axis));
+}
+
+Walker::Pixel Walker::own_pixel() {
+  const bool is_flat = total_ == cube_dim_.x * cubes_.x;
+  const Size w = is_flat ? size(random_.between(3, 70)) : size_within(cube_dim_.x * cubes_.x);
+  const Size h = size_within(is_flat ? total_ / w.value + 1 : cube_dim_.y * cubes_.y);
+  const Node i = grid_position(0);
+  return {is_flat ? i % w.node : i, is_flat ? i / w.node : grid_position(1), w, h};
 }
 
 Node Walker::element(const Node& array, const Node& subscript) {
   return {"load", array.type, {array.id(), random_.below(2)}, {subscript}};
+}
+
+Node Walker::put(const Node& array, const Node& subscript, const Node& value) {
+  return {"store", {}, {array.id(), random_.below(2)}, {subscript, adapted(value, array.type)}};
 }
 
 Node Walker::read(const Items& from, const Node& item) {
@@ -135,7 +180,7 @@ Node Walker::elsewhere(const Node& item, std::int64_t count) {
   return choose({
       {4, [&] { return item; }},
       {2, [&] { return Node(near); }},
-      {3, [&] { return apply("min", apply("max", near, 0), n - 1); }},
+      {3, [&] { return clamped(near, n - 1); }},
       {1, [&] { return (near + n) % n; }},
       {1, [&] { return n - 1 - item; }},
       {1, [&] { return apply("bit_xor", item, random_.between(1, 70)); }},
@@ -210,11 +255,39 @@ Node Walker::perhaps(const Node& item, Node body) {
 
 Node Walker::loop(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body) {
   const Type type = counter.type;
+  const bool wraps = type.elem == Elem::u32 && step.node.head == "constant" && step.node.id() < 0;
+  if (!wraps && random_.percent(10))
+    return loop_by_hand(counter, std::move(begin), std::move(end), std::move(step), std::move(body));
   return {"for",
           type,
           {counter.id(), random_.percent(90) ? 0 : random_.pick({2, 4})},
           {typed(std::move(begin), type), typed(std::move(end), type), typed(std::move(step), type),
            sequence(std::move(body))}};
+}
+
+Node Walker::loop_by_hand(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body) {
+  const Node round = sequence(std::move(body));
+  const bool steps_first = holds(round, "continue") || random_.percent(10);
+  const bool descends = step.node.head == "constant" && step.node.id() < 0;
+  const Node next = steps_first ? fresh(counter.type) : counter, advance = assign(next, next + std::move(step));
+  const Node test = descends ? below(std::move(end), next) : below(next, std::move(end));
+  std::vector<Node> steps =
+      steps_first ? std::vector{define(counter, next), advance, round} : std::vector{round, advance};
+  const bool breaks = random_.percent(10);
+  if (breaks) steps.insert(steps.begin(), only_if(at_most(test[1], test[0]), {"break", {}, {counter.id()}}));
+  return sequence({define(next, typed(std::move(begin), counter.type)),
+                   repeat_while(counter.id(), breaks ? constant(bool_type, 1) : test, std::move(steps)),
+                   random_.percent(25) ? Node{"emit", {}, {}, {next}} : Node{"do"}});
+}
+
+Node Walker::interruption(const Node& counter, const Node& unit, const Node& value) {
+  if (random_.percent(80)) return {"do"};
+  const Node test = choose({
+      {2, [&] { return below(adapted(unit % 13, counter.type), counter); }},
+      {1, [&] { return equal(counter, adapted(size(random_.below(6)).node, counter.type)); }},
+      {2, [&] { return equal(apply("bit_and", adapted(value, Elem::i32), 7), 3); }},
+  });
+  return only_if(test, {random_.pick({"break", "break", "continue", "return"}), {}, {counter.id()}});
 }
 
 Node Walker::aside(const Node& item) {

@@ -1,19 +1,9 @@
-// The shapes of real kernels.
+// The shapes of real kernels whose units each go their own way through global memory.
 #include <algorithm>
 
 #include "walker.hpp"
 
 namespace cubelet::fuzz {
-namespace {
-
-/// Of all units together. It keeps the interpreter quick.
-constexpr std::int64_t most_rounds = 12000;
-
-const Node barrier = {"sync_cube"};
-
-Node where(const char* head) { return {head, index_type, {3}}; }
-
-}  // namespace
 
 /// `if (i < n) out[3 * i + k] = f(a[i], b[clamp(i + 1)], c[index[i]])`
 Node Walker::elements() {
@@ -51,7 +41,7 @@ Node Walker::records() {
 /// A pixel near the unit's own. `edges` says what happens at the border.
 Node Walker::tap(const Items& image, const Node& x, const Node& y, const Size& w, const Size& h, std::int64_t edges) {
   const auto kept = [&](const Node& at, const Size& extent) {
-    if (edges == 0) return apply("min", apply("max", at, 0), extent.node - 1);
+    if (edges == 0) return clamped(at, extent.node - 1);
     return edges == 1 ? (at + extent.node) % extent.node : at;
   };
   if (image.array.head == "matrix")
@@ -61,10 +51,9 @@ Node Walker::tap(const Items& image, const Node& x, const Node& y, const Size& w
 
 /// `if (x < w && y < h) out[y * w + x] = x > 0 && y > 0 && ... ? stencil : own`
 Node Walker::pixels() {
-  const bool is_flat = total_ == cube_dim_.x * cubes_.x;
-  const Size w = is_flat ? size(random_.between(3, 70)) : size_within(cube_dim_.x * cubes_.x);
-  const Size h = size_within(is_flat ? total_ / w.value + 1 : cube_dim_.y * cubes_.y);
-  const Node i = grid_position(0), x = is_flat ? i % w.node : i, y = is_flat ? i / w.node : grid_position(1);
+  const Pixel pixel = own_pixel();
+  const Node &x = pixel.x, &y = pixel.y;
+  const Size &w = pixel.w, &h = pixel.h;
   const Items in =
       random_.percent(75)
           ? input(w.value * h.value)
@@ -147,10 +136,11 @@ Node Walker::products() {
   const Size n = size(random_.between(0, std::clamp<std::int64_t>(most_rounds / total_, 10, 24)));
   const Items left = input(h.value * n.value), right = input(n.value * w.value), out = output(w.value * h.value);
   const Node own = y * w.node + x, down = random_.percent(65) ? k * w.node + x : x * n.node + k;
-  const Node term = combine(read(left, y * n.node + k), read(right, down));
+  const Node shared = read(left, y * n.node + k), term = combine(shared, read(right, down));
   const bool is_in_memory = random_.percent(30);
+  const Node asked = random_.pick({x, y, k});
   std::vector<Node> body = {is_in_memory ? write(out, own, combine(read(out, own), term))
-                                         : perhaps(random_.pick({x, y, k}), accumulate_in(total, term))};
+                                         : perhaps(asked, accumulate_in(total, term))};
   if (random_.percent(10)) {
     const Node test = below(random_.pick({x, y, n.node}) % 7 + 3, k);
     body.push_back(only_if(test, {random_.pick({"break", "continue"}), {}, {k.id()}}));
@@ -188,14 +178,17 @@ Node Walker::grid_stride() {
   const Items in = input(n.value);
   Node value = read(in, i);
   if (random_.percent(50)) value = combine(value, read(in, elsewhere(i, std::max<std::int64_t>(n.value, 1))));
+  const auto stride = [&](std::vector<Node> body) {
+    body.push_back(interruption(i, first, value));
+    return random_.percent(30) ? loop_by_hand(i, first, n.node, step, body) : loop(i, first, n.node, step, body);
+  };
   if (random_.percent(20)) {
-    return with_total(total, {loop(i, first, n.node, step, {accumulate_in(total, value), aside(i)}),
-                              write(output(total_), first, total)});
+    return with_total(total, {stride({accumulate_in(total, value), aside(i)}), write(output(total_), first, total)});
   }
   Items out = output(n.value);
   if (random_.percent(70)) out.fields = 1;
   if (random_.percent(8)) value = combine(value, adapted(as_position(where("unit_pos")), computed_));
-  return loop(i, first, n.node, step, {perhaps(i, write(out, i, value)), aside(i)});
+  return stride({perhaps(i, write(out, i, value)), aside(i)});
 }
 
 /// A cube for each row: `for (k : range(unit_pos(), n, cube_dim())) total += in[row * n + k]`, then perhaps again.
@@ -219,7 +212,8 @@ Node Walker::cube_rows() {
   const Items sums = output(total_);
   all.push_back(write(sums, grid_position(3), total));
   if (random_.percent(70)) return with_total(total, all);
-  return guarded({below(row, size_within(cubes).node)}, with_total(total, all));
+  const Size count = size_within(cubes);
+  return guarded({below(row, count.node)}, with_total(total, all));
 }
 
 /// `if (i < rows) for (k : range(starts[i], starts[i + 1])) total += values[k] * x[columns[k]]`
@@ -272,64 +266,9 @@ Node Walker::search() {
        }},
   });
   const Node found = write(output(n.value), i, adapted(low * 16 + rounds, computed_));
-  const auto start = [](const Node& variable, const Node& value) { return Node{"let", {}, {variable.id()}, {value}}; };
   const Node zero = constant(position_, 0);
   return guarded({below(i, n.node)},
-                 sequence({start(rounds, zero), start(low, zero), start(high, length.node), walk, found}));
-}
-
-/// The cube fills a tile in shared memory and meets. Each unit reads others' elements, and they meet again.
-Node Walker::window_round(const Node& tile, const Items& in, const Node& round, const Node& total) {
-  const Node t = as_position(where("unit_pos")), k = fresh(position_);
-  const std::int64_t length = tile.numbers[1], halo = length - units_;
-  const Node first = (round * cubes_.product() + as_position(where("cube_pos"))) * units_ - halo / 2;
-  const auto put = [&](const Node& at, const Node& value) { return Node{"store", {}, {tile.id(), 0}, {at, value}}; };
-  const auto fetch = [&](const Node& at) {
-    return put(at,
-               read(in, random_.percent(50) ? first + at : apply("min", apply("max", first + at, 0), in.count - 1)));
-  };
-  const Node fill = choose({
-      {halo == 0 ? 6 : 0, [&] { return put(t, combine(total, read(in, first + t))); }},
-      {2, [&] { return loop(k, t, length, units_, {fetch(k)}); }},
-      {2, [&] { return sequence({fetch(t), only_if(below(t, halo), fetch(t + units_))}); }},
-  });
-  const auto take = [&](const Node& at) { return accumulate_in(total, element(tile, at)); };
-  const Node distance = apply("shift_left", 1, round), j = fresh(position_);
-  const Node use = choose({
-      {halo > 0 ? 6 : 0, [&] { return loop(j, 0, halo + 1, 1, {take(t + j)}); }},
-      {2,
-       [&] {
-         return guarded({below(round, t), below(t, units_ - 1 - round)}, sequence({take(t - 1), take(t + 1)}), false);
-       }},
-      {2, [&] { return only_if(below(distance - 1, t), take(t - distance)); }},
-      {2,
-       [&] {
-         return only_if(below(t, apply("shift_right", units_ / 2, round)),
-                        take(t + apply("shift_right", units_ / 2, round)));
-       }},
-      {1, [&] { return take(apply("bit_xor", t, distance)); }},
-      {2, [&] { return take(t % 8 * (units_ / 8) + t / 8); }},
-      {1, [&] { return loop(j, 0, 4, 1, {take(t / 4 * 4 + j)}); }},
-  });
-  return sequence({fill, barrier, use, barrier});
-}
-
-Node Walker::window() {
-  const Node round = fresh(position_), total = fresh(computed_);
-  const Node tile = declare("window", computed_, {units_ + random_.pick({0, 0, 0, 2, 4, 7})});
-  const Size rounds = size(random_.between(1, total_ > 1000 ? 2 : 5)), n = size_within(total_);
-  const Items in = input(total_ * rounds.value);
-  const Node work = choose({
-      {3, [&] { return loop(round, 0, rounds.node, 1, {window_round(tile, in, round, total)}); }},
-      {1, [&] { return window_round(tile, in, constant(position_, 0), total); }},
-      {1,
-       [&] {
-         return sequence({window_round(tile, in, constant(position_, 0), total),
-                          window_round(tile, in, constant(position_, 1), total)});
-       }},
-  });
-  const Node i = grid_position(3), store = sequence({aside(i), write(output(n.value), i, total)});
-  return with_total(total, {work, guarded({below(i, n.node)}, store)});
+                 sequence({define(rounds, zero), define(low, zero), define(high, length.node), walk, found}));
 }
 
 }  // namespace cubelet::fuzz

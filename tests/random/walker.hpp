@@ -22,19 +22,47 @@ inline Node operator*(Operand a, Operand b) { return apply("mul", std::move(a), 
 inline Node operator/(Operand a, Operand b) { return apply("div", std::move(a), std::move(b)); }
 inline Node operator%(Operand a, Operand b) { return apply("rem", std::move(a), std::move(b)); }
 inline Node below(Operand a, Operand b) { return apply("lt", std::move(a), std::move(b)); }
+inline Node at_most(Operand a, Operand b) { return apply("le", std::move(a), std::move(b)); }
+inline Node equal(Operand a, Operand b) { return apply("eq", std::move(a), std::move(b)); }
+inline Node clamped(Operand value, Operand last) {
+  return apply("min", apply("max", std::move(value), 0), std::move(last));
+}
+/// `a - b`, but an unsigned one stops at 0, so that it can bound a loop.
+Node minus(const Node& a, const Operand& b);
+/// A position or a count, on one axis or with 3 on all.
+inline Node where(const char* head, std::int64_t axis = 3) { return {head, index_type, {axis}}; }
 
+inline Node barrier() { return {"sync_cube"}; }
 inline Node sequence(std::vector<Node> statements) { return {"do", {}, {}, std::move(statements)}; }
 inline Node only_if(Node test, Node then, Node otherwise = {"do"}) {
   return {"if", {}, {}, {std::move(test), sequence({std::move(then)}), std::move(otherwise)}};
 }
 inline Node assign(const Node& variable, Node value) { return {"set", {}, {variable.id()}, {std::move(value)}}; }
+inline Node define(const Node& variable, Node value) { return {"let", {}, {variable.id()}, {std::move(value)}}; }
+/// A `while` loop with no limit but its test.
+inline Node repeat_while(std::int64_t id, Node test, std::vector<Node> body) {
+  return {"while", {}, {id, 0}, {std::move(test), sequence(std::move(body))}};
+}
 
 class Walker : Generator {
  public:
   using Generator::Generator;
-  Node program();
+  /// In one of the named shapes, or with no names in any.
+  Node program(const std::vector<std::string>& names);
+  static std::vector<std::string> shape_names();
 
  private:
+  struct Shape {
+    const char* name;
+    Node (Walker::*write)();
+    int weight;
+    int two_axes, small_cubes;  ///< How often its grid has those, in percent.
+  };
+  static const std::vector<Shape>& shapes();
+
+  /// Of all units together. It keeps the interpreter quick.
+  static constexpr std::int64_t most_rounds = 12000;
+
   /// An argument or a constant, and its value.
   struct Size {
     Node node;
@@ -46,6 +74,17 @@ class Walker : Generator {
     Node array;
     std::int64_t count, fields;
   };
+
+  /// The unit's place in an image that the grid covers.
+  struct Pixel {
+    Node x, y;
+    Size w, h;
+  };
+
+  /// Makes a node from a subscript or a counter.
+  using AtIndex = std::function<Node(const Node&)>;
+  /// Makes a level of a tree from the distance between partners, and the number of pairs.
+  using Level = std::function<Node(const Node& distance, const Node& pairs)>;
 
   // walk_shapes.cpp
   Node elements();
@@ -59,11 +98,38 @@ class Walker : Generator {
   Node cube_rows();
   Node ragged();
   Node search();
+
+  // walk_rounds.cpp
+  Node layers();
+  Node neighbours();
+  Node neighbour_round(const Node& array, const AtIndex& at, const Node& j, const Node& other, const Node& total);
+  Node insertion_sort(const Node& array, const AtIndex& at, const Node& n);
+  Node counting();
+
+  // walk_lookups.cpp
+  Node lookups();
+  Node look_up(const Items& table, const Node& item, const Node& total);
+  Node from_data(const Node& item, const Node& total, Type type, std::int64_t extent);
+  AtIndex bounding(const Node& bound, std::int64_t extent, std::int64_t reach);
+
+  // walk_shared.cpp
   Node window();
   Node window_round(const Node& tile, const Items& in, const Node& round, const Node& total);
+  Node tree();
+  Node tree_level(const Node& tile, std::int64_t kind, const AtIndex& at, const Node& distance, const Node& pairs);
+  Node levels(std::int64_t span, bool widen, const Level& level);
+  Node strided();
+  Node wavefront();
+  Node tiles();
+  /// A shared array of about that length.
+  Node tile_near(std::int64_t length);
+  /// The cube writes all of it, and meets.
+  Node fill(const Node& tile);
+  /// The cube copies all of it to an output.
+  Node drain(const Node& tile);
 
   // walk_parts.cpp
-  void choose_grid();
+  void choose_grid(const Shape& shape);
   void choose_types();
   Node declare(const char* head, Type type, std::vector<std::int64_t> numbers);
   Size size(std::int64_t value);
@@ -75,8 +141,10 @@ class Walker : Generator {
   Node fresh(Type type) { return {"get", type, {next_id_++}}; }
   /// On one axis, or with 3 on all.
   Node grid_position(std::int64_t axis);
+  Pixel own_pixel();
   Node as_position(Node from) { return adapted(std::move(from), position_); }
   Node element(const Node& array, const Node& subscript);
+  Node put(const Node& array, const Node& subscript, const Node& value);
   /// Some or all fields of an item, combined.
   Node read(const Items& from, const Node& item);
   /// A subscript below about `count` that follows from `item`.
@@ -91,6 +159,10 @@ class Walker : Generator {
   /// Mostly `body` itself, or else a branch around it, on data or on `item`.
   Node perhaps(const Node& item, Node body);
   Node loop(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body);
+  /// The same rounds from a `while` loop. A step that is no constant must be positive.
+  Node loop_by_hand(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body);
+  /// Mostly nothing, or else a way out of the round, for some units or for all.
+  Node interruption(const Node& counter, const Node& unit, const Node& value);
   /// Mostly nothing, or else a statement of the general generator.
   Node aside(const Node& item);
 
