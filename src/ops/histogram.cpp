@@ -32,8 +32,8 @@ void count_bins(const Source& x, Array<std::uint32_t> counts, const Var<T>& low,
     sync_cube();
   }
   line.each(begin, begin + min(chunk_length, x.shape(0) - begin), 1, [&](const Index& i, int /*way*/) {
-    const Var<T> value =
-        x.elem() == Elem::u64 ? Var<T>(min(line(x, i).as<std::uint64_t>(), INT64_MAX)) : line(x, i).as<T>();
+    const bool may_wrap = x.elem() == Elem::u64 && std::is_integral_v<T>;
+    const Var<T> value = may_wrap ? Var<T>(min(line(x, i).as<std::uint64_t>(), INT64_MAX)) : line(x, i).as<T>();
     if_ ((value >= low) & (value <= high)) atomic::add(own[bin_of(value - low, high - low, bins)], 1);
   });
   if (*shared_bins == 0) return;
@@ -53,6 +53,14 @@ Elem type_for(Elem elem, const ops::Bins& bins) {
   return largest < 0x1p31 && (bytes_of(elem) < 4 || elem == Elem::i32) ? Elem::i32 : Elem::i64;
 }
 
+/// Whether the products and the quotient of `bin_of` are finite. Integers that `type_for` chooses pass as doubles do.
+template <class Real>
+bool can_hold(const ops::Bins& bins) {
+  constexpr double limit = std::numeric_limits<Real>::max();
+  if (!(bins.low < bins.high && std::max(-bins.low, bins.high) * 2 * (bins.count + 2) < limit)) return false;
+  return (static_cast<Real>(bins.high) - static_cast<Real>(bins.low)) * limit > bins.count;
+}
+
 }  // namespace
 }  // namespace library
 
@@ -62,10 +70,8 @@ detail::RawBuffer detail::histogram_of(const AnyBuffer& x, const ops::Bins& bins
                                      {{.units = 256, .depth = 8192}, {.units = 512, .depth = 65536}});
   const Call call("histogram", to, {x});
   const Elem elem = type_for(x.elem, bins);
-  const double limit = elem == Elem::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  const bool is_empty = elem == Elem::f32 && static_cast<float>(bins.low) == static_cast<float>(bins.high);
   if (bins.count < 1 || bins.count > most_bins) call.refuse("there are 1 to {} bins, not {}.", most_bins, bins.count);
-  if (!(bins.low < bins.high && std::max(-bins.low, bins.high) * 2 * (bins.count + 2) < limit) || is_empty) {
+  if (!(elem == Elem::f32 ? can_hold<float>(bins) : can_hold<double>(bins))) {
     call.refuse("{} cannot hold {} bins from {} to {}.", elem, bins.count, bins.low, bins.high);
   }
   if (x.size() > UINT32_MAX) call.refuse("a count has 32 bits, but the shape {} has more elements.", x.shape());

@@ -125,6 +125,21 @@ TEST(Histogram, IntegersOnAnEdgeGoUpAndTheLastEdgeIsInside) {
   }
 }
 
+TEST(Histogram, TheUpperHalfOfUnsignedNumbersHasBinsOfItsOwn) {
+  const Buffer<std::uint64_t> x =
+      device().upload(std::vector<std::uint64_t>{1, 1ULL << 62, 1ULL << 63, 3ULL << 62, UINT64_MAX});
+  EXPECT_TRUE(holds(ops::histogram(x, {2, -4, 4}), std::vector{0, 1}));
+  SKIP_IF_UNSUPPORTED(use_doubles());
+  EXPECT_TRUE(holds(ops::histogram(x, {4, 0, 0x1p64}), std::vector{1, 1, 1, 2}));
+}
+
+TEST(Histogram, BinsTooNarrowForTheTypeAreRefused) {
+  const Buffer<float> x = upload({3}, {0, 1.5e-30, 3.5e-30});
+  EXPECT_TRUE(holds(ops::histogram(x, {4, 0, 4e-30}), std::vector{1, 1, 0, 1}));
+  EXPECT_TRUE(fails(ErrorKind::argument, {"f32 cannot hold 400 bins"}, [&] { ops::histogram(x, {400, 0, 4e-37}); }));
+  EXPECT_TRUE(fails(ErrorKind::argument, {"f32 cannot hold 1 bins"}, [&] { ops::histogram(x, {1, 1, 1 + 1e-9}); }));
+}
+
 TEST(Histogram, FloatsOutsideAreNotCounted) {
   EXPECT_TRUE(holds(ops::histogram(upload({8}, {0, 0.24, 0.25, 1, -0.01, 1.01, 0.6, 1e30}), {.count = 4}),
                     std::vector{2, 1, 1, 1}));
