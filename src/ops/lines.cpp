@@ -50,7 +50,7 @@ void Line::each(const Index& begin, const Index& end, int ways,
   }
   if (step == 1) return;
   for (const Index& first : range(whole, end, units)) {
-    if_ (first + member < end) body(first + member, 0);
+    if_ (member < end - first) body(first + member, 0);  // The sum may wrap past the end.
   }
 }
 

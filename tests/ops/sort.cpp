@@ -99,6 +99,14 @@ TEST(Sort, TopKFindsKeysThatLieTogetherOrAreAllEqual) {
   EXPECT_TRUE(finds_top(filled<float>({2, 300}, -infinity), 7, 1));
 }
 
+TEST(HugeBuffers, TopKStopsAtTheEndOfTheLongestLine) {
+  constexpr std::int64_t length = INT32_MAX;
+  const Buffer<std::uint8_t> all = device().zeros<std::uint8_t>(length + 256), x = all.sliced(0, 0, length);
+  all.sliced(0, length, all.size()).write(std::vector<std::uint8_t>(256, 200));
+  x.sliced(0, length - 2, length).write(std::vector<std::uint8_t>{8, 9});
+  EXPECT_TRUE(holds(ops::top_k(x, 2).values, std::vector{length - 1, length - 2}));
+}
+
 TEST(Compact, KeepsTheOrderOfAStridedTensor) {
   const Buffer<int> x = whole<int>({50, 41}, 1000).permuted({1, 0});
   const Buffer<bool> keep = whole<bool>({50}, 1);
