@@ -5,6 +5,8 @@ target_compile_options(ops_tests PRIVATE -O0)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 cubelet_test(ops.public_language COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/public_language.py)
+cubelet_test(ops.gpu_check_filters COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/gpu_check_filters.py
+             ${PROJECT_SOURCE_DIR}/tools/gpu-check $<TARGET_FILE:conformance> $<TARGET_FILE:ops_tests>)
 
 function(ops_run name filter)
   cubelet_test(ops.${name} COMMAND ops_tests --gtest_brief=1 --gtest_filter=${filter} ENVIRONMENT ${ARGN})
