@@ -1,15 +1,9 @@
 // Usage: cuda_speed FOLDER [SIDE]
 // Times the cuda device against peers in the same run, on SIDE x SIDE floats. FOLDER has each peer as NAME.fatbin,
 // built by nvcc, or else as NAME.cu, for NVRTC. The exit status is 1 if a target is missed.
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <chrono>
 #include <cubelet/cubelet.hpp>
-#include <fstream>
-#include <functional>
-#include <sstream>
 
+#include "../race.hpp"
 #include "backends/cuda/context.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "kernels.hpp"
@@ -17,20 +11,8 @@
 namespace {
 
 using namespace cubelet;
-using Work = std::function<void()>;
-
-double seconds_of(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
-std::string read_file(const std::string& path) { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); }
+namespace kernels = cubelet::bench;
+using ::bench::median, ::bench::Race, ::bench::read_file, ::bench::Work;
 
 void numbered(Array<float> x, Comptime<int> number) { x[absolute_pos()] += *number; }
 
@@ -56,16 +38,17 @@ class Comparison {
     float a = 0.5;
     const Grid each{.cubes = {(n + 255) / 256}, .units = {256}},
         few{.cubes = {std::min(n / 256, 2048)}, .units = {256}};
-    const Grid tiles{.cubes = {side_ / bench::tile, side_ / bench::tile}, .units = {bench::tile, bench::tile_rows}};
+    const Grid tiles{.cubes = {side_ / kernels::tile, side_ / kernels::tile},
+                     .units = {kernels::tile, kernels::tile_rows}};
 
-    const Work saxpy = [&] { device_.launch<bench::saxpy>(each, a, x, y); };
+    const Work saxpy = [&] { device_.launch<kernels::saxpy>(each, a, x, y); };
     compare("saxpy", 0.97, 20, saxpy, peer("saxpy", each, {&a, &x_, &y_, &n}));
-    compare("GELU", 0.97, 20, [&] { device_.launch<bench::gelu>(each, x, y); }, peer("gelu", each, {&x_, &y_, &n}));
+    compare("GELU", 0.97, 20, [&] { device_.launch<kernels::gelu>(each, x, y); }, peer("gelu", each, {&x_, &y_, &n}));
     compare(
-        "reduction", 0.97, 20, [&] { device_.launch<bench::reduction>(few, x, total); },
+        "reduction", 0.97, 20, [&] { device_.launch<kernels::reduction>(few, x, total); },
         peer("reduction", few, {&x_, &y_, &n}));
     compare(
-        "transpose", 0.97, 20, [&] { device_.launch<bench::transpose>(tiles, in, out); },
+        "transpose", 0.97, 20, [&] { device_.launch<kernels::transpose>(tiles, in, out); },
         peer("transpose", tiles, {&x_, &y_, &side_, &side_, &side_, &side_}));
     // saxpy moves three arrays, and a copy two.
     compare(
@@ -74,10 +57,10 @@ class Comparison {
     const Grid single{.cubes = {1}, .units = {256}};
     const auto x1 = wrap(x_, 4).vectorized(4), y1 = wrap(y_, 4).vectorized(4);
     compare(
-        "a warm launch", 1 / 1.2, 500, [&] { device_.launch<bench::saxpy>(single, a, x1, y1); },
+        "a warm launch", 1 / 1.2, 500, [&] { device_.launch<kernels::saxpy>(single, a, x1, y1); },
         peer("saxpy", single, {&a, &x_, &y_, &one}));
     compare_compiling(total);
-    return all_met_;
+    return race_.all_met();
   }
 
  private:
@@ -103,24 +86,17 @@ class Comparison {
     };
   }
 
-  void report(const std::string& name, double target, double ours, double theirs) {
-    const bool met = theirs / ours >= target;
-    fmt::print("{:<36} {:>10.2f} us, peer {:>10.2f} us: {:.3f} of its speed, target {:.3f}: {}\n", name, ours * 1e6,
-               theirs * 1e6, theirs / ours, target, met ? "met" : "MISSED");
-    all_met_ = all_met_ && met;
-  }
-
   /// The two take turns, so that both see the same clock speeds.
   void compare(const std::string& name, double target, int calls, const Work& ours, const Work& theirs,
                double scale = 1) {
     std::vector<double> times[2];
     for (int round = 0; round < 2 * 9; ++round) {
-      times[round % 2].push_back(seconds_of([&] {
+      times[round % 2].push_back(Race::seconds_of([&] {
         for (int call = 0; call < calls; ++call) (round % 2 == 0 ? ours : theirs)();
         wait();
       }));
     }
-    report(name, target, median(times[0]) / calls, scale * median(times[1]) / calls);
+    race_.report(name, target, median(times[0]) / calls, scale * median(times[1]) / calls);
   }
 
   /// Every source is new, so that no cache answers.
@@ -130,10 +106,10 @@ class Comparison {
     for (int number = first; number < first + 5; ++number) {
       const std::string source =
           fmt::format("extern \"C\" __global__ void __launch_bounds__(1) empty{}() {{}}\n", number);
-      empty.push_back(seconds_of([&] { nvrtc_.compile(source, "empty", target_); }));
-      ours.push_back(seconds_of([&] { device_.launch<numbered>(Grid{}, x, number); }));
+      empty.push_back(Race::seconds_of([&] { nvrtc_.compile(source, "empty", target_); }));
+      ours.push_back(Race::seconds_of([&] { device_.launch<numbered>(Grid{}, x, number); }));
     }
-    report("compiling, against 1.2 empty + 20 ms", 1, median(ours), 1.2 * median(empty) + 0.02);
+    race_.report("compiling, against 1.2 empty + 20 ms", 1, median(ours), 1.2 * median(empty) + 0.02);
   }
 
   Device device_ = Device::open("cuda:0");
@@ -147,7 +123,7 @@ class Comparison {
   int side_, count_;
   cudalike::StreamHandle stream_ = nullptr;
   cuda::Pointer x_ = 0, y_ = 0;
-  bool all_met_ = true;
+  Race race_;
 };
 
 }  // namespace
