@@ -44,7 +44,7 @@ inline std::string call_of_twin(const std::string& text, const std::vector<std::
 
 inline std::string call_tensor_core_twins(std::string source, const std::string& target) {
   const bool has_wgmma = source.find("\"wgmma.") != std::string::npos;
-  if (has_wgmma && target != "sm_90a") return "#error wgmma needs sm_90a\n";
+  if (has_wgmma && !target.ends_with("_90a")) return "#error wgmma needs sm_90a\n";
   const std::string opening = "asm volatile(\"";
   const std::string before = source;
   for (const char* family : {"ldmatrix.", "mma.", "wgmma.", "\" : \"+", "fence.proxy.async.shared::cta;"}) {
