@@ -16,7 +16,7 @@ endfunction()
 
 build_pages(docs_snippets README docs/language docs/checker docs/codegen docs/cuda docs/hip docs/webgpu docs/metal
             docs/tensor-maps docs/runtime docs/tuning docs/cache docs/configuration docs/minifloats docs/views
-            docs/matrices docs/staging docs/library docs/interop docs/any-type)
+            docs/matrices docs/staging docs/library docs/interop docs/any-type docs/vulkan)
 if(TARGET cubelet::collectives)
   build_pages(docs_collectives docs/collectives)
   target_link_libraries(docs_collectives PRIVATE cubelet::collectives GTest::gtest_main)  # For a main.

@@ -79,7 +79,7 @@ struct QueryTile {
   Index seen;    ///< The keys that the first query sees.
   Index blocks;  ///< Of keys, and at least one.
 
-  /// Calls `work` for each of this cube's. `keys` has the shape of the keys.
+  /// Calls `work` for each of this cube's.
   static void for_each(const AnyTensor& out, const Index& key_heads, const Index& keys, const TileAttention& form,
                        const std::function<void(const QueryTile&)>& work);
 };
