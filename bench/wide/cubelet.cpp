@@ -8,6 +8,8 @@
 #include "basic/barrier_kernels.hpp"
 #include "basic/kernels.hpp"
 #include "contest.hpp"
+#include "held_out/barrier_kernels.hpp"
+#include "held_out/kernels.hpp"
 
 namespace wide {
 namespace {
@@ -25,6 +27,13 @@ auto argument(const Problem& problem, std::size_t position, std::type_identity<c
   std::vector<std::remove_const_t<T>> values(bytes.size() / sizeof(T));
   std::memcpy(values.data(), bytes.data(), bytes.size());
   return device().upload(values);
+}
+
+template <class T>
+  requires std::is_same_v<const T, const cubelet::Vec<float>>
+auto argument(const Problem& problem, std::size_t position, std::type_identity<cubelet::Array<T>> /*parameter*/) {
+  return argument(problem, position, std::type_identity<cubelet::Array<float>>())
+      .vectorized(problem.buffers[position].width);
 }
 
 template <class T>

@@ -24,7 +24,7 @@ Data as_data(const std::vector<T>& values) {
 template <class T>
 std::vector<T> numbers(int count, double low, double high) {
   std::vector<T> values(count);
-  auto state = static_cast<std::uint64_t>(count + 1000 * (high + 3 * low + 10));
+  auto state = static_cast<std::uint64_t>(static_cast<std::int64_t>(count + 1000 * (high + 3 * low + 10)));
   for (T& value : values) {
     state = state * 6364136223846793005 + 1442695040888963407;
     value = static_cast<T>(low + (high - low) * static_cast<double>(state >> 40) / (1 << 24));

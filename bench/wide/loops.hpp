@@ -7,14 +7,17 @@
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #if !defined(_OPENMP)
 #define THREADS
+#define EVEN_THREADS
 #define LANES
 #define THREADS_AND_LANES
 #elif defined(ASK_FOR_SIMD)
 #define THREADS _Pragma("omp parallel for schedule(dynamic, 4)")
+#define EVEN_THREADS _Pragma("omp parallel for")
 #define LANES _Pragma("omp simd")
 #define THREADS_AND_LANES _Pragma("omp parallel for simd")
 #else
 #define THREADS _Pragma("omp parallel for schedule(dynamic, 4)")
+#define EVEN_THREADS _Pragma("omp parallel for")
 #define LANES
 #define THREADS_AND_LANES _Pragma("omp parallel for")
 #endif

@@ -16,6 +16,7 @@ struct Data {
   Element element;
   std::vector<std::byte> bytes;
   int columns = 0;  ///< Of a matrix that Cubelet takes as a `Tensor`.
+  int width = 1;    ///< Of elements that it takes as a `Vec`.
 };
 
 struct Problem {
