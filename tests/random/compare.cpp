@@ -47,11 +47,11 @@ class Fenced {
   std::size_t size_;
 };
 
-using Scalars = std::vector<ir::Bits>;
+using Bytes = std::vector<std::byte>;
 
 struct Result {
-  std::vector<Scalars> allocations;  ///< By buffer, margins included.
-  std::string report;                ///< Of a failed assertion, or of validate mode.
+  std::vector<Bytes> allocations;  ///< By buffer, margins included.
+  std::string report;              ///< Of a failed assertion, or of validate mode.
 };
 
 std::int64_t span_of(const BufferPlan& plan) {
@@ -63,19 +63,34 @@ std::int64_t span_of(const BufferPlan& plan) {
   return last + 1;
 }
 
-std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed, std::int64_t after) {
+std::size_t element_bytes(const BufferPlan& plan) {
+  return plan.type.is_void() ? layout_of(plan.struct_number).size : ir::size_of(plan.type);
+}
+
+/// They cover every byte of an element.
+std::vector<Field> scalars_of(const BufferPlan& plan) {
+  if (plan.type.is_void()) return layout_of(plan.struct_number).fields_and_padding;
+  std::vector<Field> components;
+  for (std::size_t at = 0; at < element_bytes(plan); at += ir::size_of(plan.type.elem))
+    components.push_back({plan.type.elem, at});
+  return components;
+}
+
+Bytes initial_bytes(const BufferPlan& plan, std::uint64_t seed, std::int64_t after) {
   Random random(seed * 1000 + plan.id);
-  const Elem elem = plan.type.elem;
-  const std::size_t size = ir::size_of(elem);
+  const std::vector<Field> scalars = scalars_of(plan);
+  const std::size_t size = element_bytes(plan);
   const bool small = plan.small_integers || random.percent(30);
-  std::vector<std::byte> bytes((plan.margin + span_of(plan) + after) * ir::size_of(plan.type));
+  Bytes bytes((plan.margin + span_of(plan) + after) * size);
   ir::Bits start = 0;
   for (std::size_t at = 0; at < bytes.size(); at += size) {
-    ir::Bits bits = small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
-    if (plan.limit > 0)
-      bits = plan.ascends ? std::exchange(start, start + random.below(plan.limit + 1)) : random.below(plan.limit);
-    if (!plan.has_subnormals) bits = flushed(elem, bits);
-    std::memcpy(&bytes[at], &bits, size);
+    for (const auto& [elem, offset] : scalars) {
+      ir::Bits bits = small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
+      if (plan.limit > 0)
+        bits = plan.ascends ? std::exchange(start, start + random.below(plan.limit + 1)) : random.below(plan.limit);
+      if (!plan.has_subnormals) bits = flushed(elem, bits);
+      std::memcpy(&bytes[at + offset], &bits, ir::size_of(elem));
+    }
   }
   return bytes;
 }
@@ -83,24 +98,21 @@ std::vector<std::byte> initial_bytes(const BufferPlan& plan, std::uint64_t seed,
 template <class T>
 void pass(KernelLauncher& launcher, const BufferPlan& plan, const Buffer<T>& allocation) {
   const Visibility visibility = plan.writable ? Visibility::read_write : Visibility::read;
-  const Buffer<T> own =
-      allocation.sliced(0, plan.margin * plan.type.width, (plan.margin + span_of(plan)) * plan.type.width);
+  const std::int64_t width = std::max<std::int64_t>(plan.type.width, 1);
+  const Buffer<T> own = allocation.sliced(0, plan.margin * width, (plan.margin + span_of(plan)) * width);
   if (plan.is_tensor) {
     launcher.register_tensor(own.strided(plan.shape, plan.strides), visibility);
-  } else if (plan.type.width > 1) {
-    launcher.register_array(own.vectorized(plan.type.width), visibility);
-  } else {
+  } else if (width == 1) {
     launcher.register_array(own, visibility);
+  } else if constexpr (!detail::is_record<T>) {
+    launcher.register_array(own.vectorized(plan.type.width), visibility);
   }
 }
 
-Scalars download(const detail::RawBuffer& allocation) {
-  const std::size_t size = allocation.layout.element_bytes;
-  Scalars scalars(allocation.layout.size);
-  std::vector<std::byte> bytes(scalars.size() * size);
-  allocation.download(bytes.data(), scalars.size(), {});
-  for (std::size_t i = 0; i < scalars.size(); ++i) std::memcpy(&scalars[i], &bytes[i * size], size);
-  return scalars;
+Bytes download(const detail::RawBuffer& allocation) {
+  Bytes bytes(allocation.layout.size * allocation.layout.element_bytes);
+  allocation.download(bytes.data(), allocation.layout.size, {});
+  return bytes;
 }
 
 Result run(const TracedProgram& program, const Device& device, Placement placement) {
@@ -108,12 +120,12 @@ Result run(const TracedProgram& program, const Device& device, Placement placeme
   KernelLauncher launcher;
   std::vector<detail::RawBuffer> allocations;
   for (const BufferPlan& plan : program.buffers) {
-    with_elem(plan.type.elem, [&]<class T>(T /*zero*/) {
+    with_contents(plan, [&]<class T>(T /*zero*/) {
       if (plan.repeats_last) {
         allocations.push_back(allocations.back());
       } else {
         const bool has_margins = placement == Placement::between_margins;
-        const std::vector<std::byte> bytes = initial_bytes(plan, program.data_seed, has_margins ? tail : 0);
+        const Bytes bytes = initial_bytes(plan, program.data_seed, has_margins ? tail : 0);
         const std::size_t count = bytes.size() / sizeof(T);
         T* const host =
             has_margins ? nullptr : reinterpret_cast<T*>(fenced.emplace_back(bytes.size(), placement).address);
@@ -143,12 +155,29 @@ Result run(const TracedProgram& program, const Device& device, Placement placeme
   return result;
 }
 
-bool agree(const BufferPlan& plan, ir::Bits got, ir::Bits want) {
-  const Elem elem = plan.type.elem;
+bool agree(const BufferPlan& plan, Elem elem, ir::Bits got, ir::Bits want) {
   if (got == want || !ir::is_float(elem)) return got == want;
   const bool got_nan = std::isnan(ir::to_double(elem, got)), want_nan = std::isnan(ir::to_double(elem, want));
   if (got_nan || want_nan) return got_nan && want_nan;
   return plan.approximate && std::max(got, want) - std::min(got, want) <= 4;
+}
+
+Outcome compare(const BufferPlan& plan, const Bytes& got, const Bytes& want) {
+  if (got.empty() || std::memcmp(got.data(), want.data(), got.size()) == 0) return {};
+  const std::vector<Field> scalars = scalars_of(plan);
+  const std::size_t size = element_bytes(plan);
+  for (std::size_t at = 0; at < got.size(); at += size) {
+    for (const auto& [elem, offset] : scalars) {
+      ir::Bits a = 0, b = 0;
+      std::memcpy(&a, &got[at + offset], ir::size_of(elem));
+      std::memcpy(&b, &want[at + offset], ir::size_of(elem));
+      if (agree(plan, elem, a, b)) continue;
+      return {Verdict::different, fmt::format("element {} of array {} has {} at byte {}, not {}",
+                                              static_cast<std::int64_t>(at / size) - plan.margin, plan.id,
+                                              ir::to_string(elem, a), offset, ir::to_string(elem, b))};
+    }
+  }
+  return {};
 }
 
 Outcome compare(const TracedProgram& program, const Result& got, const Result& want) {
@@ -157,14 +186,8 @@ Outcome compare(const TracedProgram& program, const Result& got, const Result& w
                                             got.report + want.report)};
   }
   for (std::size_t buffer = 0; buffer < program.buffers.size(); ++buffer) {
-    const BufferPlan& plan = program.buffers[buffer];
-    const Scalars &a = got.allocations[buffer], &b = want.allocations[buffer];
-    for (std::int64_t i = 0; i < std::ssize(a); ++i) {
-      if (agree(plan, a[i], b[i])) continue;
-      return {Verdict::different,
-              fmt::format("scalar {} of array {} is {}, not {}", i - plan.margin * plan.type.width, plan.id,
-                          ir::to_string(plan.type.elem, a[i]), ir::to_string(plan.type.elem, b[i]))};
-    }
+    Outcome outcome = compare(program.buffers[buffer], got.allocations[buffer], want.allocations[buffer]);
+    if (outcome.verdict != Verdict::same) return outcome;
   }
   return {};
 }

@@ -120,6 +120,7 @@ Node Generator::condition(int depth, Sameness sameness) {
 }
 
 Node Generator::load(int depth, Sameness sameness) {
+  if (layout_ != nullptr && random_.percent(35)) return field_load(depth, sameness);
   const Node* array = sameness == varying && random_.percent(25) ? find({"output", "image", "local"})
                                                                  : find({"input", "matrix", "table", "shared"});
   // In a phase a unit sees only its own element, and a function may be called in one.

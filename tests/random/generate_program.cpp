@@ -30,6 +30,7 @@ Node Generator::program() {
   if (random_.percent(20)) program.children.push_back({random_.pick({"validate", "unchecked"})});
   if (random_.percent(25)) program.children.push_back({"wide_addresses"});
   if (random_.percent(4)) program.children.push_back({"debug_symbols"});
+  if (random_.percent(25) || needs_structs_) program.children.push_back(choose_struct());
 
   declare_arrays();
   for (int count = random_.pick({0, 0, 0, 0, 1, 2}); count > 0; --count) declare_function();
@@ -49,12 +50,14 @@ Node Generator::program() {
     const Sameness sameness = any_sameness();
     body.children.push_back(let(leaf(any_type(), sameness), varying));
   }
+  if (layout_ != nullptr && random_.percent(60)) body.children.push_back(let_struct());
   if (random_.percent(15)) body.children.push_back(early_exit());
   while (statements_left_ > 0) body.children.push_back(statement());
   const Node last = random_.percent(12) ? last_construct() : Node{"do"};
   for (const Variable& variable : std::span(variables_).subspan(arguments)) {
     body.children.push_back({"emit", {}, {}, {{"get", variable.type, {variable.id}}}});
   }
+  for (const std::int64_t id : struct_variables_) body.children.push_back(emit_fields({"struct_in", {}, {id}}, 80));
   body.children.push_back(last);
   program.children.insert(program.children.end(), declarations_.begin(), declarations_.end());
   program.children.push_back(std::move(body));
@@ -137,6 +140,7 @@ void Generator::declare_arrays() {
     declare("summary", type, {random_.pick<std::int64_t>({0, 0, random_.below(units_)})});
   if (random_.percent(10)) declare("tickets", ir::is_float(atomic) ? Elem::u32 : atomic, {random_.pick({1, 3, 20})});
   if (random_.percent(6)) declare("rough", random_.pick({Elem::f32, Elem::f32, Elem::f64, Elem::f16, Elem::bf16}), {});
+  if (layout_ != nullptr) declare_structs();
 }
 
 void Generator::declare_function() {
@@ -171,10 +175,11 @@ Type Generator::any_type() {
   return {elem, elem != Elem::index && random_.percent(40) ? width_ : 1};
 }
 
-const Node* Generator::find(std::initializer_list<std::string_view> heads) {
+const Node* Generator::find(std::initializer_list<std::string_view> heads, bool of_structs) {
   std::vector<const Node*> found;
   for (const Node& declaration : declarations_) {
-    if (std::ranges::count(heads, declaration.head) > 0) found.push_back(&declaration);
+    if (std::ranges::count(heads, declaration.head) > 0 && declaration.type.is_void() == of_structs)
+      found.push_back(&declaration);
   }
   return found.empty() ? nullptr : random_.pick(found);
 }

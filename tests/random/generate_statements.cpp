@@ -64,6 +64,7 @@ Node Generator::statement() {
       {nest, [&, id = next_id_++] { return Node{"block", {}, {id}, {body_of("block", id, sameness)}}; }},
       {!may_sync() ? 0 : (has_shared ? 22 : 4) * (targets_.empty() ? nest : 2), [&] { return together(); }},
       {find({"counter", "tickets", "marks", "summary"}) != nullptr ? 12 : 0, [&] { return accumulate(); }},
+      {layout_ != nullptr ? 45 : 0, [&] { return struct_statement(); }},
       {find({"rough"}) != nullptr ? 8 : 0, [&] { return rough(); }},
       {1, [&] { return Node{random_.pick({"sync_plane", "fence"})}; }},
   });
@@ -98,7 +99,9 @@ Node Generator::assignment() {
 Node Generator::store() {
   const Node* array = find({"output", "image", "local"});
   for (const Node& declaration : declarations_) {
-    if (declaration.head == "shared" && in_phase(declaration.id()) && random_.percent(75)) array = &declaration;
+    if (declaration.head == "shared" && !declaration.type.is_void() && in_phase(declaration.id()) &&
+        random_.percent(75))
+      array = &declaration;
   }
   const Node where =
       random_.percent(array->head == "shared" ? 10 : 50) ? index_constant(random_.below(5)) : subscript(any_sameness());

@@ -11,12 +11,15 @@
 
 namespace cubelet::fuzz {
 
+struct Layout;
+
 class Generator {
  public:
   static constexpr int usual_size = 36;
 
   /// The kernel's body gets at most about `size` statements.
-  Generator(std::uint64_t seed, int size) : random_(seed), size_(size) {}
+  Generator(std::uint64_t seed, int size, bool needs_structs)
+      : random_(seed), size_(size), needs_structs_(needs_structs) {}
   Node program();
 
  protected:
@@ -54,7 +57,7 @@ class Generator {
   Elem integer_elem();
   Type any_type();
   /// A declaration with one of these heads, or null.
-  const Node* find(std::initializer_list<std::string_view> heads);
+  const Node* find(std::initializer_list<std::string_view> heads, bool of_structs = false);
 
   // generate_statements.cpp
   Node block(std::vector<Node> start = {});
@@ -98,17 +101,37 @@ class Generator {
   Node address(int depth, Sameness sameness);
   Node subscript(Sameness sameness);
 
+  // generate_structs.cpp
+  /// Gives the program's line that names it.
+  Node choose_struct();
+  void declare_structs();
+  const Node* find_structs(std::initializer_list<std::string_view> heads);
+  Node field_of(Node whole, std::int64_t field) const;
+  /// Each field with that chance, in percent.
+  Node emit_fields(const Node& whole, int chance);
+  Node struct_at(const Node& array, int depth, Sameness sameness);
+  Node readable_struct(int depth, Sameness sameness);
+  Node writable_struct();
+  Node field_load(int depth, Sameness sameness);
+  Node struct_store(const Node& to);
+  Node mixed_accesses();
+  Node let_struct();
+  Node struct_statement();
+
   Random random_;
   int size_;
+  bool needs_structs_;
   std::int64_t units_ = 1, total_ = 1, next_id_ = 1;
   Dim3 cubes_, cube_dim_;
   /// Most subscripts are simple and most arrays long, so that a compiler's paths without bounds checks run too.
   bool tame_ = false;
   std::vector<Elem> elems_;
   int width_ = 1;
+  const Layout* layout_ = nullptr;  ///< Of the program's struct, if it has one.
   std::vector<Node> declarations_;
 
   std::vector<Variable> variables_;
+  std::vector<std::int64_t> struct_variables_;
   std::vector<Target> targets_;
   int divergence_ = 0;       ///< How many constructs around here only some units may be in.
   std::int64_t rounds_ = 1;  ///< Roughly how often a unit gets here.

@@ -24,7 +24,7 @@ struct Options {
   std::string compile_for, lowered_for;
   unsigned timeout = 120;
   std::size_t max_failures = 1;
-  bool keep_whole = false, walks = false, show = false, passes = false;
+  bool keep_whole = false, walks = false, structs = false, show = false, passes = false;
 };
 
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
@@ -69,8 +69,9 @@ class Session {
   Node program(std::size_t number) const {
     const std::uint64_t seed = options_.seed + number;
     if (options_.files.empty()) {
-      if (options_.walks || !options_.shapes.empty()) return Walker(seed, options_.size).program(options_.shapes);
-      return Generator(seed, options_.size).program();
+      if (options_.walks || !options_.shapes.empty())
+        return Walker(seed, options_.size, options_.structs).program(options_.shapes);
+      return Generator(seed, options_.size, options_.structs).program();
     }
     std::ostringstream text;
     text << std::ifstream(file(number)).rdbuf();
@@ -149,6 +150,7 @@ int main(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember(cubelet::fuzz::Walker::shape_names()));
+  app.add_flag("--structs", options.structs, "Give every program structs, and not only some");
   app.add_flag("--no-shrink", options.keep_whole, "Only list the failures");
   app.add_flag("--passes", options.passes, "Instead of a device, interpret what the passes for a GPU give");
   std::vector<std::string> gpus;

@@ -67,6 +67,7 @@ Value Recorder::value(const Node& node) {
   }
   if (head == "load" || head == "load_slice") return load(node);
   if (head == "view_load") return view_load(node);
+  if (head == "field") return field_value(node);
   if (head == "atomic") return atomic(node);
   if (head == "call") return call(node);
   if (head == "plane_pos") return detail::read(plane_pos().place(), {});

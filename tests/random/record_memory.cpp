@@ -21,6 +21,8 @@
 //   (plain id length margin passed_twice), (window id length)
 //       are global and shared memory, accessed wherever the program says. If `passed_twice` is 2, the first argument is
 //       read-only. A window starts unwritten.
+//
+// An array that is declared with no type holds the program's struct.
 #include "random.hpp"
 #include "recorder.hpp"
 
@@ -28,8 +30,6 @@ namespace cubelet::fuzz {
 namespace {
 
 using detail::Value;
-
-detail::ElementType element_type(Type type) { return {type.elem, type.width > 1}; }
 
 Value index_number(std::int64_t value) { return number(index_type, value); }
 
@@ -78,6 +78,10 @@ void Recorder::declare(const Node& node) {
 
   if (head == "function") {
     functions_[node.id()] = &node;
+  } else if (head == "struct") {
+    struct_number_ = at(0);
+  } else if (head == "argument" && node.type.is_void()) {
+    declare_struct_argument(node);
   } else if (head == "argument") {
     result_.scalars.emplace_back(node.type.elem, ir::from_integer(node.type.elem, at(1)));
     const auto take = [&](auto zero) { scope_.variables[node.id()] = builder_.scalar<decltype(zero)>().place(); };
@@ -121,6 +125,8 @@ void Recorder::declare(const Node& node) {
   } else if (head == "image") {
     const Shape strides = at(4) != 0 ? Shape{1, at(1), at(1) * at(2)} : Shape{at(2) * at(3), at(3), 1};
     add(bind({node.id(), node.type, {at(1), at(2), at(3)}, strides, true}));
+  } else if (head == "table" && node.type.is_void()) {
+    add(detail::constant_table(layout().type, random_structs(layout(), at(1), node.id()).data(), at(1), {}));
   } else if (head == "table") {
     Random random(node.id());
     std::vector<std::uint8_t> bytes;
@@ -144,22 +150,27 @@ void Recorder::declare(const Node& node) {
   }
 }
 
-detail::View Recorder::bind(const BufferPlan& plan) {
+detail::ElementType Recorder::element_type(Type type) const {
+  return type.is_void() ? layout().type : detail::ElementType{type.elem, type.width > 1};
+}
+
+detail::View Recorder::bind(BufferPlan plan) {
+  plan.struct_number = struct_number_;
   result_.buffers.push_back(plan);
   const std::string name = "array" + std::to_string(plan.id);
   const int unit_axis = plan.strides[0] == 1                       ? 0
                         : plan.strides[plan.shape.rank() - 1] == 1 ? plan.shape.rank() - 1
                                                                    : -1;
   View view;
-  with_elem(plan.type.elem, [&]<class T>(T /*zero*/) {
+  with_contents(plan, [&]<class T>(T /*zero*/) {
     if (plan.is_tensor) {
       view = plan.writable ? builder_.tensor<T>(name, plan.shape.rank(), unit_axis).view()
                            : builder_.tensor<const T>(name, plan.shape.rank(), unit_axis).view();
-    } else if (plan.type.width > 1) {
+    } else if (plan.type.width <= 1) {
+      view = plan.writable ? builder_.array<T>(name).view() : builder_.array<const T>(name).view();
+    } else if constexpr (!detail::is_record<T>) {
       view = plan.writable ? builder_.array<Vec<T>>(name, plan.type.width).view()
                            : builder_.array<const Vec<T>>(name, plan.type.width).view();
-    } else {
-      view = plan.writable ? builder_.array<T>(name).view() : builder_.array<const T>(name).view();
     }
   });
   return view;
@@ -167,6 +178,7 @@ detail::View Recorder::bind(const BufferPlan& plan) {
 
 void Recorder::fill(const View& view, Type type, Value first, std::int64_t step) {
   count(std::array{first, detail::size_of(view, {}), index_number(step)}, 0, [&](Value i) {
+    if (type.is_void()) return detail::assign(detail::element(view, i, {}), counting_struct(i));
     write(detail::element(view, i, {}), detail::convert(compute(Op::add, i, 3), element_type(type), {}));
   });
 }
@@ -174,6 +186,13 @@ void Recorder::fill(const View& view, Type type, Value first, std::int64_t step)
 const Recorder::Memory* Recorder::memory(const Node& access) const {
   const auto found = scope_.memories.find(access.id());
   return found == scope_.memories.end() ? nullptr : &found->second;
+}
+
+const detail::View* Recorder::written_view(const Node& store) const {
+  const Memory* const array = memory(store);
+  if (array == nullptr || (array->declaration->head == "shared" && !phases_.contains(store.id()))) return nullptr;
+  const bool first_is_read_only = array->declaration->head == "plain" && array->declaration->numbers.at(3) == 2;
+  return &array->views[first_is_read_only ? 1 : store.numbers.at(1) % array->views.size()];
 }
 
 void Recorder::with_element(const View& view, const std::vector<Value>& subscripts,
@@ -253,13 +272,12 @@ Value Recorder::atomic(const Node& node) {
 }
 
 void Recorder::store(const Node& node) {
+  const View* const view = written_view(node);
+  if (view == nullptr) return;
   const Memory* const array = memory(node);
-  if (array == nullptr || (array->declaration->head == "shared" && !phases_.contains(node.id()))) return;
-  const bool first_is_read_only = array->declaration->head == "plain" && array->declaration->numbers.at(3) == 2;
-  const View& view = array->views[first_is_read_only ? 1 : node.numbers.at(1) % array->views.size()];
   const Value stored = value(node[1]);
   const std::int64_t atomic = phases_.contains(node.id()) ? phases_[node.id()] : -1;
-  with_element(view, permitted(*array->declaration, view, node), [&](Place element) {
+  with_element(*view, permitted(*array->declaration, *view, node), [&](Place element) {
     if (atomic >= 0) {
       update(atomics[atomic], element, {stored});
     } else if (node.children.size() > 2) {

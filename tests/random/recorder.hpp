@@ -6,13 +6,14 @@
 #include <map>
 
 #include "node.hpp"
+#include "structs.hpp"
 
 namespace cubelet::fuzz {
 
 /// A buffer that a traced program takes.
 struct BufferPlan {
   std::int64_t id;
-  Type type;
+  Type type;             ///< Void if it holds structs.
   Shape shape, strides;  ///< In elements. An array has one axis.
   bool is_tensor = false, writable = true;
   std::int64_t margin = 0;      ///< Elements of its allocation that lie before it.
@@ -22,6 +23,7 @@ struct BufferPlan {
   std::int64_t limit = 0;       ///< Unless 0, it holds subscripts below this,
   bool ascends = false;         ///< or sums of steps up to this.
   bool approximate = false;     ///< It holds the results of maths functions.
+  std::int64_t struct_number = 0;
 };
 
 struct TracedProgram {
@@ -38,6 +40,12 @@ void with_elem(Elem elem, Use use) {
   const auto among = [&]<class... T>(T... zero) { ((detail::elem_of<T>() == elem ? use(zero) : void()), ...); };
   among(f16(), bf16(), float(), double(), std::int8_t(), std::int16_t(), std::int32_t(), std::int64_t(), std::uint8_t(),
         std::uint16_t(), std::uint32_t(), std::uint64_t(), bool());
+}
+
+/// Calls `use(T())` with the C++ type of a buffer's scalars or structs.
+template <class Use>
+void with_contents(const BufferPlan& plan, Use use) {
+  plan.type.is_void() ? with_struct(plan.struct_number, use) : with_elem(plan.type.elem, use);
 }
 
 class Recorder {
@@ -66,9 +74,12 @@ class Recorder {
 
   // record_memory.cpp
   void declare(const Node& node);
-  View bind(const BufferPlan& plan);
+  detail::ElementType element_type(Type type) const;
+  View bind(BufferPlan plan);
   void fill(const View& view, Type type, Value first, std::int64_t step);
   const Memory* memory(const Node& access) const;
+  /// Null where a store does nothing.
+  const View* written_view(const Node& store) const;
   /// Calls `use` with an element, which in unchecked mode is first tested to exist.
   void with_element(const View& view, const std::vector<Value>& subscripts, const std::function<void(Place)>& use);
   /// The subscripts that an access may use without a race.
@@ -84,6 +95,20 @@ class Recorder {
   void phase(const Node& node);
   void tree(const Node& node);
   void emit(Value value, Type type);
+
+  // record_structs.cpp
+  const Layout& layout() const { return layout_of(struct_number_); }
+  const Field& field_of(const Node& access) const;
+  void declare_struct_argument(const Node& node);
+  /// A variable whose fields all follow from `first`.
+  Place counting_struct(Value first);
+  /// Calls `use` with the struct that `node` names, if there is one.
+  void use_struct(const Node& node, bool writes, const std::function<void(Place)>& use);
+  /// A variable that holds one of its fields, or with null all of it.
+  Place copy_of(const Node& node, const Field* field);
+  Value field_value(const Node& node);
+  void set_struct(const Node& node);
+  void set_field(const Node& node);
 
   // record_statements.cpp
   void run(const Node& node);
@@ -103,6 +128,7 @@ class Recorder {
   KernelBuilder builder_;
   TracedProgram result_;
   Scope scope_;
+  std::int64_t struct_number_ = 0;
   std::map<std::int64_t, const Node*> functions_;
   /// The shared arrays that are being written: by a position in `atomics`, or with -1 by their elements' owners.
   std::map<std::int64_t, std::int64_t> phases_;

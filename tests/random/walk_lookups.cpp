@@ -118,11 +118,13 @@ Node Walker::lookups() {
   const Node i = grid_position(3), round = fresh(position_), total = fresh(computed_);
   const Size n = size_within(total_);
   const std::int64_t columns =
-      random_.pick<std::int64_t>({random_.between(1, 4), 8, 16, 32, 64, 256, random_.between(5, 300)});
+      layout_ != nullptr && random_.percent(35)
+          ? random_.between(1, 3)
+          : random_.pick<std::int64_t>({random_.between(1, 4), 8, 16, 32, 64, 256, random_.between(5, 300)});
   const std::int64_t rows = random_.pick<std::int64_t>({1, 2, 8, 16, random_.between(3, 30)});
   const auto one_field = [&](const Node& array) { return Items{array, columns, 1}; };
   Items table = {{}, columns, 1};
-  const std::int64_t kind = random_.below(20);
+  const std::int64_t kind = random_.below(layout_ != nullptr ? 10 : 20);  // Only an input may hold structs.
   if (kind < 9) {
     table = input(kind < 6 ? columns : columns * rows);
     table.count = columns;

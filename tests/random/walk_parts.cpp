@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "structs.hpp"
 #include "walker.hpp"
 
 namespace cubelet::fuzz {
@@ -70,6 +71,7 @@ Node Walker::program(const std::vector<std::string>& names) {
   // Infinities and NaNs would soon be all that a sum holds.
   if (ir::is_float(stored_.elem) && random_.percent(85)) program.children.push_back({"small_numbers"});
   if (is_fused_) program.children.push_back({"fused"});
+  if (random_.percent(15) || needs_structs_) program.children.push_back(choose_struct());
 
   has_asides_ = size_ > 1 && !is_fused_ && random_.percent(25);
   if (has_asides_) {
@@ -128,17 +130,22 @@ Walker::Size Walker::size_within(std::int64_t extent) {
       extent - random_.pick<std::int64_t>({0, 0, 1, 3, random_.below(40), random_.below(extent)}), 1));
 }
 
-Walker::Items Walker::items(const char* head, std::int64_t count) {
-  const std::int64_t fields = random_.percent(ir::size_of(stored_) < 4 ? 45 : 75) ? 1 : random_.pick({2, 3, 3, 4, 4});
+Walker::Items Walker::items(const char* head, std::int64_t count, bool of_structs) {
+  const std::int64_t fields =
+      of_structs || random_.percent(ir::size_of(stored_) < 4 ? 45 : 75) ? 1 : random_.pick({2, 3, 3, 4, 4});
   const std::int64_t spare = random_.percent(75) ? 0 : random_.pick<std::int64_t>({1, 40, -1, -5, -count / 3});
   std::vector<std::int64_t> numbers = {std::max<std::int64_t>(count * fields + spare, 0), random_.pick({0, 64, 3})};
   if (std::string_view(head) == "plain") numbers.push_back(random_.pick({0, 0, 0, 0, 1, 2}));
-  return {declare(head, stored_, std::move(numbers)), count, fields};
+  return {declare(head, of_structs ? Type() : stored_, std::move(numbers)), count, fields};
 }
 
-Walker::Items Walker::input(std::int64_t count) { return items("input", count); }
+Walker::Items Walker::input(std::int64_t count) {
+  return items("input", count, layout_ != nullptr && random_.percent(75));
+}
 
-Walker::Items Walker::output(std::int64_t count) { return items("plain", count); }
+Walker::Items Walker::output(std::int64_t count) {
+  return items("plain", count, layout_ != nullptr && random_.percent(60));
+}
 
 Node Walker::grid_position(std::int64_t axis) {
   if (axis == 3 && total_ == cube_dim_.x * cubes_.x && random_.percent(50)) axis = 0;
@@ -164,13 +171,19 @@ Node Walker::put(const Node& array, const Node& subscript, const Node& value) {
 }
 
 Node Walker::read(const Items& from, const Node& item) {
-  const auto field = [&](std::int64_t k) { return adapted(element(from.array, item * from.fields + k), computed_); };
-  const bool takes_all = random_.percent(80);
-  Node value = field(takes_all ? 0 : random_.below(from.fields));
-  for (std::int64_t k = 1; takes_all && k < from.fields; ++k) value = combine(value, field(k));
+  const bool is_struct = from.array.type.is_void(), is_copied = is_struct && random_.percent(40);
+  const std::int64_t fields = is_struct ? std::ssize(layout_->fields) : from.fields;
+  const auto field = [&](std::int64_t k) {
+    if (!is_struct) return adapted(element(from.array, item * fields + k), computed_);
+    const Node whole = {"struct_at", {}, {from.array.id(), random_.below(2)}, {item}};
+    return adapted(field_of(is_copied ? Node{"struct_copy", {}, {}, {whole}} : whole, k), computed_);
+  };
+  const bool takes_all = random_.percent(fields > 4 ? 40 : 80);
+  Node value = field(takes_all ? 0 : random_.below(fields));
+  for (std::int64_t k = 1; takes_all && k < fields; ++k) value = combine(value, field(k));
   if (!is_fused_ || from.array.head != "input" || random_.percent(40)) return value;
   // A product of small integers is exact, so fusing it changes nothing.
-  const Node first = field(0), product = first * field(from.fields - 1);
+  const Node first = field(0), product = first * field(fields - 1);
   const Node sum = apply(random_.pick({"add", "sub"}), product, value);
   return random_.percent(50) ? sum + (value - product) : sum - (product - first);
 }
@@ -198,21 +211,42 @@ Node Walker::combine(const Node& a, const Node& b) {
   return random_.percent(40) ? b - a : apply(random_.pick({"add", "add", "add", "add", "sub", "max"}), a, b);
 }
 
-Node Walker::write(const Items& to, const Node& item, const Node& value) {
-  const Node result = fresh(computed_);
-  Node all = sequence({{"let", {}, {result.id()}, {random_.percent(25) ? combine(value, read(to, item)) : value}}});
+Node Walker::write_fields(const Items& to, const Node& item, const Node& value) {
+  if (to.array.type.is_void()) return write_struct(to.array, item, value);
+  Node all = sequence({});
   const std::int64_t skipped = to.fields > 1 && random_.percent(20) ? random_.below(to.fields) : -1;
   for (std::int64_t k = 0; k < to.fields; ++k) {
     if (k == skipped) continue;
-    const Node stored = adapted(result + adapted(index_constant(k), computed_), stored_);
-    all.children.push_back({"store",
-                            {},
-                            {to.array.id(), random_.below(2)},
-                            {item * to.fields + k, k == 0 ? adapted(result, stored_) : stored}});
+    all.children.push_back(
+        put(to.array, item * to.fields + k, k == 0 ? value : value + adapted(index_constant(k), computed_)));
   }
+  return all;
+}
+
+/// Field by field, or whole from a variable, which starts as zeros or as the element.
+Node Walker::write_struct(const Node& array, const Node& item, const Node& value) {
+  const Node element = {"struct_at", {}, {array.id(), random_.below(2)}, {item}},
+             variable = {"struct_in", {}, {next_id_++}};
+  const bool is_whole = random_.percent(50), skips = random_.percent(30);
+  Node all = sequence({});
+  if (is_whole) all.children.push_back({"let_struct", {}, {variable.id()}, {random_.percent(50) ? element : variable}});
+  for (std::int64_t k = 0; k < std::ssize(layout_->fields); ++k) {
+    if (skips && random_.percent(40)) continue;
+    const Node stored = adapted(value + adapted(index_constant(k), computed_), layout_->fields[k].elem);
+    all.children.push_back({"set_field", {}, {k}, {is_whole ? variable : element, stored}});
+  }
+  if (is_whole) all.children.push_back({"set_struct", {}, {}, {element, variable}});
+  return all;
+}
+
+Node Walker::write(const Items& to, const Node& item, const Node& value) {
+  const Node result = fresh(computed_);
+  Node all = sequence(
+      {define(result, random_.percent(25) ? combine(value, read(to, item)) : value), write_fields(to, item, result)});
   if (random_.percent(10)) {  // Whether the other argument, if there are two, sees the store.
-    const Node again = adapted(combine(result, read(to, item)), stored_);
-    all.children.push_back({"store", {}, {to.array.id(), random_.below(2)}, {item * to.fields, again}});
+    const Node again = combine(result, read(to, item));
+    all.children.push_back(to.array.type.is_void() ? write_struct(to.array, item, again)
+                                                   : put(to.array, item * to.fields, again));
   }
   const Node whole = adapted(value, Elem::i32);
   if (random_.percent(6)) {

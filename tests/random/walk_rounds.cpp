@@ -126,8 +126,8 @@ Node Walker::neighbours() {
   const Node array =
       storage == local
           ? declare("local", stored_, {std::max<std::int64_t>(length + random_.pick({0, 0, 0, 1, 9, -1, -3}), 1)})
-      : storage == read_only ? input(count.value * pitch + length).array
-                             : output(count.value * pitch).array;
+      : storage == read_only ? items("input", count.value * pitch + length, false).array
+                             : items("plain", count.value * pitch, false).array;
   const Node row = i * size(pitch).node + room;
   const AtIndex at = [&](const Node& k) {
     return storage == local ? k : storage == own_column ? k * count.node + i : row + k;

@@ -69,7 +69,7 @@ class Walker : Generator {
     std::int64_t value;
   };
 
-  /// An array with `fields` elements for each of `count` items.
+  /// An array with `fields` elements for each of `count` items, or with one struct.
   struct Items {
     Node array;
     std::int64_t count, fields;
@@ -137,7 +137,7 @@ class Walker : Generator {
   Size size_within(std::int64_t extent);
   Items input(std::int64_t count);
   Items output(std::int64_t count);
-  Items items(const char* head, std::int64_t count);
+  Items items(const char* head, std::int64_t count, bool of_structs);
   Node fresh(Type type) { return {"get", type, {next_id_++}}; }
   /// On one axis, or with 3 on all.
   Node grid_position(std::int64_t axis);
@@ -153,6 +153,8 @@ class Walker : Generator {
   Node accumulate_in(const Node& total, const Node& value) { return assign(total, combine(total, value)); }
   /// No other unit may use that item.
   Node write(const Items& to, const Node& item, const Node& value);
+  Node write_fields(const Items& to, const Node& item, const Node& value);
+  Node write_struct(const Node& array, const Node& item, const Node& value);
   Node with_total(const Node& total, std::vector<Node> statements);
   /// `may_return` if nothing but the end of the kernel follows.
   Node guarded(const std::vector<Node>& tests, Node body, bool may_return = true);
