@@ -6,10 +6,12 @@
 //
 // For a cube, guards and clamps that only matter at the edge of the data are assumed away as well. That leaves the
 // interior with no masks, and with addresses that a vector unit can load whole.
+#include <algorithm>
 #include <set>
 
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
+#include "passes/lanes/slopes.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -50,6 +52,7 @@ class Assumer final : public ir::Rewriter {
           loop_ends_.insert(from[value].operands[1]);
       });
       choose_guards(Kernel::body);
+      walk(from, Kernel::body, [&](Value value) { choose_position(from[value]); });
     }
     if (extent == Extent::launch) assume_flat_grid();
   }
@@ -116,6 +119,32 @@ class Assumer final : public ir::Rewriter {
     }
   }
 
+  /// Whether a constant is where positions start, rather than a size.
+  bool is_first_position(Value edge) const {
+    const std::optional<ir::Bits> bits = source.constant(edge);
+    return bits && ir::to_integer(source[edge].type.elem, *bits) <= wide_cube;
+  }
+  bool is_last_position(Value edge) const {
+    return std::ranges::any_of(extents_, [&](const auto& extent) {
+      return split_address(source, extent.second).first == split_address(source, edge).first;
+    });
+  }
+
+  /// Guesses which of two positions the interior takes, as in `x > 0 ? x - 1 : x`.
+  void choose_position(const ir::Inst& choice) {
+    if (choice.op != Op::select || !Bounds::covers(choice.type) || verdicts_[choice.operands[0]]) return;
+    const Value condition = choice.operands[0];
+    const ir::Inst& test = source[condition];
+    const auto moves = [&](int operand) { return (origins_[choice.operands[operand]] & from_lane) != 0; };
+    if (!moves(1) && !moves(2)) return;
+    if (test.op == Op::eq) return guess(condition, false, 0);
+    if (moves(1) != moves(2)) return guess(condition, moves(1), 0);
+    for (int side = 0; side < 2 && test.op == Op::lt; ++side) {
+      const bool is_first = is_first_position(test.operands[side]);
+      if (is_first || is_last_position(test.operands[side])) return guess(condition, is_first == (side == 0), 0);
+    }
+  }
+
   /// A kernel that uses y and z only within `absolute_pos()` and its like is most likely launched along x alone.
   void assume_flat_grid() {
     const Dim3 dim = source.settings.cube_dim;
@@ -164,9 +193,9 @@ class Assumer final : public ir::Rewriter {
   bool assume_verdict(const ir::Inst& test, bool value) {
     const Value a = test.operands[0], b = test.operands[1];
     if (test.op == Op::lt) return value ? assume_order(a, 1, b) : assume_order(b, 0, a);
-    // The interior lies after a first position, which is a constant, and before a last one, which is not.
+    // The interior lies after a first position, and before any other.
     const Value edge = origins_[a] == 0 ? a : b, position = edge == a ? b : a;
-    return source.constant(edge) ? assume_order(edge, 1, position) : assume_order(position, 1, edge);
+    return is_first_position(edge) ? assume_order(edge, 1, position) : assume_order(position, 1, edge);
   }
 
   /// The operand that a clamp lets through in the interior.
@@ -254,8 +283,10 @@ class Assumer final : public ir::Rewriter {
       changed_ = true;
       return integer(inst.type, inst.op == Op::cube_count ? 1 : 0);
     }
-    if (const std::optional<bool> verdict = verdicts_[old]; verdict && assume_verdict(inst, *verdict))
+    if (const std::optional<bool> verdict = verdicts_[old]; verdict && assume_verdict(inst, *verdict)) {
+      bounds_.settle(old, *verdict);
       return boolean(*verdict);
+    }
     if (assumes_guards() && (inst.op == Op::min || inst.op == Op::max)) {
       if (const std::optional<Value> unclamped = assume_unclamped(inst)) return *unclamped;
     }

@@ -49,6 +49,42 @@ Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& 
     heights_[value] = 0;
     for (const Value operand : inst.operands) heights_[value] = std::max(heights_[value], heights_[operand] + 1);
   });
+  find_assignments();
+}
+
+void Bounds::find_assignments() {
+  std::unordered_map<Value, int> sets;
+  walk(kernel_, [&](Value value) {
+    if (kernel_[value].op == Op::set) ++sets[kernel_[value].operands[0]];
+  });
+  for (const std::vector<Value>& region : kernel_.regions) {
+    for (std::size_t i = 2; i < region.size(); ++i) {
+      const Value variable = region[i - 2];
+      const ir::Inst &branch = kernel_[region[i - 1]], &read = kernel_[region[i]];
+      if (branch.op != Op::if_ || read.op != Op::get || read.operands[0] != variable || sets[variable] != 1) continue;
+      for (int side = 0; side < 2; ++side) {
+        for (const Value set : kernel_.regions[branch.regions[side]]) {
+          if (kernel_[set].op == Op::set && kernel_[set].operands[0] == variable)
+            assignments_[region[i]] = {branch.operands[0], kernel_[set].operands[1], side == 0};
+        }
+      }
+    }
+  }
+}
+
+/// If the variable has not the value that it would have kept, it was set.
+void Bounds::learn_of_variable(Value read, bool value, int depth) {
+  const auto found = assignments_.find(read);
+  if (found == assignments_.end()) return;
+  const auto [condition, assigned, side] = found->second;
+  const auto is_not = [&](Value a, Value b) { return kernel_[a].op == Op::bit_not && kernel_[a].operands[0] == b; };
+  const Value first = kernel_[kernel_[read].operands[0]].operands[0];
+  std::optional<ir::Bits> kept = kernel_.constant(first);
+  if (first == condition) kept = !side;
+  if (is_not(first, condition) || is_not(condition, first)) kept = side;
+  if (kept != !value) return;
+  learn(condition, side, depth + 1);
+  learn(assigned, value, depth + 1);
 }
 
 Value Bounds::copy_to_test(Value value) {
@@ -133,6 +169,7 @@ void Bounds::learn(Value condition, bool value, int depth) {
   const ir::Inst& inst = kernel_[condition];
   if (depth > 8) return;
   if (inst.op == Op::bit_not) return learn(inst.operands[0], !value, depth + 1);
+  if (inst.op == Op::get) return learn_of_variable(condition, value, depth);
   if (inst.op == (value ? Op::bit_and : Op::bit_or)) {
     for (const Value term : inst.operands) learn(term, value, depth + 1);
   }
@@ -214,6 +251,8 @@ std::optional<Interval> Bounds::derive(Value value) {
     return Interval{number(0), cube_count(static_cast<int>(inst.immediate)) + -1};
   if (inst.op == Op::for_) return derive_counter(inst);
   if (!ir::is_pure(inst.op) || inst.operands.empty()) return std::nullopt;
+  if (const auto found = settled_.find(inst.operands[0]); inst.op == Op::select && found != settled_.end())
+    return of(inst.operands[found->second ? 1 : 2]);
   const Value first = inst.operands[inst.op == Op::select ? 1 : 0];
   if (!covers(kernel_.type_of(first))) return std::nullopt;
 

@@ -51,6 +51,8 @@ class Bounds {
 
   /// Notes that a bool has this value from here on, until `forget_since` is given an earlier `fact_count()`.
   void learn(ir::Value condition, bool value, int depth = 0);
+  /// Notes that a bool has this value everywhere, if the test holds.
+  void settle(ir::Value condition, bool value) { settled_[condition] = value; }
   std::size_t fact_count() const { return facts_.size(); }
   void forget_since(std::size_t count);
 
@@ -63,6 +65,14 @@ class Bounds {
     int gap;
   };
 
+  /// `v = var …; if (condition == side) set v, value; get v`, as `&&` and `||` leave it.
+  struct Assignment {
+    ir::Value condition, value;
+    bool side;
+  };
+
+  void find_assignments();
+  void learn_of_variable(ir::Value read, bool value, int depth);
   Interval from_range(ir::Value value);
   std::optional<Interval> derive(ir::Value value);
   std::optional<Interval> derive_product(Interval a, Interval b);
@@ -85,6 +95,8 @@ class Bounds {
   Span span_;
   std::unordered_map<ir::Value, ir::Value> copies_;
   std::unordered_map<ir::Value, Interval> intervals_;
+  std::unordered_map<ir::Value, bool> settled_;
+  std::unordered_map<ir::Value, Assignment> assignments_;  ///< By the `get`.
   std::vector<Fact> facts_;
   std::unordered_map<ir::Value, std::vector<std::size_t>> facts_about_;
   int depth_ = 0;

@@ -36,12 +36,15 @@ bool only_leaves(const ir::Kernel& kernel, const ir::Inst& branch) {
          std::all_of(side.begin(), side.end() - 1, [&](Value value) { return kernel[value].op == Op::set; });
 }
 
-bool runs_once(const ir::Kernel& kernel, Value loop) {
-  if (kernel[loop].op != Op::loop || !kernel.ends_in_jump(kernel[loop].regions[0])) return false;
-  bool continues = false;
+bool has_continue(const ir::Kernel& kernel, Value loop) {
+  bool found = false;
   for_each_leaving_jump(kernel, kernel[loop].regions[0],
-                        [&](Value jump) { continues = continues || kernel[jump].op == Op::continue_; });
-  return !continues;
+                        [&](Value jump) { found = found || kernel[jump].op == Op::continue_; });
+  return found;
+}
+
+bool runs_once(const ir::Kernel& kernel, Value loop) {
+  return kernel[loop].op == Op::loop && kernel.ends_in_jump(kernel[loop].regions[0]) && !has_continue(kernel, loop);
 }
 
 std::vector<bool> find_cube_wide(const ir::Kernel& kernel) {

@@ -23,6 +23,7 @@ bool has_leaving_jump(const ir::Kernel& kernel, const ir::Inst& branch);
 /// Whether a branch is `if (c) { sets; break }`.
 bool only_leaves(const ir::Kernel& kernel, const ir::Inst& branch);
 
+bool has_continue(const ir::Kernel& kernel, ir::Value loop);
 /// Whether a `loop` never comes round again, as those made for `switch_`, `returning` and `return_` do not.
 bool runs_once(const ir::Kernel& kernel, ir::Value loop);
 

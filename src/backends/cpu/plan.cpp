@@ -139,7 +139,8 @@ passes::Abilities abilities_of(const Target& target) {
 }
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
-  return passes::optimise(passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target)));
+  const Kernel lowered = passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target));
+  return passes::find_counters(passes::optimise(lowered));
 }
 
 Program plan_program(const Kernel& kernel, const Target& target) {

@@ -37,7 +37,7 @@ class Accessor {
       return choose(
           code_.all(fit), [&] { return load_masked(first_address(), code_.to_bools(access_.mask)); }, otherwise);
     }
-    if (access_.mask == nullptr || fits_margin()) return load_whole();
+    if (access_.mask == nullptr || access_.is_private) return load_whole();
     if (has_masked_moves() && is_dense())
       return code_.shuffle(load_masked(access_.base, window_mask()), access_.offsets);
     const auto load_and_mask = [&] { return code_.zero_unless(access_.mask, load_whole()); };
@@ -53,10 +53,11 @@ class Accessor {
       return code_.if_else(
           all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
+    if (access_.is_private && can_blend_windows()) return blend_windows(values);
     if (access_.mask == nullptr)
       return access_.bits_against_streaming != nullptr ? stream(values) : store_whole(values);
 
-    if (is_dense() && fits_margin()) return store_whole(code_.select(access_.mask, values, load_whole()));
+    if (is_dense() && access_.is_private) return store_whole(code_.select(access_.mask, values, load_whole()));
     const auto store_some = [&] {
       if (!is_dense() || !has_masked_moves()) return store_by_lane(values);
       code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
@@ -92,8 +93,6 @@ class Accessor {
   bool has_masked_moves() const {
     return code_.target.isa == Isa::avx512 || (code_.target.isa == Isa::avx2 && is_wide());
   }
-  /// Whether the lanes that are off can be accessed too, since they are so near one that is on.
-  bool fits_margin() const { return access_.is_private && span_ * access_.scalar_bytes <= scratch_margin; }
   Ref address(std::int64_t offset) { return code_.offset(access_.base, access_.scalar, code_.integer(64, offset)); }
   Ref address(Ref base, Ref position) { return code_.offset(base, position_type(), code_.resize(position, 64, true)); }
   Ref first_address() { return address(access_.base, code_.extract(access_.positions, 0)); }
@@ -245,6 +244,27 @@ class Accessor {
     code_.if_else(
         code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), [&] { store_pieces(true); },
         [&] { store_pieces(false); });
+  }
+
+  bool can_blend_windows() const {
+    const std::int64_t most = (access_.mask == nullptr ? 2 : 4) * std::int64_t{count_};
+    return !is_dense() && span_ <= most && std::ssize(sorted_offsets()) == count_ &&
+           (span_ + register_length()) * access_.scalar_bytes <= scratch_margin &&
+           (access_.mask != nullptr || std::abs(access_.offsets[1] - access_.offsets[0]) > 1);
+  }
+  int register_length() const { return code_.target.register_bytes() / access_.scalar_bytes; }
+
+  /// Reads the span a register at a time, and writes it back with the scalars in their places.
+  void blend_windows(Ref values) {
+    const int length = register_length();
+    Ref on = access_.mask != nullptr ? access_.mask : code_.constant_vector(Elem::boolean, count_, 1);
+    for (std::int64_t start = 0; start < span_; start += length) {
+      const std::vector<std::int64_t> scalars = sequence(
+          length, [&](int i) { return std::ranges::find(access_.offsets, start + i) - access_.offsets.begin(); });
+      if (std::ranges::min(scalars) == count_) continue;
+      Ref old = code_.load(LLVMVectorType(access_.scalar, length), address(start));
+      code_.store(code_.select(code_.shuffle(on, scalars), code_.shuffle(values, scalars), old), address(start));
+    }
   }
 
   /// One store for each run of consecutive addresses.

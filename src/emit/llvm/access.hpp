@@ -25,7 +25,7 @@ struct Access {
   /// If given, the first position as an i64, and how far each is from the one before.
   Ref first_position = nullptr, position_step = nullptr;
   Ref mask = nullptr;  ///< For each scalar.
-  /// It is in scratch memory, which no other thread sees, and some lane is on.
+  /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;
   /// If given, an i64: the store streams if none of these bits is set in its address.
   Ref bits_against_streaming = nullptr;

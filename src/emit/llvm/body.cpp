@@ -159,6 +159,7 @@ Ref Body::emit_inst(Value value) {
     case Op::extract:
       return emit_vector(value);
     case Op::load:
+      emit_prefetch(value);
       return emit_load(value);
     case Op::call:
       return emit_call(inst);
@@ -166,6 +167,7 @@ Ref Body::emit_inst(Value value) {
       emit_set(value);
       break;
     case Op::store:
+      emit_prefetch(value);
       emit_store(value);
       break;
     case Op::report:

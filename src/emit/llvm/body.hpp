@@ -32,6 +32,7 @@ struct Variant {
   std::int64_t scratch_bytes = 0;
   std::vector<Ref> functions, tables;
   std::unordered_map<ir::Value, Stream> streams;
+  std::unordered_map<ir::Value, ir::Value> prefetches;
   SlowPathObserver observer;
 };
 
@@ -114,6 +115,8 @@ class Body {
   Ref base_of(std::uint64_t memory);
   Ref guard_mask(const ir::Inst& inst);
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
+  bool is_private(const ir::Inst& access) const;
+  Ref address_near_memory(const ir::Inst& inst, std::int64_t displacement);
   Ref readable_base_of(const ir::Inst& access);
   std::optional<Progression> as_progression(ir::Value value, int depth);
   ir::Value take_common_terms(ir::Value address, Access& access);
@@ -130,6 +133,10 @@ class Body {
   Ref emit_load(ir::Value load);
   Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
   void emit_store(ir::Value store);
+
+  // prefetches.cpp
+  Ref in_next_round(ir::Value value, ir::Value loop);
+  void emit_prefetch(ir::Value access);
 
   // atomics.cpp
   Ref emit_atomic(ir::Value value);

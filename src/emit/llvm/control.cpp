@@ -151,9 +151,7 @@ void Body::emit_branch(const ir::Inst& inst, Block when_empty) {
 /// A loop like `for i in absolute_pos..n by stride` has every lane on in all its rounds but the last.
 bool Body::can_peel(Value loop) {
   const ir::Inst& inst = kernel_[loop];
-  const std::vector<std::int64_t>& offsets = spread(loop).offsets;
-  return inst.op == Op::for_ && mask_ == nullptr && !offsets.empty() && std::ranges::min(offsets) >= 0 &&
-         is_uniform(inst.operands[1]) && variant_.ranges[inst.operands[2]].low > 0 &&
+  return inst.op == Op::for_ && mask_ == nullptr && !spread(loop).varying && variant_.uniformity.leaves_apart(loop) &&
          passes::count_leaving_jumps(kernel_, inst.regions[0]) == 0 &&
          count_insts(kernel_, inst.regions[0]) <= max_peeled;
 }
@@ -190,24 +188,24 @@ Ref Body::counter_is_short(Value loop, bool in_every_lane) {
   const ir::Inst& inst = kernel_[loop];
   const Value end = inst.operands[1];
   const bool is_signed = ir::is_signed(inst.type.elem), falls = variant_.ranges[inst.operands[2]].high < 0;
-  if (in_every_lane) {
+  const std::vector<std::int64_t>& offsets = spread(loop).offsets;
+  if (in_every_lane && !falls && is_uniform(end) && !offsets.empty() && std::ranges::min(offsets) >= 0) {
     const int bits = 2 * ir::bits_of(inst.type.elem);
     Ref first = code_.resize(held(loop), bits, is_signed);
-    Ref last = code_.binary(LLVMAdd, first, code_.integer(bits, std::ranges::max(spread(loop).offsets)));
+    Ref last = code_.binary(LLVMAdd, first, code_.integer(bits, std::ranges::max(offsets)));
     return code_.compare(LLVMIntSLT, last, code_.resize(held(end), bits, is_signed));
   }
   const LLVMIntPredicate short_of = falls ? LLVMIntSGT : is_signed ? LLVMIntSLT : LLVMIntULT;
   if (is_uniform(loop) && is_uniform(end)) return code_.compare(short_of, held(loop), held(end));
   Ref counters = varying(loop);
-  return code_.to_mask(code_.compare(short_of, counters, varying(end)));
+  Ref are_short = code_.to_mask(code_.compare(short_of, counters, varying(end)));
+  return in_every_lane ? code_.all(are_short) : are_short;
 }
 
 void Body::emit_rounds(Value loop, Ref counter, bool while_all_stay) {
   const ir::Inst& inst = kernel_[loop];
   const ir::RegionId body = inst.regions[0];
-  bool continues = false;
-  passes::for_each_leaving_jump(kernel_, body,
-                                [&](Value jump) { continues = continues || kernel_[jump].op == Op::continue_; });
+  const bool continues = passes::has_continue(kernel_, loop);
 
   Loop state{code_.add_block(), code_.add_block(), variant_.uniformity.jumps_apart(loop), nullptr};
   const bool loses_lanes = state.is_masked || (variant_.uniformity.leaves_apart(loop) && !while_all_stay);

@@ -79,6 +79,29 @@ Ref Body::address_in_lane_0(const ir::Inst& inst, std::int64_t displacement) {
   return displacement == 0 ? pointer : code_.offset(pointer, scalar, code_.integer(64, displacement));
 }
 
+/// Whether all lanes can make an access, since it is of scratch memory and none is far from one that is on.
+bool Body::is_private(const ir::Inst& access) const {
+  const passes::Spread& addresses = spread(access.operands[0]);
+  if (kernel_.memories[access.immediate].space != ir::Space::shared || addresses.varying) return false;
+  const ir::Type type = kernel_.accessed_type(access);
+  const std::vector<std::int64_t>& offsets = addresses.offsets;
+  const std::int64_t reach = offsets.empty() ? 0 : std::ranges::max(offsets) - std::ranges::min(offsets);
+  return (reach + type.width) * ir::size_of(type.elem) <= scratch_margin;
+}
+
+/// The address is as it is if some lane's is valid, and otherwise within the margins of scratch memory.
+Ref Body::address_near_memory(const ir::Inst& inst, std::int64_t displacement) {
+  const Elem elem = stored_elem(kernel_.accessed_type(inst).elem);
+  const std::int64_t before = scratch_margin / ir::size_of(elem),
+                     length = kernel_.memories[inst.immediate].bytes() / ir::size_of(elem);
+  Ref index = held(inst.operands[0]);
+  index = code_.binary(LLVMAdd, index, Code::number_like(index, displacement + before));
+  index = code_.intrinsic("llvm.umin", {index, Code::number_like(index, before + length)});
+  LLVMTypeRef scalar = code_.scalar_type(elem);
+  Ref start = code_.offset(base_of(inst.immediate), scalar, code_.integer(64, -before));
+  return code_.offset(start, scalar, code_.resize(index, 64, false));
+}
+
 /// The lanes that are off read the buffer's first bytes. It has enough of those if some lane is on.
 Ref Body::readable_base_of(const ir::Inst& access) {
   Ref base = base_of(access.immediate);
@@ -153,10 +176,10 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
   std::vector<std::int64_t> offsets = spread(address).offsets;
   offsets.resize(lanes_);
   const std::int64_t least = std::ranges::min(offsets);
-  access.base = address_in_lane_0(inst, least);
   access.offsets = sequence(count, [&](int i) { return offsets[i / width] - least + i % width; });
-  access.is_private =
-      kernel_.memories[inst.immediate].space == ir::Space::shared && kernel_.constant(inst.operands[1]) == 1;
+  access.is_private = is_private(inst);
+  const bool may_stray = access.is_private && kernel_.constant(inst.operands[1]) != 1;
+  access.base = may_stray ? address_near_memory(inst, least) : address_in_lane_0(inst, least);
   return access;
 }
 
@@ -258,8 +281,13 @@ Ref Body::emit_load(Value load) {
     return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
   const Value guard = inst.operands[1];
   if (lacks_masked_load(inst)) return from_memory(emit_load_if_inside(inst), elem);
-  if (!is_uniform(inst.operands[0]))
-    return from_memory(cpu::emit_load(code_, describe_access(inst, inst.type.width)), elem);
+  if (!is_uniform(inst.operands[0])) {
+    const Access access = describe_access(inst, inst.type.width);
+    Ref values = cpu::emit_load(code_, access);
+    if (access.is_private && kernel_.constant(guard) != 1)
+      values = code_.zero_unless(per_component(varying(guard), inst.type.width), values);
+    return from_memory(values, elem);
+  }
 
   Ref pointer = address_in_lane_0(inst, 0);
   const int width = inst.type.width;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emit/llvm/body.hpp"
+#include "emit/llvm/prefetches.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -157,6 +158,9 @@ class ProgramEmitter {
       variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());
       streams_ = !variant.streams.empty();
     }
+    // Fused cubes make runs that are long enough.
+    if (!is_edge_ && !is_fused() && variant.parts.lengths.empty())
+      variant.prefetches = find_prefetches(cut.kernel, variant.uniformity);
     scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
     for (const ir::Function& function : cut.kernel.functions)
       variant.functions.push_back(emit_function(code, variant, function));

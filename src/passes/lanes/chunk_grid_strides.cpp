@@ -6,6 +6,7 @@
 //                                                }
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/slopes.hpp"
@@ -23,16 +24,19 @@ class GridStride {
  public:
   explicit GridStride(const Kernel& kernel) : kernel_(kernel) {}
 
-  /// The loop, if all else is pure.
-  Value find_loop() const {
-    Value loop = none;
-    for (const Value value : kernel_.regions[Kernel::body]) {
+  /// The loop, if all else is pure, but for branches that the whole grid takes alike.
+  Value find_loop(ir::RegionId region = Kernel::body) const {
+    Value only = none;
+    for (const Value value : kernel_.regions[region]) {
       const ir::Inst& inst = kernel_[value];
-      if (ir::is_pure(inst.op) || (inst.op == Op::load && kernel_.is_invariant(inst.immediate))) continue;
-      if (loop != none || inst.op != Op::for_) return none;
-      loop = value;
+      if (ir::is_pure(inst.op) || inst.op == Op::var || (inst.op == Op::load && kernel_.is_invariant(inst.immediate)))
+        continue;
+      if (std::exchange(only, value) != none) return none;
     }
-    return loop != none && is_plain_loop(kernel_, loop) && axis_of(loop) && has_free_rounds(loop) ? loop : none;
+    if (only == none) return none;
+    const ir::Inst& inst = kernel_[only];
+    if (inst.op == Op::if_) return find_who_knows_unit(none)[inst.operands[0]] ? none : find_loop(inst.regions[0]);
+    return is_plain_loop(kernel_, only) && axis_of(only) && has_free_rounds(only) ? only : none;
   }
 
   /// x, or all three.
@@ -60,19 +64,29 @@ class GridStride {
            kernel_.constant(inst.operands[1]) == static_cast<ir::Bits>(kernel_.settings.cube_dim.x);
   }
 
-  bool has_free_rounds(Value loop) const {
+  /// The values that depend on the unit's position, other than through the counter of `loop`.
+  std::vector<bool> find_who_knows_unit(Value loop) const {
     std::vector<bool> knows_unit(kernel_.insts.size());
     walk(kernel_, Kernel::body, [&](Value value) {
       const ir::Inst& inst = kernel_[value];
       knows_unit[value] = inst.op == Op::unit_pos || inst.op == Op::cube_pos || inst.op == Op::absolute_pos ||
                           (value != loop && std::ranges::any_of(inst.operands, [&](Value v) { return knows_unit[v]; }));
     });
+    return knows_unit;
+  }
+
+  bool has_free_rounds(Value loop) const {
+    const std::vector<bool> knows_unit = find_who_knows_unit(loop);
     bool is_free = !knows_unit[kernel_[loop].operands[1]];
     // What can be written is touched only at the counter, through one argument.
     std::map<int, std::uint64_t> by_group;
+    std::set<Value> own_variables;
     walk(kernel_, kernel_[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = kernel_[value];
-      is_free = is_free && !knows_unit[value];
+      // A variable from outside would carry something from round to round.
+      if (inst.op == Op::var) own_variables.insert(value);
+      const bool carries = (inst.op == Op::get || inst.op == Op::set) && !own_variables.contains(inst.operands[0]);
+      is_free = is_free && !knows_unit[value] && !carries;
       if (!ir::is_access(inst.op) || kernel_.is_invariant(inst.immediate)) return;
       const ir::Memory& memory = kernel_.memories[inst.immediate];
       const ir::Inst& address = kernel_[inst.operands[0]];
@@ -107,14 +121,15 @@ void emit_chunk(ir::Rewriter& out, Value loop, std::uint64_t axis) {
 
 Kernel chunk_grid_strides(const Kernel& kernel) {
   const Dim3 dim = kernel.settings.cube_dim;
-  if (dim.x != dim.product() || !has_op(kernel, Op::cube_count) || !has_op(kernel, Op::for_)) return kernel;
+  const auto is_a_loop = [](const ir::Inst& inst) { return ir::is_loop(inst.op); };
+  if (dim.x != dim.product() || !has_op(kernel, Op::cube_count) || !contains(kernel, is_a_loop)) return kernel;
   const bool is_plain = !contains(kernel, [](const ir::Inst& inst) {
     return !ir::is_pure(inst.op) && !ir::is_access(inst.op) && ir::info(inst.op).effect != ir::Effect::variable &&
-           inst.op != Op::if_ && inst.op != Op::for_;
+           inst.op != Op::if_ && !ir::is_loop(inst.op) && inst.op != Op::break_;
   });
   // Cleaning up would move a check away from the access that validate mode reports it for.
   if (!is_plain || kernel.settings.mode == Mode::validate) return kernel;
-  const Kernel clean = clean_up(kernel);
+  const Kernel clean = find_counters(clean_up(kernel));
   const GridStride shape(clean);
   const Value loop = shape.find_loop();
   if (loop == none) return kernel;

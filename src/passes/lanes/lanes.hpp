@@ -13,6 +13,9 @@ ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
 // On a kernel that was optimised, before it is cut into gangs.
 
+/// Writes the variables that step through memory in terms of their loops' counters, and makes `for`s of such `while`s.
+ir::Kernel find_counters(ir::Kernel kernel);
+
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 

@@ -1,0 +1,104 @@
+#include "emit/llvm/prefetches.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "emit/llvm/body.hpp"
+#include "passes/gang_loop.hpp"
+#include "passes/lanes/slopes.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr std::int64_t line_bytes = 64, long_stride_bytes = 512, few_rounds = 32;
+constexpr std::size_t most_loops = 8;
+
+/// Whether the loop has others in it, and so a round lasts long enough for memory to answer.
+bool holds_loop(const ir::Kernel& kernel, Value loop) {
+  bool found = false;
+  walk(kernel, kernel[loop].regions[0], [&](Value value) { found = found || kernel[value].op == Op::for_; });
+  return found;
+}
+
+}  // namespace
+
+std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity) {
+  std::unordered_map<Value, Value> prefetches;
+  std::size_t looked_at = 0;
+  walk(kernel, ir::Kernel::body, [&](Value loop) {
+    if (kernel[loop].op != Op::for_ || !uniformity.is_uniform(loop) || passes::is_over_span(kernel, loop) ||
+        passes::known_rounds(kernel, loop).value_or(few_rounds + 1) <= few_rounds || !holds_loop(kernel, loop) ||
+        ++looked_at > most_loops) {
+      return;
+    }
+    const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel, loop);
+    const std::optional<ir::Bits> step = kernel.constant(kernel[loop].operands[2]);
+    std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines;
+    walk(kernel, kernel[loop].regions[0], [&](Value value) {
+      const ir::Inst& inst = kernel[value];
+      if ((inst.op != Op::load && inst.op != Op::store) || kernel.memories[inst.immediate].space != ir::Space::global)
+        return;
+      const ir::Type type = kernel.accessed_type(inst);
+      const passes::Slope slope = slopes[inst.operands[0]];
+      const std::int64_t size = ir::size_of(type.elem), stride = uniformity[inst.operands[0]].stride().value_or(0);
+      const bool jumps = slope.kind == passes::Slope::unknown_number ||
+                         (slope.kind == passes::Slope::number && slope.value != 0 &&
+                          (!step || std::abs(slope.value * size) * static_cast<double>(*step) >= long_stride_bytes));
+      const auto [base, offset] = passes::split_address(kernel, inst.operands[0]);
+      if (jumps && stride == type.width && lines.emplace(inst.immediate, base, offset * size / line_bytes).second)
+        prefetches.try_emplace(value, loop);
+    });
+  });
+  return prefetches;
+}
+
+/// Lane 0's value in the next round of `loop`, for a sum of products.
+Ref Body::in_next_round(Value value, Value loop) {
+  const ir::Inst& inst = kernel_[value];
+  if (value == loop) return code_.binary(LLVMAdd, held(loop), held(inst.operands[2]));
+  if (value < loop) return held(value);
+  switch (inst.op) {
+    case Op::for_:
+      return code_.binary(LLVMAdd, held(value),
+                          code_.binary(LLVMSub, in_next_round(inst.operands[0], loop), held(inst.operands[0])));
+    case Op::add:
+    case Op::sub:
+    case Op::mul: {
+      Ref first = in_next_round(inst.operands[0], loop);
+      return code_.binary(inst.op == Op::add   ? LLVMAdd
+                          : inst.op == Op::sub ? LLVMSub
+                                               : LLVMMul,
+                          first, in_next_round(inst.operands[1], loop));
+    }
+    case Op::convert:
+      if (!ir::is_integer(kernel_.type_of(inst.operands[0]).elem)) return held(value);
+      return code_.resize(in_next_round(inst.operands[0], loop), ir::bits_of(inst.type.elem), true);
+    default:
+      return held(value);
+  }
+}
+
+void Body::emit_prefetch(Value access) {
+  const auto found = variant_.prefetches.find(access);
+  if (found == variant_.prefetches.end()) return;
+  const ir::Inst& inst = kernel_[access];
+  const ir::Type type = kernel_.accessed_type(inst);
+  Ref index = code_.resize(in_next_round(inst.operands[0], found->second), 64, true);
+  Ref start = code_.offset(base_of(inst.immediate), code_.integer_type(8 * ir::size_of(type.elem)), index);
+  if (const auto stream = variant_.streams.find(access); stream != variant_.streams.end()) {
+    Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),
+                            bits_against_streaming(inst.immediate, stream->second));
+    start = code_.select(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), frame_.launch, start);
+  }
+  constexpr int reads = 0, into_second_cache = 2, data = 1;
+  for (int byte = 0; byte < lanes_ * ir::size_of(type); byte += line_bytes) {
+    code_.intrinsic("llvm.prefetch", {code_.byte_offset(start, byte), code_.integer(32, reads),
+                                      code_.integer(32, into_second_cache), code_.integer(32, data)});
+  }
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,15 @@
+// Which accesses ask for their memory ahead of time. A processor foresees long runs, and a cube that goes through a
+// volume or a matrix tile by tile makes only short ones.
+#pragma once
+
+#include <unordered_map>
+
+#include "passes/uniformity.hpp"
+
+namespace cubelet::cpu {
+
+/// For each such access, the `for` for whose next round it asks.
+std::unordered_map<ir::Value, ir::Value> find_prefetches(const ir::Kernel& kernel,
+                                                         const passes::Uniformity& uniformity);
+
+}  // namespace cubelet::cpu
