@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "backends/cpu/cycles.hpp"
 #include "backends/cpu/gangs.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
@@ -42,6 +43,7 @@ passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
 enum class Role : std::uint8_t {
   main,
   jammed,  ///< Main, and from `jam_rows`.
+  across,  ///< Main, and from `make_cubes_units`.
   edge,    ///< It is rare, and so only has to compile soon.
 };
 
@@ -51,12 +53,13 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   if (!waits_apart && !is_edge) kernel = passes::narrow_integers(kernel);
   const std::int64_t span = is_fused ? choose_span(kernel) : 0;
   int lanes = is_edge ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
+  if (role == Role::across) lanes = static_cast<int>(kernel.settings.cube_dim.x);
   if (is_fused) lanes = static_cast<int>(std::gcd(lanes, kernel.settings.cube_dim.x));
   if (is_fused && !is_edge) kernel = passes::share_quotients(kernel, lanes);
   const passes::Capabilities capabilities = capabilities_of(target);
   const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
-  if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel)) {
+  if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel) && role != Role::across) {
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
@@ -111,6 +114,32 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
   return {passes::assume_checks(kernel, extent)};
 }
 
+/// The program whose interior has a cube in each lane, if that is much quicker than `by_units`.
+std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& target, const Cut& by_units) {
+  constexpr std::int64_t most_scratch_bytes = 256 << 10;
+  constexpr double least_scattered = 0.25, least_gain = 1.3;
+  const int cubes = target.plane_dim();
+  if (kernel.settings.cube_dim.product() < cubes || !passes::may_make_cubes_units(kernel)) return std::nullopt;
+  const Cycles before = estimate_cycles(by_units, target);
+  if (before.scattered < least_scattered * before.all) return std::nullopt;
+
+  std::optional<passes::Assumed> assumed = passes::assume_checks(kernel, passes::Extent::cubes);
+  if (assumed && assumed->test.constant(assumed->holds) == 0) assumed.reset();
+  Cut across = cut(passes::make_cubes_units(assumed ? assumed->kernel : kernel, cubes), target, Role::across, false);
+  across.cubes = cubes;
+  std::int64_t bytes = 0;
+  for (const std::uint32_t memory : across.kernel.memories_in(ir::Space::shared))
+    bytes += across.kernel.memories[memory].bytes();
+  if (bytes > most_scratch_bytes || least_gain * estimate_cycles(across, target).all > before.all) return std::nullopt;
+  // Small grids run the edge throughout.
+  Program program{cut(kernel, target, Role::main, false), std::move(across)};
+  if (assumed) {
+    program.test = std::move(assumed->test);
+    program.holds = assumed->holds;
+  }
+  return program;
+}
+
 Program plan_versions(const Kernel& kernel, const Target& target) {
   Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
   if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main, false)};
@@ -127,6 +156,7 @@ Program plan_versions(const Kernel& kernel, const Target& target) {
   if (certain == 0) return {cut(optimised, target, Role::main, is_fused)};
   Cut main = jammed ? cut(*jammed, target, Role::jammed, is_fused)
                     : cut(assumed ? assumed->kernel : optimised, target, Role::main, is_fused);
+  if (std::optional<Program> across = plan_across_cubes(optimised, target, main)) return std::move(*across);
   if (certain || !assumed) return {std::move(main)};
   return {cut(optimised, target, Role::edge, is_fused), std::move(main), std::move(assumed->test), assumed->holds,
           extent};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emit/llvm/abi.hpp"
 #include "emit/llvm/body.hpp"
 #include "emit/llvm/prefetches.hpp"
 
@@ -33,7 +34,9 @@ class ProgramEmitter {
     // From here on, a position counts units if the cubes were fused, and cubes if not.
     Ref scale = code.integer(64, is_fused() ? program_.general.kernel.settings.cube_dim.x / program_.parts : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
-    if (program_.interior) {
+    if (program_.interior && program_.interior->cubes > 1) {
+      emit_groups(code, frame, first, end);
+    } else if (program_.interior) {
       emit_row(code, frame, first, end);
     } else {
       emit_pieces(code, frame, program_.general, first, end,
@@ -148,6 +151,39 @@ class ProgramEmitter {
       code.if_else(code.likely(holds), run_interior, [] {});
       return code.compare(LLVMIntSLT, code.get(next), end);
     });
+  }
+
+  /// For an interior whose lanes are cubes. A group of them goes to the thread whose share has its first, so which
+  /// version a cube gets does not depend on the shares. A small grid has too few groups for the threads.
+  void emit_groups(Code& code, const Frame& frame, Ref first, Ref end) {
+    constexpr std::int64_t fewest_groups = 16;
+    const Cut& cut = *program_.interior;
+    const auto number = [&](std::int64_t value) { return code.integer(64, value); };
+    const auto count = [&](int axis) {
+      return code.load(word_, code.byte_offset(frame.launch, offsetof(LaunchData, cube_count) + axis * 8));
+    };
+    Ref width = count(0), groups = code.binary(LLVMUDiv, width, number(cut.cubes));
+    Ref all_groups = code.binary(LLVMMul, groups, code.binary(LLVMMul, count(1), count(2)));
+    Ref is_large = code.compare(LLVMIntSGE, all_groups, number(fewest_groups));
+    Ref grouped = code.select(is_large, code.binary(LLVMMul, groups, number(cut.cubes)), number(0));
+    const auto to_group = [&](Ref x) {
+      Ref next = code.binary(LLVMAnd, code.binary(LLVMAdd, x, number(cut.cubes - 1)), number(-cut.cubes));
+      return code.select(code.compare(LLVMIntSLT, x, grouped), next, x);
+    };
+    Ref next = code.variable(to_group(first)), stop = to_group(end);
+    const auto run_next = [&] {
+      Ref start = code.get(next), is_group = code.compare(LLVMIntSLT, start, grouped);
+      Ref after = code.select(is_group, code.binary(LLVMAdd, start, number(cut.cubes)), stop);
+      const Frame group = frame_for(code, frame, start, after);
+      const auto run_edge = [&] {
+        emit_pieces(code, frame, program_.general, start, after, [&](const Frame& piece) { call_edge(code, piece); });
+      };
+      Ref holds = program_.holds == ir::none ? is_group : code.binary(LLVMAnd, is_group, emit_test(code, group));
+      code.if_else(code.likely(holds), [&] { emit_cube(code, cut, group); }, run_edge);
+      code.set(next, after);
+      return code.compare(LLVMIntSLT, after, stop);
+    };
+    code.if_else(code.compare(LLVMIntSLT, code.get(next), stop), [&] { code.repeat(run_next); }, [] {});
   }
 
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {

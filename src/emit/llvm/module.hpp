@@ -14,6 +14,7 @@ struct Cut {
   ir::Kernel kernel;
   int lanes = 1;
   std::int64_t longest_span = 0;  ///< If its cubes were fused, the most units along x that it runs at once.
+  std::int64_t cubes = 1;  ///< If its lanes are cubes, how many along x it runs at once.
 };
 
 struct Program {

@@ -24,6 +24,12 @@ bool may_jam_rows(const ir::Kernel& kernel);
 /// The kernel with fewer rows in a cube, each doing the work of several, if that saves loads.
 std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
 
+/// Whether its cubes never meet, and their units only meet at barriers.
+bool may_make_cubes_units(const ir::Kernel& kernel);
+/// The kernel in which each unit does all the work of a cube. Its cube at x stands for so many `cubes` from x on, which
+/// are no more than a cube had units.
+ir::Kernel make_cubes_units(const ir::Kernel& kernel, int cubes);
+
 /// Computes in 16 bits what comes from narrow integers and fits.
 ir::Kernel narrow_integers(const ir::Kernel& kernel);
 

@@ -1,0 +1,16 @@
+// A rough time for a cube, by which two ways to cut one kernel can be compared.
+#pragma once
+
+#include "emit/llvm/module.hpp"
+
+namespace cubelet::cpu {
+
+struct Cycles {
+  double all = 0;
+  double scattered = 0;  ///< The part that goes to moving lanes one by one, or shuffling them into place.
+};
+
+/// A loop of unknown length counts as a short one.
+Cycles estimate_cycles(const Cut& cut, const Target& target);
+
+}  // namespace cubelet::cpu
