@@ -255,7 +255,8 @@ class Parser {
       }
       if (inst.op == Op::barrier_arrive && in_.accept("after_reading")) inst.immediate |= pack_fields(0, 1);
     } else if (in_.peek().starts_with('#')) {
-      inst.immediate = in_.integer("an immediate", 0, UINT32_MAX, "#");
+      const int bits = inst.op == Op::matrix ? 33 : 32;  // A `MatrixShape` has its scope above its sides.
+      inst.immediate = in_.integer("an immediate", 0, (std::int64_t{1} << bits) - 1, "#");
     }
     inst.natural = in_.accept("natural");
     if (in_.peek().starts_with('"')) {

@@ -99,6 +99,16 @@ TEST(IrText, ATracedKernelReadsBackBeforeAndAfterIndexIsResolved) {
   }
 }
 
+TEST(IrText, MatricesOfCubesAndOfPlanesReadBack) {
+  const KernelSettings settings{.name = "matrices", .cube_dim = {64}};
+  KernelBuilder builder(settings);
+  const Array<float> out = builder.array<float>("out");
+  cube::Matrix<float>(16, 8).store(out, 8);
+  plane::Matrix<float>(16, 8).store(out, 8);
+  const ir::Kernel kernel = to_ir(KernelIntegrator(builder.finish()).integrate(settings));
+  EXPECT_EQ(ir::hash(ir::parse(ir::print(kernel))), ir::hash(kernel));
+}
+
 TEST(IrText, EveryConstantKeepsItsBits) {
   std::mt19937_64 random(1);
   ir::Builder out;
