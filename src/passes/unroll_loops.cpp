@@ -27,9 +27,9 @@ bool can_unroll(const Kernel& kernel, Value loop) {
 
 class Unroller final : public ir::Rewriter {
  public:
-  explicit Unroller(const Kernel& from) : Rewriter(from), rounds_(from.insts.size()) {
-    for (const ir::Function& function : from.functions) weigh(function.body);
-    weigh(Kernel::body);
+  explicit Unroller(const Kernel& from) : Rewriter(from), rounds_(from.insts.size()), stays_(from.memories.size()) {
+    weigh_all();
+    if (find_arrays_that_stay()) weigh_all();
   }
 
  private:
@@ -39,6 +39,28 @@ class Unroller final : public ir::Rewriter {
     bool subscripts_local = false;
   };
 
+  void weigh_all() {
+    for (const ir::Function& function : source.functions) weigh(function.body);
+    weigh(Kernel::body);
+  }
+
+  /// Marks the local arrays with a subscript that follows the counter of a loop that stays. No unrolling frees those.
+  bool find_arrays_that_stay() {
+    std::vector<bool> changes(source.insts.size());
+    bool found = false;
+    walk(source, [&](Value value) {
+      const ir::Inst& inst = source[value];
+      const bool follows = std::ranges::any_of(inst.operands, [&](Value operand) { return changes[operand]; });
+      if (inst.op == Op::for_) changes[value] = follows || (rounds_[value] == 0 && known_rounds(source, value));
+      if (ir::is_pure(inst.op)) changes[value] = follows;
+      if (ir::is_access(inst.op) && source.memories[inst.immediate].space == ir::Space::local &&
+          changes[inst.operands[0]]) {
+        stays_[inst.immediate] = found = true;
+      }
+    });
+    return found;
+  }
+
   /// Chooses the loops to unroll, inner ones first, and gives the size of what remains.
   Weight weigh(ir::RegionId from) {
     Weight total;
@@ -46,7 +68,7 @@ class Unroller final : public ir::Rewriter {
       const ir::Inst& inst = source[value];
       Weight own{ir::info(inst.op).approximate ? maths_weight : 1, is_barrier(inst),
                  ir::is_access(inst.op) && source.memories[inst.immediate].space == ir::Space::local &&
-                     !source.constant(inst.operands[0])};
+                     !source.constant(inst.operands[0]) && !stays_[inst.immediate]};
       for (int i = 0; i < ir::region_count(inst.op); ++i) own = combined(own, weigh(inst.regions[i]));
       if (ir::is_loop(inst.op)) {
         rounds_[value] = choose(value, own);
@@ -85,6 +107,7 @@ class Unroller final : public ir::Rewriter {
   }
 
   std::vector<std::int64_t> rounds_;  ///< 0 for what is not unrolled.
+  std::vector<bool> stays_;  ///< By memory.
 };
 
 void repeat_body(ir::Rewriter& out, Value old, std::int64_t times) {

@@ -68,12 +68,15 @@ class Accessor {
     code_.if_else(code_.all(access_.mask), [&] { store_whole(values); }, store_some);
   }
 
-  /// No branches: a lane that is off has the first element.
+  /// No branches: a lane that is off has the first element or the last.
   std::vector<Ref> addresses() {
     std::vector<Ref> places;
     for (const std::int64_t offset : access_.offsets) places.push_back(address(offset));
     if (access_.positions == nullptr) return places;
-    for (Ref position : scalars_of(code_.zero_unless(access_.mask, access_.positions)))
+    Ref readable = access_.last_position != nullptr
+                       ? code_.intrinsic("llvm.umin", {access_.positions, access_.last_position})
+                       : code_.zero_unless(access_.mask, access_.positions);
+    for (Ref position : scalars_of(readable))
       places.push_back(code_.offset(access_.base, position_type(), position));
     return places;
   }

@@ -20,6 +20,8 @@ struct Access {
   /// Where each scalar is, counted from `base`: either numbers, of which the least is 0, or a vector of integers.
   std::vector<std::int64_t> offsets = {};
   Ref positions = nullptr;  ///< If a lane is off, `base` itself must be readable.
+  /// If given, the scalars that are off are those above it, and the one at it can be read.
+  Ref last_position = nullptr;
   int position_bytes = 0;   ///< What one of them stands for, if that is less than a scalar.
   bool may_be_negative = false;
   /// If given, the first position as an i64, and how far each is from the one before.
@@ -36,7 +38,7 @@ struct Access {
 
 /// A scalar that is masked off reads as 0, unless the access is private.
 Ref emit_load(Code& code, const Access& access);
-/// Where each scalar is. One that is masked off is at `base` if `positions` are given.
+/// Where each scalar is. One that is masked off is at a readable place if `positions` are given.
 std::vector<Ref> emit_addresses(Code& code, const Access& access);
 /// Of several scalars with one address, the last is stored.
 void emit_store(Code& code, const Access& access, Ref values);

@@ -117,6 +117,7 @@ class Body {
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
   bool is_private(const ir::Inst& access) const;
   Ref address_near_memory(const ir::Inst& inst, std::int64_t displacement);
+  Ref length_of_buffer(std::uint64_t memory);
   Ref readable_base_of(const ir::Inst& access);
   std::optional<Progression> as_progression(ir::Value value, int depth);
   ir::Value take_common_terms(ir::Value address, Access& access);

@@ -105,8 +105,20 @@ Ref Body::address_near_memory(const ir::Inst& inst, std::int64_t displacement) {
 /// The lanes that are off read the buffer's first bytes. It has enough of those if some lane is on.
 Ref Body::readable_base_of(const ir::Inst& access) {
   Ref base = base_of(access.immediate);
-  if (kernel_.constant(access.operands[1]) == 1) return base;
-  return code_.select(code_.any(guard_mask(access)), base, zero_page(code_));
+  const ir::Memory& memory = kernel_.memories[access.immediate];
+  if (kernel_.constant(access.operands[1]) == 1 || memory.space == ir::Space::shared) return base;
+  // A test that does not wait for the addresses lets the loads start sooner.
+  const int elements = (ir::size_of(access.type) - 1) / ir::size_of(memory.type) + 1;
+  if (memory.space != ir::Space::global || memory.rank >= 0)
+    return code_.select(code_.any(guard_mask(access)), base, zero_page(code_));
+  Ref length = length_of_buffer(access.immediate);
+  return code_.at_entry([&] {
+    return code_.select(code_.compare(LLVMIntSGE, length, Code::number_like(length, elements)), base, zero_page(code_));
+  });
+}
+
+Ref Body::length_of_buffer(std::uint64_t memory) {
+  return emit_source({.op = Op::length, .type = kernel_.index(), .immediate = memory});
 }
 
 /// Nothing unless the lanes are evenly spaced, as `lane * n` makes them.
@@ -171,6 +183,15 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
     Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
                                     sequence(count, [&](int i) { return i % width; }));
     access.positions = width == 1 ? positions : code_.binary(LLVMAdd, positions, components);
+    if (inst.op == Op::load && type.width == 1 && mask_ == nullptr && passes::is_own_check(kernel_, inst) &&
+        type == kernel_.memories[inst.immediate].type && kernel_.memories[inst.immediate].rank < 0) {
+      const ir::Memory& memory = kernel_.memories[inst.immediate];
+      Ref length = memory.space == ir::Space::global ? length_of_buffer(inst.immediate)
+                                                     : code_.constant(kernel_.index(), memory.count);
+      access.last_position = code_.at_entry([&] {
+        return code_.splat(code_.intrinsic("llvm.usub.sat", {length, Code::number_like(length, 1)}), count);
+      });
+    }
     return access;
   }
   std::vector<std::int64_t> offsets = spread(address).offsets;
@@ -253,8 +274,7 @@ Ref Body::emit_load_if_inside(const ir::Inst& inst) {
   const std::int64_t least = std::ranges::min(spread(address).offsets),
                      most = std::ranges::max(spread(address).offsets);
   Ref first = code_.resize(held(address), 64, true);
-  Ref length =
-      code_.resize(emit_source({.op = Op::length, .type = kernel_.index(), .immediate = inst.immediate}), 64, true);
+  Ref length = code_.resize(length_of_buffer(inst.immediate), 64, true);
   const auto is_inside = [&](std::int64_t offset) {
     return code_.compare(LLVMIntULT, code_.binary(LLVMAdd, first, code_.integer(64, offset)), length);
   };

@@ -5,6 +5,8 @@
 //   b = load x[p + 1] if in_range(p + 1, n)     =>    v: vec4 = load x[p] if fits
 //   c = load x[p + 2] if in_range(p + 2, n)           a = v[0]; b = v[1]; c = v[2]
 //                                                     if (!fits) { the loads as they were }
+//
+// Neighbours in a tensor, as bilinear sampling reads them, have checks of another form. They fit if all those hold.
 #include <algorithm>
 #include <map>
 
@@ -25,6 +27,21 @@ struct Field {
   std::int64_t offset;
 };
 
+/// Whether a guard can be computed where `first` is.
+bool can_hoist(const Kernel& kernel, Value guard, Value first, int depth = 0) {
+  constexpr int deepest = 6;
+  return guard < first || (depth < deepest && ir::is_pure(kernel[guard].op) &&
+                           std::ranges::all_of(kernel[guard].operands,
+                                               [&](Value used) { return can_hoist(kernel, used, first, depth + 1); }));
+}
+
+Value hoist(ir::Rewriter& out, Value guard, Value first) {
+  if (guard < first) return out.mapped(guard);
+  ir::Inst inst = out.source[guard];
+  for (Value& used : inst.operands) used = hoist(out, used, first);
+  return out.append(std::move(inst));
+}
+
 /// The loads in a region that could come from one vector, by the first of them.
 std::map<Value, std::vector<Field>> find_records(const Kernel& kernel, const Uniformity& uniformity) {
   const std::vector<bool> jumps = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); });
@@ -34,17 +51,19 @@ std::map<Value, std::vector<Field>> find_records(const Kernel& kernel, const Uni
     for (const Value value : region) {
       const ir::Inst& inst = kernel[value];
       if (jumps[value]) open.clear();
-      if (inst.op != Op::load || inst.type.width != 1 || ir::size_of(inst.type) == 2 ||
-          inst.type.elem == Elem::boolean || !kernel.is_invariant(inst.immediate) ||
-          !uniformity[inst.operands[0]].varying || !is_own_check(kernel, inst)) {
+      if (inst.op != Op::load || inst.type.width != 1 || inst.type.elem == Elem::boolean ||
+          !kernel.is_invariant(inst.immediate) || !uniformity[inst.operands[0]].varying ||
+          kernel.constant(inst.operands[1])) {
         continue;
       }
+      const bool is_own = is_own_check(kernel, inst);
+      const Value size = is_own ? kernel[inst.operands[1]].operands[1] : none;
       const auto [base, offset] = split_address(kernel, inst.operands[0]);
-      Value& first =
-          open.try_emplace({inst.immediate, inst.type.elem, base, kernel[inst.operands[1]].operands[1]}, value)
-              .first->second;
+      Value& first = open.try_emplace({inst.immediate, inst.type.elem, base, size}, value).first->second;
       const std::int64_t distance = offset - split_address(kernel, kernel[first].operands[0]).second;
-      const bool belongs = distance >= 0 && distance < (ir::size_of(inst.type) == 8 ? 2 : 4);
+      const bool belongs = is_own ? distance >= 0 && distance < (ir::size_of(inst.type) == 8 ? 2 : 4)
+                                  : distance == 1 && inst.operands[1] != kernel[first].operands[1] &&
+                                        records[first].size() == 1 && can_hoist(kernel, inst.operands[1], first);
       if (!belongs) first = value;
       records[first].push_back({value, belongs ? distance : 0});
     }
@@ -63,10 +82,19 @@ Kernel widen_checked_gathers(const Kernel& kernel, int lanes) {
   const auto read_record = [&](ir::Rewriter& out, const std::vector<Field>& fields) {
     ir::Inst load = out.translated(fields[0].load);
     const ir::Type type = load.type;
-    const Value address = load.operands[0], size = out.operand(kernel[fields[0].load].operands[1], 1);
+    const Value address = load.operands[0];
     const int width = std::ranges::max(fields, {}, &Field::offset).offset < 2 ? 2 : 4;
-    const Value starts = out.apply_integer(Op::sub, out.apply_integer(Op::max, size, width - 1), width - 1);
-    const Value fits = out.apply(Op::in_range, address, starts);
+    const bool is_own = is_own_check(kernel, kernel[fields[0].load]);
+    const Value size = is_own ? out.operand(kernel[fields[0].load].operands[1], 1) : none;
+    const auto guard_of = [&](const Field& field) {
+      return is_own ? out.apply(Op::in_range, out.apply_integer(Op::add, address, field.offset), size)
+                    : hoist(out, kernel[field.load].operands[1], fields[0].load);
+    };
+    const auto last_start = [&] {
+      return out.apply_integer(Op::sub, out.apply_integer(Op::max, size, width - 1), width - 1);
+    };
+    const Value fits = is_own ? out.apply(Op::in_range, address, last_start())
+                              : out.apply(Op::bit_and, load.operands[1], guard_of(fields[1]));
     load.type = {type.elem, width};
     load.operands[1] = fits;
     const Value vector = out.append(load);
@@ -75,8 +103,7 @@ Kernel widen_checked_gathers(const Kernel& kernel, int lanes) {
     out.if_then(out.apply(Op::bit_not, fits), [&] {
       load.type = type;
       for (const Field& field : fields) {
-        const Value own = out.apply_integer(Op::add, address, field.offset);
-        load.operands = {own, out.apply(Op::in_range, own, size)};
+        load.operands = {out.apply_integer(Op::add, address, field.offset), guard_of(field)};
         out.set(variables[field.load], out.append(load));
       }
     });
