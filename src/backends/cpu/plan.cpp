@@ -63,6 +63,7 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
+    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes);
   }
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {

@@ -50,6 +50,9 @@ bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity)
 /// For gangs of one lane: tests a loop's bounds before it, rather than its counter in each round.
 ir::Kernel check_loops_once(const ir::Kernel& kernel);
 
+/// Has the lanes take the rounds of one unit's loop side by side, where those go along a row and need no order.
+ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes);
+
 /// Whether it has a loop in which each lane goes along a row of its own.
 bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);
 /// Unrolls those loops.

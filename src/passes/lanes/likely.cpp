@@ -7,7 +7,7 @@ namespace {
 
 using ir::Op;
 
-Likely guess(const ir::Inst& inst, const Spread& spread, const std::vector<Likely>& known) {
+Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& spread, const std::vector<Likely>& known) {
   if (spread.is_uniform()) return Likely::same;
   if (!spread.varying) return spread.offsets[1] == 1 ? Likely::consecutive : Likely::irregular;
   if (!ir::is_pure(inst.op)) return Likely::data;
@@ -19,6 +19,10 @@ Likely guess(const ir::Inst& inst, const Spread& spread, const std::vector<Likel
   const bool divides = inst.op == Op::trunc || (inst.op == Op::div && ir::is_integer(inst.type.elem));
   if (divides || inst.type.elem == Elem::boolean || count(Likely::same) == std::ssize(inst.operands))
     return Likely::same;
+  const auto is_start_of_row = [&](ir::Value operand) {
+    return kernel[operand].op == Op::mul && known[operand] == Likely::irregular;
+  };
+  if (inst.op == Op::add && std::ranges::any_of(inst.operands, is_start_of_row)) return Likely::irregular;
   constexpr Op keep_order[] = {Op::add, Op::sub, Op::min, Op::max, Op::select, Op::rem, Op::bit_and, Op::convert};
   const bool keeps = std::ranges::find(keep_order, inst.op) != std::end(keep_order);
   return keeps && count(Likely::consecutive) > 0 ? Likely::consecutive : Likely::irregular;
@@ -28,7 +32,7 @@ Likely guess(const ir::Inst& inst, const Spread& spread, const std::vector<Likel
 
 std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity) {
   std::vector<Likely> known(kernel.insts.size(), Likely::data);
-  walk(kernel, [&](ir::Value value) { known[value] = guess(kernel[value], uniformity[value], known); });
+  walk(kernel, [&](ir::Value value) { known[value] = guess(kernel, kernel[value], uniformity[value], known); });
   return known;
 }
 
