@@ -1,6 +1,7 @@
 #include "backends/cpu/plan.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -40,6 +41,12 @@ passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
   return {.rows = sums / columns, .columns = columns, .is_roomy = true};
 }
 
+/// For tests: what only pays on large data is done on any.
+bool is_eager() {
+  static const bool is_set = std::getenv("CUBELET_TEST_CPU_EAGER") != nullptr;
+  return is_set;
+}
+
 enum class Role : std::uint8_t {
   main,
   jammed,  ///< Main, and from `jam_rows`.
@@ -63,7 +70,7 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
-    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes);
+    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : 64);
   }
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {
@@ -119,10 +126,10 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
 std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& target, const Cut& by_units) {
   constexpr std::int64_t most_scratch_bytes = 256 << 10;
   constexpr double least_scattered = 0.25, least_gain = 1.3;
-  const int cubes = target.plane_dim();
+  const int cubes = is_eager() ? 2 + 2 * static_cast<int>(kernel.insts.size() % 2) : target.plane_dim();
   if (kernel.settings.cube_dim.product() < cubes || !passes::may_make_cubes_units(kernel)) return std::nullopt;
   const Cycles before = estimate_cycles(by_units, target);
-  if (before.scattered < least_scattered * before.all) return std::nullopt;
+  if (!is_eager() && before.scattered < least_scattered * before.all) return std::nullopt;
 
   std::optional<passes::Assumed> assumed = passes::assume_checks(kernel, passes::Extent::cubes);
   if (assumed && assumed->test.constant(assumed->holds) == 0) assumed.reset();
@@ -131,9 +138,11 @@ std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& tar
   std::int64_t bytes = 0;
   for (const std::uint32_t memory : across.kernel.memories_in(ir::Space::shared))
     bytes += across.kernel.memories[memory].bytes();
-  if (bytes > most_scratch_bytes || least_gain * estimate_cycles(across, target).all > before.all) return std::nullopt;
+  const bool gains = least_gain * estimate_cycles(across, target).all <= before.all;
+  if (bytes > most_scratch_bytes || (!gains && !is_eager())) return std::nullopt;
   // Small grids run the edge throughout.
   Program program{cut(kernel, target, Role::main, false), std::move(across)};
+  program.fewest_groups = is_eager() ? 1 : 16;
   if (assumed) {
     program.test = std::move(assumed->test);
     program.holds = assumed->holds;

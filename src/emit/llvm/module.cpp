@@ -156,7 +156,6 @@ class ProgramEmitter {
   /// For an interior whose lanes are cubes. A group of them goes to the thread whose share has its first, so which
   /// version a cube gets does not depend on the shares. A small grid has too few groups for the threads.
   void emit_groups(Code& code, const Frame& frame, Ref first, Ref end) {
-    constexpr std::int64_t fewest_groups = 16;
     const Cut& cut = *program_.interior;
     const auto number = [&](std::int64_t value) { return code.integer(64, value); };
     const auto count = [&](int axis) {
@@ -164,7 +163,7 @@ class ProgramEmitter {
     };
     Ref width = count(0), groups = code.binary(LLVMUDiv, width, number(cut.cubes));
     Ref all_groups = code.binary(LLVMMul, groups, code.binary(LLVMMul, count(1), count(2)));
-    Ref is_large = code.compare(LLVMIntSGE, all_groups, number(fewest_groups));
+    Ref is_large = code.compare(LLVMIntSGE, all_groups, number(program_.fewest_groups));
     Ref grouped = code.select(is_large, code.binary(LLVMMul, groups, number(cut.cubes)), number(0));
     const auto to_group = [&](Ref x) {
       Ref next = code.binary(LLVMAnd, code.binary(LLVMAdd, x, number(cut.cubes - 1)), number(-cut.cubes));

@@ -25,6 +25,7 @@ struct Program {
   ir::Value holds = ir::none;
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
   std::int64_t parts = 1;                        ///< The entry counts x in so many parts of a fused cube.
+  std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   SlowPathObserver observer = {};
 };
 

@@ -51,7 +51,7 @@ bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity)
 ir::Kernel check_loops_once(const ir::Kernel& kernel);
 
 /// Has the lanes take the rounds of one unit's loop side by side, where those go along a row and need no order.
-ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes);
+ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_t shortest_row);
 
 /// Whether it has a loop in which each lane goes along a row of its own.
 bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);

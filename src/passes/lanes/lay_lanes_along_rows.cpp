@@ -24,9 +24,6 @@ using ir::Op;
 using ir::Value;
 
 constexpr std::size_t longest_body = 200, most_loops = 16;
-/// Each row has a ragged end, and a total costs a reduction across the lanes. Rows of one length can be transposed
-/// instead, and those that differ cannot.
-constexpr std::int64_t shortest_row = 64, shortest_ragged_row = 16;
 
 /// `set variable, op(get variable, …)`.
 struct Total {
@@ -36,9 +33,10 @@ struct Total {
 
 class RowLayer final : public ir::Rewriter {
  public:
-  RowLayer(const Kernel& from, int lanes)
+  RowLayer(const Kernel& from, int lanes, std::int64_t shortest_row)
       : Rewriter(from),
         lanes_(lanes),
+        shortest_row_(shortest_row),
         uniformity_(Uniformity::across_lanes(from, lanes)),
         patterns_(guess_patterns(from, uniformity_)) {}
 
@@ -153,7 +151,8 @@ class RowLayer final : public ir::Rewriter {
     if (!goes_along_rows(accesses, slopes) || !stores_apart(accesses, slopes)) return false;
     const std::optional<std::vector<Total>> totals = find_totals(loop, inner);
     if (!totals) return false;
-    const std::int64_t shortest = (uniformity_.leaves_apart(loop) ? shortest_ragged_row : shortest_row) * (totals->empty() ? 1 : 2);
+    // Rows that differ in length cannot be transposed instead, and a total costs a reduction for each row.
+    const std::int64_t shortest = shortest_row_ / (uniformity_.leaves_apart(loop) ? 4 : 1) * (totals->empty() ? 1 : 2);
     if (known_rounds(source, loop).value_or(shortest) < shortest) return false;
 
     // From a start that is not negative, the distance to the end does not wrap.
@@ -192,6 +191,7 @@ class RowLayer final : public ir::Rewriter {
   }
 
   int lanes_;
+  std::int64_t shortest_row_;
   Uniformity uniformity_;
   std::vector<Likely> patterns_;
   std::size_t looked_at_ = 0;
@@ -200,9 +200,9 @@ class RowLayer final : public ir::Rewriter {
 
 }  // namespace
 
-Kernel lay_lanes_along_rows(const Kernel& kernel, int lanes) {
+Kernel lay_lanes_along_rows(const Kernel& kernel, int lanes, std::int64_t shortest_row) {
   if (lanes < 4 || !has_op(kernel, Op::for_)) return kernel;
-  RowLayer layer(kernel, lanes);
+  RowLayer layer(kernel, lanes, shortest_row);
   const Kernel laid = layer.run();
   return layer.changed ? clean_up(checked(laid, "lay_lanes_along_rows")) : kernel;
 }
