@@ -103,7 +103,14 @@ Ref Code::zero_unless(Ref mask, Ref value) {
   return cast(LLVMBitCast, binary(LLVMAnd, mask, cast(LLVMBitCast, value, LLVMTypeOf(mask))), LLVMTypeOf(value));
 }
 
-Ref Code::opaque(Ref value) { return LLVMBuildFreeze(builder, value, ""); }
+// A `freeze` will not do: LLVM 19 sees through it to a vector's `smin`, and then drops a truncation that is needed.
+Ref Code::opaque(Ref value) {
+  constexpr std::string_view in_place = "=r,0";
+  LLVMTypeRef type = LLVMTypeOf(value), signature = LLVMFunctionType(type, &type, 1, 0);
+  Ref nothing =
+      LLVMGetInlineAsm(signature, "", 0, in_place.data(), in_place.size(), 0, 0, LLVMInlineAsmDialectATT, 0);
+  return LLVMBuildCall2(builder, signature, nothing, &value, 1, "");
+}
 
 Ref Code::intrinsic(std::string_view name, std::vector<Ref> arguments, std::vector<LLVMTypeRef> overloads) {
   if (overloads.empty()) overloads = {LLVMTypeOf(arguments[0])};
