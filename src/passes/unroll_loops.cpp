@@ -107,7 +107,7 @@ class Unroller final : public ir::Rewriter {
   }
 
   std::vector<std::int64_t> rounds_;  ///< 0 for what is not unrolled.
-  std::vector<bool> stays_;  ///< By memory.
+  std::vector<bool> stays_;           ///< By memory.
 };
 
 void repeat_body(ir::Rewriter& out, Value old, std::int64_t times) {

@@ -22,6 +22,8 @@ set(out_of_range
     Patterns.ARaggedLoopThatLeavesItsArrayReadsZeros
     Patterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
     Patterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes
+    Patterns.EachOfTwoNeighboursInATensorIsCheckedAlone
+    SharedPatterns.AStridedAccessThatIsPartlyOutsideTouchesNoOtherArray
     Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory
     TensorMaps.ACopyThatBreaksARuleIsHarmlessAndValidateModeNamesIt
     TensorViews.StridesThatLeadOutsideTheArrayAreOutOfRange

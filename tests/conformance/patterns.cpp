@@ -367,5 +367,61 @@ TEST(Patterns, ARecordThatIsPartlyOutsideReadsZerosOnlyThere) {
   }
 }
 
+void look_up_top_byte(Array<const unsigned> x, Array<int> out) {
+  const Array<const int> levels = constants({10, 11, 12, 13});
+  out[absolute_pos()] = levels[min(Index(x[absolute_pos()] >> 24), 3)];
+}
+
+TEST(Patterns, ASubscriptMayBeAShiftedNumberWithALimit) {
+  const Buffer<int> out = filled({128});
+  device().launch<look_up_top_byte>(flat(1, 128),
+                                    device().upload(table<unsigned>(128, [](int i) { return i % 6U << 24; })), out);
+  EXPECT_TRUE(holds(out, table(128, [](int i) { return 10 + std::min(i % 6, 3); })));
+}
+
+void sample_pairs(Tensor<const int> image, Array<const int> columns, Array<int> out) {
+  Index row = absolute_pos() % 5 - 1, column = Index(columns[absolute_pos()]);
+  out[absolute_pos()] = 100 * image(row, column) + image(row, column + 1);
+}
+
+TEST(Patterns, EachOfTwoNeighboursInATensorIsCheckedAlone) {
+  const std::vector<int> columns = table(128, [](int i) { return i % 7 - 2; });
+  const Buffer<int> out = filled({128});
+  const Buffer<int> image = device().upload(table(12, [](int i) { return i + 1; })).reshaped({3, 4});
+  device().launch<sample_pairs>(flat(1, 128), image, device().upload(columns), out);
+  const auto at = [](int row, int column) {
+    return row >= 0 && row < 3 && column >= 0 && column < 4 ? 4 * row + column + 1 : 0;
+  };
+  EXPECT_TRUE(
+      holds(out, table(128, [&](int i) { return 100 * at(i % 5 - 1, columns[i]) + at(i % 5 - 1, columns[i] + 1); })));
+}
+
+void mirror_and_clamp(Array<const int> in, Array<int> out, Index w, Index radius) {
+  Index x = absolute_pos();
+  if_ (x >= w) return_();
+  I32 sum = in[select(x == 0, x, x - 1)] + 3 * in[select(x < w - 1, x + 1, x)];
+  for (Index k : range(-radius, radius + 1)) {
+    Index at = x + k;
+    if_ (at < 0) at = -at;
+    if_ (at >= w) at = 2 * w - 2 - at;
+    sum = 2 * sum + in[at];
+  }
+  out[x] = sum;
+}
+
+TEST(Patterns, APositionThatIsChosenByATestIsRightAtBothEnds) {
+  for (const int w : {4, 130, 383}) {
+    const std::vector<int> in = scattered(w);
+    const Buffer<int> out = filled({w});
+    device().launch<mirror_and_clamp>(flat(3, 128), device().upload(in), out, w, 3);
+    const auto want = [&](int x) {
+      int sum = in[std::max(x - 1, 0)] + 3 * in[std::min(x + 1, w - 1)];
+      for (int k = -3; k <= 3; ++k) sum = 2 * sum + in[w - 1 - std::abs(w - 1 - std::abs(x + k))];
+      return sum;
+    };
+    EXPECT_TRUE(holds(out, table(w, want))) << w;
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

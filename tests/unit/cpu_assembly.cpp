@@ -228,6 +228,64 @@ TEST_P(Assembly, OnlyAResultThatIsNeverReadMayBeStreamed) {
   EXPECT_EQ(count(updated, {"movnt", "sfence"}), 0) << joined(updated);
 }
 
+TEST_P(Assembly, AVariableThatStepsThroughMemoryNeedsNoCheck) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index at = absolute_pos();
+    F32 sum = 0;
+    for ([[maybe_unused]] Index k : range(n)) {
+      sum += x[at] * x[at + 1];
+      at += n;
+    }
+    y[absolute_pos()] = sum;
+  });
+  EXPECT_GT(count(code, {multiply_add()}), 0) << joined(code);
+  EXPECT_EQ(vector_comparisons(code), 0) << joined(code);
+}
+
+TEST_P(Assembly, TheInteriorPaysNothingForChoosingAPosition) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    if_ (i < n) y[i] = x[select(i > 0, i - 1, i)] * x[select(i == n - 1, i, i + 1)] + x[select(i + 2 < n, i + 2, 0)];
+  });
+  EXPECT_GT(count(code, {multiply_add()}), 0) << joined(code);
+  EXPECT_EQ(vector_comparisons(code) + count(code, {"gather", "insertps", "}["}), 0) << joined(code);
+}
+
+TEST_P(Assembly, ButterfliesInSharedMemoryHaveACubeInEachLane) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& /*n*/) {
+    Array<float> tile = shared<float>(256);
+    tile[unit_pos()] = x[absolute_pos()];
+    for (Index level : range(24)) {
+      sync_cube();
+      F32 other = tile[unit_pos() * (2 * level + 1) % 256];
+      sync_cube();
+      tile[unit_pos() * (2 * level + 3) % 256] = other * other + 1;
+    }
+    sync_cube();
+    y[absolute_pos()] = tile[unit_pos()];
+  });
+  const Lines loop = hottest_loop(code, multiply_add());
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(lane_moves(loop), 0) << joined(loop);
+}
+
+TEST_P(Assembly, OnlyTilesThatJumpThroughMemoryArePrefetched) {
+  const Lines tiles = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Array<float> tile = shared<float>(256);
+    for (Index z : range(n)) {
+      tile[unit_pos()] = x[z * n + absolute_pos()];
+      sync_cube();
+      y[z * n + absolute_pos()] = tile[255 - unit_pos()];
+      sync_cube();
+    }
+  });
+  EXPECT_GT(count(tiles, {"prefetch", "prfm"}), 0) << joined(tiles);
+  const Lines rows = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (Index z : range(n)) y[z * n + absolute_pos()] = x[z * n + absolute_pos()];
+  });
+  EXPECT_EQ(count(rows, {"prefetch", "prfm"}), 0) << joined(rows);
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
                          [](const auto& target) { return std::string(target.param); });
 

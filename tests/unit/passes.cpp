@@ -80,6 +80,48 @@ TEST(Passes, OnlyAGridStrideLoopWhoseRoundsAreFreeIsChunked) {
             }));
 }
 
+TEST(Passes, AWhileThatStridesOverTheGridIsChunkedToo) {
+  const Traced kernel = [](const Array<const int>& x, const Array<int>& y) {
+    Index i = absolute_pos();
+    while_ (i < y.size()) {
+      y[i] = x[i];
+      i += cube_count() * cube_dim();
+    }
+  };
+  EXPECT_EQ(count(chunk_grid_strides(traced(kernel, 128)), Op::sync_cube), 1);
+}
+
+TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
+  const auto is_laid = [](Traced kernel) {
+    const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8, 0));
+    return count(lay_lanes_along_rows(gangs, 8, 64), Op::plane_broadcast) > 0;
+  };
+  EXPECT_TRUE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+    I32 sum = 0;
+    for (Index k : range(y.size())) sum += x[absolute_pos() * y.size() + k];
+    y[absolute_pos()] = sum;
+  }));
+  EXPECT_FALSE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+    F32 sum = 0;
+    for (Index k : range(y.size())) sum += F32(x[absolute_pos() * y.size() + k]);
+    y[absolute_pos()] = I32(sum);
+  }));
+  EXPECT_FALSE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+    for (Index k : range(x.size())) y[absolute_pos() * x.size() + k + 1] = y[absolute_pos() * x.size() + k];
+  }));
+}
+
+TEST(Passes, AnAndThatReadsMemoryStillProvesItsFirstHalf) {
+  const Kernel kernel = optimised([](const Array<const int>& x, const Array<int>& y) {
+    Array<int> tile = shared<int>(64);
+    Index i = unit_pos();
+    tile[i] = x[0];
+    sync_cube();
+    if_ (i < 63 && tile[i] > 0) y[0] = tile[i + 1];
+  });
+  EXPECT_EQ(count(kernel, Op::in_range), 2) << ir::print(kernel);
+}
+
 TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
   const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256), false), Op::sync_cube); };
   EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {

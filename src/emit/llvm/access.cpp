@@ -76,8 +76,7 @@ class Accessor {
     Ref readable = access_.last_position != nullptr
                        ? code_.intrinsic("llvm.umin", {access_.positions, access_.last_position})
                        : code_.zero_unless(access_.mask, access_.positions);
-    for (Ref position : scalars_of(readable))
-      places.push_back(code_.offset(access_.base, position_type(), position));
+    for (Ref position : scalars_of(readable)) places.push_back(code_.offset(access_.base, position_type(), position));
     return places;
   }
 

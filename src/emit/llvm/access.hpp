@@ -22,7 +22,7 @@ struct Access {
   Ref positions = nullptr;  ///< If a lane is off, `base` itself must be readable.
   /// If given, the scalars that are off are those above it, and the one at it can be read.
   Ref last_position = nullptr;
-  int position_bytes = 0;   ///< What one of them stands for, if that is less than a scalar.
+  int position_bytes = 0;  ///< What one of them stands for, if that is less than a scalar.
   bool may_be_negative = false;
   /// If given, the first position as an i64, and how far each is from the one before.
   Ref first_position = nullptr, position_step = nullptr;

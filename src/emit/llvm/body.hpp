@@ -119,6 +119,7 @@ class Body {
   Ref address_near_memory(const ir::Inst& inst, std::int64_t displacement);
   Ref length_of_buffer(std::uint64_t memory);
   Ref readable_base_of(const ir::Inst& access);
+  Ref last_position_of(const ir::Inst& load);
   std::optional<Progression> as_progression(ir::Value value, int depth);
   ir::Value take_common_terms(ir::Value address, Access& access);
   Access describe_access(const ir::Inst& inst, int width);

@@ -107,8 +107,7 @@ Ref Code::zero_unless(Ref mask, Ref value) {
 Ref Code::opaque(Ref value) {
   constexpr std::string_view in_place = "=r,0";
   LLVMTypeRef type = LLVMTypeOf(value), signature = LLVMFunctionType(type, &type, 1, 0);
-  Ref nothing =
-      LLVMGetInlineAsm(signature, "", 0, in_place.data(), in_place.size(), 0, 0, LLVMInlineAsmDialectATT, 0);
+  Ref nothing = LLVMGetInlineAsm(signature, "", 0, in_place.data(), in_place.size(), 0, 0, LLVMInlineAsmDialectATT, 0);
   return LLVMBuildCall2(builder, signature, nothing, &value, 1, "");
 }
 

@@ -107,18 +107,27 @@ Ref Body::readable_base_of(const ir::Inst& access) {
   Ref base = base_of(access.immediate);
   const ir::Memory& memory = kernel_.memories[access.immediate];
   if (kernel_.constant(access.operands[1]) == 1 || memory.space == ir::Space::shared) return base;
-  // A test that does not wait for the addresses lets the loads start sooner.
-  const int elements = (ir::size_of(access.type) - 1) / ir::size_of(memory.type) + 1;
-  if (memory.space != ir::Space::global || memory.rank >= 0)
+  if (memory.space != ir::Space::global || memory.rank >= 0 || ir::size_of(access.type) > ir::size_of(memory.type))
     return code_.select(code_.any(guard_mask(access)), base, zero_page(code_));
+  // A test that does not wait for the addresses lets the loads start sooner.
   Ref length = length_of_buffer(access.immediate);
-  return code_.at_entry([&] {
-    return code_.select(code_.compare(LLVMIntSGE, length, Code::number_like(length, elements)), base, zero_page(code_));
-  });
+  return code_.at_entry(
+      [&] { return code_.select(code_.compare(LLVMIntNE, length, Code::zero_like(length)), base, zero_page(code_)); });
 }
 
 Ref Body::length_of_buffer(std::uint64_t memory) {
   return emit_source({.op = Op::length, .type = kernel_.index(), .immediate = memory});
+}
+
+/// In each lane. Null unless the load is of single elements, and guarded only by the length of their array.
+Ref Body::last_position_of(const ir::Inst& load) {
+  const ir::Memory& memory = kernel_.memories[load.immediate];
+  if (load.type.width != 1 || load.type != memory.type || memory.rank >= 0 || !passes::is_own_check(kernel_, load)) {
+    return nullptr;
+  }
+  Ref length = emit_source(kernel_[kernel_[load.operands[1]].operands[1]]);
+  return code_.at_entry(
+      [&] { return code_.splat(code_.intrinsic("llvm.usub.sat", {length, Code::number_like(length, 1)}), lanes_); });
 }
 
 /// Nothing unless the lanes are evenly spaced, as `lane * n` makes them.
@@ -183,15 +192,8 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
     Ref components = Code::integers(code_.scalar_type(kernel_.type_of(address).elem),
                                     sequence(count, [&](int i) { return i % width; }));
     access.positions = width == 1 ? positions : code_.binary(LLVMAdd, positions, components);
-    if (inst.op == Op::load && type.width == 1 && mask_ == nullptr && passes::is_own_check(kernel_, inst) &&
-        type == kernel_.memories[inst.immediate].type && kernel_.memories[inst.immediate].rank < 0) {
-      const ir::Memory& memory = kernel_.memories[inst.immediate];
-      Ref length = memory.space == ir::Space::global ? length_of_buffer(inst.immediate)
-                                                     : code_.constant(kernel_.index(), memory.count);
-      access.last_position = code_.at_entry([&] {
-        return code_.splat(code_.intrinsic("llvm.usub.sat", {length, Code::number_like(length, 1)}), count);
-      });
-    }
+    if (inst.op == Op::load && mask_ == nullptr && access.mask != nullptr)
+      access.last_position = last_position_of(inst);
     return access;
   }
   std::vector<std::int64_t> offsets = spread(address).offsets;

@@ -14,7 +14,7 @@ struct Cut {
   ir::Kernel kernel;
   int lanes = 1;
   std::int64_t longest_span = 0;  ///< If its cubes were fused, the most units along x that it runs at once.
-  std::int64_t cubes = 1;  ///< If its lanes are cubes, how many along x it runs at once.
+  std::int64_t cubes = 1;         ///< If its lanes are cubes, how many along x it runs at once.
 };
 
 struct Program {
@@ -25,7 +25,7 @@ struct Program {
   ir::Value holds = ir::none;
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
   std::int64_t parts = 1;                        ///< The entry counts x in so many parts of a fused cube.
-  std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
+  std::int64_t fewest_groups = 0;                ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   SlowPathObserver observer = {};
 };
 

@@ -49,8 +49,8 @@ class RowLayer final : public ir::Rewriter {
     for (const Value value : accesses) {
       const Value address = source[value].operands[0];
       const Spread& spread = uniformity_[address];
-      const bool is_apart = spread.varying ? patterns_[address] >= Likely::irregular
-                                           : spread.stride().value_or(0) >= lanes_;
+      const bool is_apart =
+          spread.varying ? patterns_[address] >= Likely::irregular : spread.stride().value_or(0) >= lanes_;
       const bool is_gather = spread.varying && slopes[address].kind == Slope::irregular;
       if (source.accessed_type(source[value]).width != 1 || !(slopes[address].is(1) || is_gather)) return false;
       (is_apart ? rows : shared) += is_gather ? 0 : 1;
@@ -90,7 +90,8 @@ class RowLayer final : public ir::Rewriter {
       };
       constexpr Op orderless[] = {Op::add, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
       const bool is_exact = ir::is_integer(sum.type.elem);
-      const bool may_round = source.settings.fast_math && ir::is_float(sum.type.elem) && ir::size_of(sum.type.elem) >= 4;
+      const bool may_round =
+          source.settings.fast_math && ir::is_float(sum.type.elem) && ir::size_of(sum.type.elem) >= 4;
       if (std::ranges::count(orderless, sum.op) > 0 && (is_exact || may_round) && sum.type.width == 1 &&
           uses[set.operands[1]] == 1 && uses[set.operands[0]] == 2 && std::ranges::any_of(sum.operands, is_head)) {
         totals.push_back({set.operands[0], sum.op});

@@ -30,9 +30,10 @@ struct Field {
 /// Whether a guard can be computed where `first` is.
 bool can_hoist(const Kernel& kernel, Value guard, Value first, int depth = 0) {
   constexpr int deepest = 6;
-  return guard < first || (depth < deepest && ir::is_pure(kernel[guard].op) &&
-                           std::ranges::all_of(kernel[guard].operands,
-                                               [&](Value used) { return can_hoist(kernel, used, first, depth + 1); }));
+  return guard < first ||
+         (depth < deepest && ir::is_pure(kernel[guard].op) &&
+          std::ranges::all_of(
+              kernel[guard].operands, [&](Value used) { return can_hoist(kernel, used, first, depth + 1); }));
 }
 
 Value hoist(ir::Rewriter& out, Value guard, Value first) {

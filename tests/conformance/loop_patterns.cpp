@@ -1,0 +1,120 @@
+// Loops that the CPU back end rewrites, at the sizes where that could go wrong.
+#include <limits>
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+void step_through(Array<const int> a, Array<int> out, Index n, Index rows, I32 stop) {
+  Index at = absolute_pos(), back = absolute_pos() + 20 * n;
+  I32 hash = 0;
+  for (Index row : range(2, rows, 3)) {
+    for ([[maybe_unused]] Index k : range(rows % 4, 0, -1)) {
+      hash = 3 * hash + a[at];
+      at += n;
+    }
+    if_ (I32(row) + I32(absolute_pos() % 2) == stop) break_();
+    hash += a[back];
+    back -= n - 1;
+  }
+  write_row<int>(out, absolute_pos(), {hash, I32(at), I32(back)});
+}
+
+TEST(LoopPatterns, AVariableThatStepsThroughMemoryIsRightInAndAfterItsLoop) {
+  constexpr int n = 128;
+  const std::vector<int> a = table(22 * n, [](int i) { return i * 7 % 5; });
+  for (const auto& [rows, stop] : {std::pair{15, -1}, {15, 9}, {12, -1}, {-3, -1}}) {
+    const Buffer<int> out = filled({3 * n});
+    device().launch<step_through>(Grid{.cubes = {1}, .units = {n}}, device().upload(a), out, n, rows, stop);
+    std::vector<int> want;
+    for (int unit = 0; unit < n; ++unit) {
+      int at = unit, back = unit + 20 * n, hash = 0;
+      for (int row = 2; row < rows; row += 3) {
+        for (int k = rows % 4; k > 0; --k, at += n) hash = 3 * hash + a[at];
+        if (row + unit % 2 == stop) break;
+        hash += a[back];
+        back -= n - 1;
+      }
+      want.insert(want.end(), {hash, at, back});
+    }
+    EXPECT_TRUE(holds(out, want, 3)) << rows << " " << stop;
+  }
+}
+
+void triple_while_inside(Array<int> x, Index n) {
+  Index i = absolute_pos();
+  while_ (i < n) {
+    x[i] = 3 * x[i] + I32(i);
+    i += cube_count() * cube_dim();
+  }
+}
+
+TEST(LoopPatterns, AWhileThatStridesOverTheGridTakesEachElementOnce) {
+  for (const int n : {-5, 0, 1, 384, 1153}) {
+    const Buffer<int> x = filled({1200}, 2);
+    device().launch<triple_while_inside>(Grid{.cubes = {3}, .units = {128}}, x, n);
+    EXPECT_TRUE(holds(x, table(1200, [&](int i) { return i < n ? 6 + i : 2; }))) << n;
+  }
+}
+
+void count_rounds(Array<const int> ones, Array<int> out, I32 first, I32 end, I32 step) {
+  I32 i = first, rounds = 0;
+  while_ (i < end) {
+    rounds += ones[Index(i & 3)];
+    if_ (rounds == 9) break_();
+    i += step;
+  }
+  write_row<int>(out, 0, {rounds, i});
+}
+
+TEST(LoopPatterns, AWhileGoesOnIfItsCounterWrapsOrDoesNotRise) {
+  constexpr int most = std::numeric_limits<int>::max();
+  const auto run = [](int first, int end, int step) {
+    const Buffer<int> out = filled({2});
+    device().launch<count_rounds>(one_unit, filled({4}, 1), out, first, end, step);
+    return out.download();
+  };
+  EXPECT_EQ(run(1, 8, 3), (std::vector{3, 10}));
+  EXPECT_EQ(run(most - 5, most, 4), (std::vector{9, -most + 25}));
+  EXPECT_EQ(run(1, 8, 0), (std::vector{9, 1}));
+  EXPECT_EQ(run(1, 8, -2), (std::vector{9, -15}));
+}
+
+void go_along_rows(Array<int> a, Array<const int> ends, Array<int> out, Index n) {
+  Index row = absolute_pos();
+  I32 scale = I32(row % 5), total = 7, greatest = 3;
+  for (Index k : range(n)) a[row * n + k] = a[row * n + k] * scale - I32(k);
+  for (Index k : range(row % 3, Index(ends[row]))) {
+    total += a[row * n + k];
+    greatest = max(greatest, a[row * n + k]);
+  }
+  for (Index k : range(1, n)) a[row * n + k] += a[row * n + k - 1];
+  write_row<int>(out, row, {total, greatest});
+}
+
+TEST(LoopPatterns, RowsOfAnyLengthAreMappedSummedAndScanned) {
+  constexpr int rows = 64;
+  for (const int n : {5, 64, 139}) {
+    std::vector<int> a = table(rows * n, [](int i) { return i * 13 % 101; }), want;
+    const std::vector<int> ends = table(rows, [&](int row) { return row * 29 % (n + 3) - 2; });
+    const Buffer<int> got = device().upload(a), out = filled({2 * rows});
+    device().launch<go_along_rows>(Grid{.cubes = {2}, .units = {rows / 2}}, got, device().upload(ends), out, n);
+    for (int row = 0; row < rows; ++row) {
+      int total = 7, greatest = 3, sum = 0;
+      for (int k = 0; k < n; ++k) {
+        const int value = a[row * n + k] * (row % 5) - k;
+        const bool counts = k >= row % 3 && k < ends[row];
+        total += counts ? value : 0;
+        greatest = counts ? std::max(greatest, value) : greatest;
+        a[row * n + k] = sum += value;
+      }
+      want.insert(want.end(), {total, greatest});
+    }
+    EXPECT_TRUE(holds(got, a, n));
+    EXPECT_TRUE(holds(out, want, 2));
+  }
+}
+
+}  // namespace
+}  // namespace cubelet::suite

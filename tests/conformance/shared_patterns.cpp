@@ -1,0 +1,74 @@
+// Ways through shared memory that the CPU back end rearranges, at the sizes where that could go wrong.
+#include <bit>
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+constexpr int points = 32;
+
+/// Walsh and Hadamard's transform of each cube's points, added to what was there so that a second run would show.
+void transform(Array<const int> in, Array<int> out, Index levels) {
+  Array<int> tile = shared<int>(points);
+  Index unit = unit_pos(), first = cube_pos() * points;
+  for (int half = 0; half < 2; ++half) {
+    Index i = unit + half * points / 2;
+    tile[i] = 0;
+    if_ (first + i < in.size()) tile[i] = in[first + i];
+  }
+  for (Index level : range(levels)) {
+    Index stride = Index(1) << level, low = unit & (stride - 1), i = 2 * (unit - low) + low;
+    sync_cube();
+    I32 a = tile[i], b = tile[i + stride];
+    tile[i] = a + b;
+    tile[i + stride] = a - b;
+  }
+  sync_cube();
+  for (int half = 0; half < 2; ++half) out[first + unit + half * points / 2] += tile[unit + half * points / 2];
+}
+
+TEST(SharedPatterns, EachCubeOfALargeOrSmallGridRunsItsButterfliesOnce) {
+  for (const Dim3 cubes : {Dim3{3}, Dim3{277}, Dim3{37, 8}}) {
+    const int n = static_cast<int>(cubes.product()) * points, given = n - 25 * points / 2;
+    const std::vector<int> in = table(std::max(given, 1), [](int i) { return i * 7 % 23; });
+    const Buffer<int> out = filled({n}, 1);
+    device().launch<transform>(Grid{.cubes = cubes, .units = {points / 2}}, device().upload(in), out, 5);
+    const auto want = [&](int i) {
+      int sum = 1;
+      for (int k = i / points * points; k < (i / points + 1) * points && k < std::ssize(in); ++k)
+        sum += std::popcount(static_cast<unsigned>(i & k) % points) % 2 == 0 ? in[k] : -in[k];
+      return sum;
+    };
+    EXPECT_TRUE(holds(out, table(n, want), points));
+  }
+}
+
+void stride_over_end(Array<int> out, Index shift) {
+  Array<int> before = shared<int>(32), tile = shared<int>(32), after = shared<int>(32);
+  Index unit = unit_pos();
+  before[unit] = 1;
+  tile[unit] = 2;
+  after[unit] = 3;
+  sync_cube();
+  if_ (unit % 5 != 0) tile[2 * unit + shift] += 10;
+  sync_cube();
+  write_row<int>(out, unit, {before[unit], tile[unit], after[unit], tile[3 * unit + shift]});
+}
+
+TEST(SharedPatterns, AStridedAccessThatIsPartlyOutsideTouchesNoOtherArray) {
+  for (const int shift : {0, -9, 27, 32, -70, 1 << 30, -(1 << 30)}) {
+    const Buffer<int> out = filled({32 * 4});
+    device().launch<stride_over_end>(Grid{.cubes = {1}, .units = {32}}, out, shift);
+    const auto tile = [&](int i) {
+      const int twice = i - shift;
+      return i < 0 || i >= 32 ? 0 : twice >= 0 && twice < 64 && twice % 2 == 0 && twice / 2 % 5 != 0 ? 12 : 2;
+    };
+    std::vector<int> want;
+    for (int unit = 0; unit < 32; ++unit) want.insert(want.end(), {1, tile(unit), 3, tile(3 * unit + shift)});
+    EXPECT_TRUE(holds(out, want, 4)) << shift;
+  }
+}
+
+}  // namespace
+}  // namespace cubelet::suite
