@@ -102,6 +102,11 @@ void Uniformity::scan_variable_use(Value value) {
     return merge(value, spreads_[inst.operands[0]]);
   }
   const std::size_t home = depths_[variable];
+  // `unroll_in_part` shares a variable between two loops, and units that have left the first read it in the second.
+  if (around_.size() > home && ir::is_loop(kernel_[around_[home]].op) &&
+      loops_.try_emplace(variable, around_[home]).first->second != around_[home]) {
+    raise(is_read_at_home_, variable);
+  }
   if (inst.op == Op::get) {
     // Only a read at the head of a loop of the variable's own region is never made by a unit that has left that loop.
     if (around_.size() != home + 1 || !ir::is_loop(kernel_[around_.back()].op)) raise(is_read_at_home_, variable);

@@ -1,6 +1,8 @@
 // How values differ between units that run together, and where those units take different paths.
 #pragma once
 
+#include <map>
+
 #include "ir/kernel.hpp"
 #include "passes/ranges.hpp"
 
@@ -53,8 +55,9 @@ class Uniformity {
   Ranges ranges_;
   std::vector<Spread> spreads_;
   std::vector<bool> leaves_apart_, jumps_apart_, skips_apart_, is_partial_, is_merged_, is_read_at_home_;
-  std::vector<std::size_t> depths_;  ///< Of variables.
-  std::vector<ir::Value> around_;    ///< The constructs around the instruction that is being scanned.
+  std::vector<std::size_t> depths_;       ///< Of variables.
+  std::map<ir::Value, ir::Value> loops_;  ///< By variable, the first loop of its own region that uses it.
+  std::vector<ir::Value> around_;         ///< The constructs around the instruction that is being scanned.
   bool changed_ = false;
 };
 
