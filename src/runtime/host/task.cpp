@@ -74,6 +74,13 @@ std::int64_t Task::smallest_share(int threads) const {
   return std::max(of_cube, module.cube_cost < 0 ? 1 : 1 + small_cost / 4 * module.parts / (module.cube_cost + 1));
 }
 
+// A row is a run of memory, and has edges that cost the same however little of it is taken.
+std::int64_t Task::grain(int threads) const {
+  constexpr std::int64_t fewest_rows = 12;
+  if (kind != Kind::launch || launch.cube_count.y * launch.cube_count.z < fewest_rows * threads) return 1;
+  return launch.cube_count.x * module_of(launch).parts;
+}
+
 void Task::run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const {
   if (kind == Kind::launch) return run_cubes(launch, begin, end, scratch, sink);
   const std::size_t offset = begin * bytes_per_item,
