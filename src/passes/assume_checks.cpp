@@ -12,6 +12,7 @@
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
 #include "passes/lanes/slopes.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -53,6 +54,7 @@ class Assumer final : public ir::Rewriter {
       });
       choose_guards(Kernel::body);
       walk(from, Kernel::body, [&](Value value) { choose_position(from[value]); });
+      if (guards == Guards::of_volume && has_lone_border()) verdicts_.assign(verdicts_.size(), std::nullopt);
     }
     if (extent == Extent::launch) assume_flat_grid();
   }
@@ -143,6 +145,25 @@ class Assumer final : public ir::Rewriter {
       const bool is_first = is_first_position(test.operands[side]);
       if (is_first || is_last_position(test.operands[side])) return guess(condition, is_first == (side == 0), 0);
     }
+  }
+
+  /// Whether one branch is all that meets the edges, and it meets the first. Its mask then costs less than to leave
+  /// each row twice.
+  bool has_lone_border() const {
+    int branches = 0;
+    bool meets_first = false, clamps = false;
+    std::vector<bool> is_guessed(verdicts_.size());
+    walk(source, Kernel::body, [&](Value value) {
+      const ir::Inst& inst = source[value];
+      const bool uses_guess = std::ranges::any_of(inst.operands, [&](Value used) { return is_guessed[used]; });
+      is_guessed[value] = verdicts_[value] || (uses_guess && inst.type == ir::Type(Elem::boolean));
+      branches += uses_guess && !is_guessed[value] ? 1 : 0;
+      if (inst.operands.size() != 2) return;
+      const Value a = inst.operands[0], b = inst.operands[1];
+      meets_first = meets_first || (verdicts_[value] && (is_first_position(a) || is_first_position(b)));
+      clamps = clamps || ((inst.op == Op::min || inst.op == Op::max) && (meets_edge(a, b) || meets_edge(b, a)));
+    });
+    return branches == 1 && meets_first && !clamps && !has_op(source, Op::rem);
   }
 
   /// A kernel that uses y and z only within `absolute_pos()` and its like is most likely launched along x alone.

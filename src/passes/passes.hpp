@@ -67,6 +67,8 @@ enum class Extent : std::uint8_t {
 enum class Guards : std::uint8_t {
   along_x,  ///< Those in which the units that run together differ.
   all,
+  /// As `along_x`, but for a lone guard that keeps units from the start of each row too, where rows are short.
+  of_volume,
 };
 
 /// A kernel without some of its bounds checks, and the condition under which it means the same.

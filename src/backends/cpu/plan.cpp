@@ -9,6 +9,7 @@
 #include "backends/cpu/gangs.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
 #include "passes/legalise/legalise.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
@@ -106,6 +107,28 @@ bool is_linear_in_cube(const Kernel& kernel) {
          });
 }
 
+/// Whether its cubes are deep, or it stores layer after layer in a loop.
+bool goes_through_volume(const Kernel& kernel) {
+  constexpr int most_loops = 4;
+  using passes::Slope;
+  const Dim3 dim = kernel.settings.cube_dim;
+  if (dim.y == 1) return false;
+  const std::vector<Slope> by_row = passes::slopes_by_unit(kernel, 1);
+  const auto is_far = [&](Slope slope) { return slope.kind == Slope::unknown_number || std::abs(slope.value) > dim.x; };
+  const auto has_layers = [&](const std::vector<Slope>& by_layer) {
+    return contains(kernel, [&](const ir::Inst& inst) {
+      return inst.op == Op::store && is_far(by_row[inst.operands[0]]) && is_far(by_layer[inst.operands[0]]);
+    });
+  };
+  int loops = 0;
+  bool found = dim.z > 1;
+  walk(kernel, Kernel::body, [&](ir::Value value) {
+    if (kernel[value].op == Op::for_ && ++loops <= most_loops)
+      found = found || has_layers(passes::slopes_by_round(kernel, value));
+  });
+  return found;
+}
+
 /// The kernel for most cubes, and when they may run it.
 struct Interior {
   std::optional<passes::Assumed> assumed;
@@ -119,7 +142,8 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
     if (std::optional<Kernel> jammed = passes::jam_rows(assumed ? assumed->kernel : kernel))
       return {std::move(assumed), std::move(jammed)};
   }
-  return {passes::assume_checks(kernel, extent)};
+  const bool has_short_rows = extent == passes::Extent::units && goes_through_volume(kernel);
+  return {passes::assume_checks(kernel, extent, has_short_rows ? passes::Guards::of_volume : passes::Guards::along_x)};
 }
 
 /// The program whose interior has a cube in each lane, if that is much quicker than `by_units`.

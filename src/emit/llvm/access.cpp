@@ -60,6 +60,7 @@ class Accessor {
     if (is_dense() && access_.is_private) return store_whole(code_.select(access_.mask, values, load_whole()));
     const auto store_some = [&] {
       if (!is_dense() || !has_masked_moves()) return store_by_lane(values);
+      look_ahead_of_masked_move(access_.base);
       code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
                       {type_, code_.pointer_type()});
     };
@@ -132,7 +133,16 @@ class Accessor {
     return code_.binary(LLVMOr, code_.all(access_.mask), code_.binary(LLVMAnd, in_one_page, code_.any(access_.mask)));
   }
 
+  /// AMD's processors foresee nothing from AVX2's masked moves, so a run of them takes twice as long from memory.
+  void look_ahead_of_masked_move(Ref from) {
+    constexpr int ahead = 256, line = 64;
+    if (!access_.is_global || code_.target.isa != Isa::avx2 || !code_.target.is_amd()) return;
+    for (int byte = 0; byte < count_ * access_.scalar_bytes; byte += line)
+      code_.prefetch(code_.byte_offset(from, ahead + byte), Code::Cache::first);
+  }
+
   Ref load_masked(Ref from, Ref bools) {
+    look_ahead_of_masked_move(from);
     return code_.intrinsic("llvm.masked.load", {from, alignment(), bools, LLVMConstNull(type_)},
                            {type_, code_.pointer_type()});
   }

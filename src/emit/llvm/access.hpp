@@ -29,6 +29,7 @@ struct Access {
   Ref mask = nullptr;  ///< For each scalar.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;
+  bool is_global = false;  ///< It is in a buffer, and so may be in no cache.
   /// If given, an i64: the store streams if none of these bits is set in its address.
   Ref bits_against_streaming = nullptr;
   int stream_alignment = 0;

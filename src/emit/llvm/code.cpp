@@ -217,6 +217,12 @@ void Code::stream(Ref value, Ref pointer, int alignment) {
                   LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &one, 1)));
 }
 
+void Code::prefetch(Ref pointer, Cache into) {
+  constexpr int for_reading = 0, of_data = 1;
+  intrinsic("llvm.prefetch",
+            {pointer, integer(32, for_reading), integer(32, static_cast<int>(into)), integer(32, of_data)});
+}
+
 void Code::finish_streams() {
   constexpr std::string_view name = "llvm.x86.sse.sfence";
   call(LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name.data(), name.size()), nullptr, 0), {});

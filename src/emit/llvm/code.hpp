@@ -113,6 +113,10 @@ class Code {
   /// A store that passes the caches by. Other threads see it after `finish_streams`.
   void stream(Ref value, Ref pointer, int alignment);
   void finish_streams();
+  /// As LLVM numbers them.
+  enum class Cache : std::uint8_t { second = 2, first = 3 };
+  /// Of any address, valid or not.
+  void prefetch(Ref pointer, Cache into);
   /// A variable that starts as `initial` here, and that LLVM will keep in a register.
   Ref variable(Ref initial);
   Ref get(Ref variable) { return LLVMBuildLoad2(builder, LLVMGetAllocatedType(variable), variable, ""); }

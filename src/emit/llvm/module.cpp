@@ -147,8 +147,11 @@ class ProgramEmitter {
       };
       code.set(next, code.select(holds, reach, after));
       Ref ends_run = code.binary(LLVMOr, holds, code.compare(LLVMIntEQ, after, end));
+      // The border of an image is quicker once the rows beside it are in a cache.
+      const bool edge_follows = is_fused() && program_.general.kernel.settings.cube_dim.y > 1;
+      if (edge_follows) code.if_else(code.likely(holds), run_interior, [] {});
       code.if_else(code.binary(LLVMAnd, ends_run, code.compare(LLVMIntSLT, edge_first, edge_end)), run_edge, [] {});
-      code.if_else(code.likely(holds), run_interior, [] {});
+      if (!edge_follows) code.if_else(code.likely(holds), run_interior, [] {});
       return code.compare(LLVMIntSLT, code.get(next), end);
     });
   }

@@ -94,11 +94,8 @@ void Body::emit_prefetch(Value access) {
                             bits_against_streaming(inst.immediate, stream->second));
     start = code_.select(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), frame_.launch, start);
   }
-  constexpr int reads = 0, into_second_cache = 2, data = 1;
-  for (int byte = 0; byte < lanes_ * ir::size_of(type); byte += line_bytes) {
-    code_.intrinsic("llvm.prefetch", {code_.byte_offset(start, byte), code_.integer(32, reads),
-                                      code_.integer(32, into_second_cache), code_.integer(32, data)});
-  }
+  for (int byte = 0; byte < lanes_ * ir::size_of(type); byte += line_bytes)
+    code_.prefetch(code_.byte_offset(start, byte), Code::Cache::second);
 }
 
 }  // namespace cubelet::cpu

@@ -44,7 +44,7 @@ std::string_view Target::name() const { return names[static_cast<int>(isa)]; }
 
 // LLVM uses AVX2's only where it knows the processor.
 bool Target::has_quick_gathers() const {
-  if (processor.starts_with("znver")) return false;
+  if (is_amd()) return false;
   return isa == Isa::avx512 || (isa == Isa::avx2 && (processor.ends_with("lake") || processor.starts_with("skylake")));
 }
 

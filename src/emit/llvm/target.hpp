@@ -14,6 +14,7 @@ struct Target {
 
   /// "sse4", "avx2", "avx512" or "neon".
   std::string_view name() const;
+  bool is_amd() const { return processor.starts_with("znver"); }
   /// Whether its gather instruction beats scalar loads, as Intel's does and AMD's does not.
   bool has_quick_gathers() const;
   int register_bytes() const { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
