@@ -82,7 +82,8 @@ class Assumer final : public ir::Rewriter {
     const bool roams = inst.op == Op::for_ && (!source.constant(inst.operands[2]) || (origin & from_cube) != 0);
     if (scales || roams) origin |= from_stride;
     // A remainder of a position meets its edges again and again, within a cube.
-    if (inst.op == Op::rem && (origin & from_lane) != 0) origin |= from_remainder;
+    const bool is_remainder = inst.op == Op::rem || divisor_of_remainder(source, inst) != none;
+    if (is_remainder && (origin & from_lane) != 0) origin |= from_remainder;
     return origin;
   }
 

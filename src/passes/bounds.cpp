@@ -87,6 +87,17 @@ void Bounds::learn_of_variable(Value read, bool value, int depth) {
   learn(assigned, value, depth + 1);
 }
 
+Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference) {
+  if (difference.op != Op::sub) return none;
+  const ir::Inst& product = kernel[difference.operands[1]];
+  for (int i = 0; i < 2 && product.op == Op::mul; ++i) {
+    const ir::Inst& quotient = kernel[product.operands[i]];
+    if (quotient.op == Op::div && quotient.operands == std::vector{difference.operands[0], product.operands[1 - i]})
+      return quotient.operands[1];
+  }
+  return none;
+}
+
 Value Bounds::copy_to_test(Value value) {
   if (const auto found = copies_.find(value); found != copies_.end()) return found->second;
   ir::Inst inst = kernel_[value];
@@ -179,7 +190,13 @@ void Bounds::learn(Value condition, bool value, int depth) {
     facts_.push_back({low, high, gap});
     intervals_ = {};
   };
-  const Value a = inst.operands[0], b = inst.operands[1];
+  // What is known of a conversion that keeps its value is known of what was converted.
+  const auto unconverted = [&](Value term) {
+    const Value from = kernel_[term].op == Op::convert ? kernel_[term].operands[0] : term;
+    const bool keeps = covers(kernel_.type_of(from)) && ranges_[from].within(Range::of_type(kernel_.type_of(term).elem));
+    return keeps ? from : term;
+  };
+  const Value a = unconverted(inst.operands[0]), b = unconverted(inst.operands[1]);
   if (inst.op == Op::lt) return value ? add(a, b, 1) : add(b, a, 0);
   if (value || ranges_[a].low >= ranges_[b].high) add(b, a, value ? 0 : 1);  // As `i != 0` says of a position.
   if (value) add(a, b, 0);
@@ -265,9 +282,17 @@ std::optional<Interval> Bounds::derive(Value value) {
     case Op::convert:
       return a;
     case Op::add:
+      // An unsigned `i - 1` was written as a sum that wraps.
+      if (inst.type.elem == Elem::u32 && is_number(b) && b.low.offset > UINT32_MAX - (1 << 24))
+        b.low = b.high = b.low + -(std::int64_t{1} << 32);
       if (!finite) break;
       return bounded(combine(Op::add, a.low, b.low), combine(Op::add, a.high, b.high));
     case Op::sub:
+      if (const Value divisor = divisor_of_remainder(kernel_, inst); divisor != none) {
+        Interval size = of(divisor);
+        merge(a.requirements, size.requirements);
+        return derive_division(Op::rem, a, size);
+      }
       if (!finite) break;
       return bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low));
     case Op::min:

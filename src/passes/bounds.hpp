@@ -29,6 +29,9 @@ struct Interval {
   Requirements requirements = {};
 };
 
+/// The `w` of `i - i / w * w`, and `none` of anything else.
+ir::Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference);
+
 class Bounds {
  public:
   /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number.

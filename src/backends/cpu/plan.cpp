@@ -58,12 +58,13 @@ enum class Role : std::uint8_t {
 Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused) {
   const bool waits_apart = passes::waits_apart(optimised), is_edge = role == Role::edge;
   Kernel kernel = waits_apart ? optimised : passes::sweep_loops(optimised, is_fused);
+  if (!waits_apart && role == Role::main) kernel = passes::jam_rounds(kernel);
   if (!waits_apart && !is_edge) kernel = passes::narrow_integers(kernel);
   const std::int64_t span = is_fused ? choose_span(kernel) : 0;
   int lanes = is_edge ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
   if (role == Role::across) lanes = static_cast<int>(kernel.settings.cube_dim.x);
   if (is_fused) lanes = static_cast<int>(std::gcd(lanes, kernel.settings.cube_dim.x));
-  if (is_fused && !is_edge) kernel = passes::share_quotients(kernel, lanes);
+  if (!is_edge && !waits_apart) kernel = passes::share_quotients(kernel, lanes, is_fused);
   const passes::Capabilities capabilities = capabilities_of(target);
   const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
@@ -204,7 +205,7 @@ passes::Abilities abilities_of(const Target& target) {
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel lowered = passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target));
-  return passes::find_counters(passes::optimise(lowered));
+  return passes::find_counters(passes::convert_last(passes::optimise(lowered)));
 }
 
 Program plan_program(const Kernel& kernel, const Target& target) {

@@ -129,7 +129,7 @@ Kernel chunk_grid_strides(const Kernel& kernel) {
   });
   // Cleaning up would move a check away from the access that validate mode reports it for.
   if (!is_plain || kernel.settings.mode == Mode::validate) return kernel;
-  const Kernel clean = find_counters(clean_up(kernel));
+  const Kernel clean = find_counters(convert_last(clean_up(kernel)));
   const GridStride shape(clean);
   const Value loop = shape.find_loop();
   if (loop == none) return kernel;

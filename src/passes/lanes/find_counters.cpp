@@ -32,20 +32,6 @@ struct Stepper {
   std::int64_t sign = 1, number = 0;
 };
 
-/// Which values go into the address of some access.
-std::vector<bool> find_address_parts(const Kernel& kernel) {
-  std::vector<bool> is_part(kernel.insts.size());
-  walk(kernel, [&](Value value) {
-    if (ir::is_access(kernel[value].op)) is_part[kernel[value].operands[0]] = true;
-  });
-  for (auto value = static_cast<Value>(kernel.insts.size()); value-- > 0;) {
-    const Op op = kernel[value].op;
-    if (!is_part[value] || (!ir::is_pure(op) && op != Op::get && op != Op::var && op != Op::for_)) continue;
-    for (const Value operand : kernel[value].operands) is_part[operand] = true;
-  }
-  return is_part;
-}
-
 class CounterFinder final : public ir::Rewriter {
  public:
   CounterFinder(const Kernel& from, bool may_repeat)

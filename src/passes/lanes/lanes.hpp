@@ -13,6 +13,8 @@ ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
 // On a kernel that was optimised, before it is cut into gangs.
 
+/// Computes as an `Index` the parts of addresses that were converted from one.
+ir::Kernel convert_last(const ir::Kernel& kernel);
 /// Writes the variables that step through memory in terms of their loops' counters, and makes `for`s of such `while`s.
 ir::Kernel find_counters(ir::Kernel kernel);
 
@@ -23,6 +25,9 @@ std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 bool may_jam_rows(const ir::Kernel& kernel);
 /// The kernel with fewer rows in a cube, each doing the work of several, if that saves loads.
 std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
+
+/// Takes several rounds of a loop in step, if they load the same elements in a loop inside it.
+ir::Kernel jam_rounds(const ir::Kernel& kernel);
 
 /// Whether its cubes never meet, and their units only meet at barriers.
 bool may_make_cubes_units(const ir::Kernel& kernel);
@@ -36,8 +41,8 @@ ir::Kernel narrow_integers(const ir::Kernel& kernel);
 /// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
 ir::Kernel sweep_loops(const ir::Kernel& kernel, bool is_fused);
 
-/// For fused cubes: adds a version for the gangs of `lanes` in which a position divided by a size is the same.
-ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes);
+/// Adds a version for the gangs of `lanes` in which a position divided by a size is the same.
+ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 

@@ -62,14 +62,28 @@ std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {
   return slopes;
 }
 
-bool is_formula(const ir::Kernel& kernel, Value value) {
+bool is_formula(const ir::Kernel& kernel, Value value, Value start) {
   constexpr int longest = 200;
   int steps = 0;
   const auto follows = [&](const auto& self, Value part) -> bool {
+    if (part < start) return true;
     return ++steps <= longest && ir::is_pure(kernel[part].op) &&
            std::ranges::all_of(kernel[part].operands, [&](Value operand) { return self(self, operand); });
   };
   return follows(follows, value);
+}
+
+std::vector<bool> find_address_parts(const ir::Kernel& kernel) {
+  std::vector<bool> is_part(kernel.insts.size());
+  walk(kernel, [&](Value value) {
+    if (ir::is_access(kernel[value].op)) is_part[kernel[value].operands[0]] = true;
+  });
+  for (auto value = static_cast<Value>(kernel.insts.size()); value-- > 0;) {
+    const Op op = kernel[value].op;
+    if (!is_part[value] || (!ir::is_pure(op) && op != Op::get && op != Op::var && op != Op::for_)) continue;
+    for (const Value operand : kernel[value].operands) is_part[operand] = true;
+  }
+  return is_part;
 }
 
 std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value address) {

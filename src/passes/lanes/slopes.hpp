@@ -17,9 +17,11 @@ std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis =
 /// The slope of each value with the counter of a `for`.
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
 
-/// Whether the value follows from positions and arguments alone, in a few steps.
-bool is_formula(const ir::Kernel& kernel, ir::Value value);
+/// Whether the value follows from positions and arguments alone, or from the values before `start`, in a few steps.
+bool is_formula(const ir::Kernel& kernel, ir::Value value, ir::Value start = 0);
 
+/// Which values go into the address of some access.
+std::vector<bool> find_address_parts(const ir::Kernel& kernel);
 /// An address as something else plus a small number, which may be 0.
 std::pair<ir::Value, std::int64_t> split_address(const ir::Kernel& kernel, ir::Value address);
 /// Whether an access's guard is just that its address is in its memory.
