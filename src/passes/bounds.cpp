@@ -193,7 +193,8 @@ void Bounds::learn(Value condition, bool value, int depth) {
   // What is known of a conversion that keeps its value is known of what was converted.
   const auto unconverted = [&](Value term) {
     const Value from = kernel_[term].op == Op::convert ? kernel_[term].operands[0] : term;
-    const bool keeps = covers(kernel_.type_of(from)) && ranges_[from].within(Range::of_type(kernel_.type_of(term).elem));
+    const bool keeps =
+        covers(kernel_.type_of(from)) && ranges_[from].within(Range::of_type(kernel_.type_of(term).elem));
     return keeps ? from : term;
   };
   const Value a = unconverted(inst.operands[0]), b = unconverted(inst.operands[1]);

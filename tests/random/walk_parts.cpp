@@ -34,6 +34,8 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"columns", &Walker::columns, 7, 25, 4},
       {"products", &Walker::products, 7, 85, 4},
       {"rows", &Walker::rows, 8, 5, 4},
+      {"row_maps", &Walker::row_maps, 5, 5, 4},
+      {"centres", &Walker::centres, 5, 5, 4},
       {"grid_stride", &Walker::grid_stride, 11, 5, 4},
       {"cube_rows", &Walker::cube_rows, 6, 5, 4},
       {"ragged", &Walker::ragged, 7, 5, 4},

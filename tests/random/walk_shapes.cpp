@@ -168,6 +168,49 @@ Node Walker::rows() {
   return guarded({below(i, count.node)}, with_total(total, {perhaps(i, walk), write(output(count.value), i, total)}));
 }
 
+/// `if (i < rows) for (k : range(begin, end)) out[i * n + k] = f(a[i * n + k], own)`, or a total that needs no order.
+Node Walker::row_maps() {
+  const Node i = grid_position(3), k = fresh(position_), total = fresh(computed_), own = fresh(computed_);
+  const Size count = size_within(total_),
+             n = size(random_.between(1, std::clamp<std::int64_t>(most_rounds / total_, 10, 45)));
+  const Node at = i * n.node + k;
+  Items in = input(count.value * n.value), out = output(count.value * n.value);
+  in.fields = out.fields = 1;
+  Node value = read(in, at + random_.pick({0, 0, 0, 1}));
+  if (random_.percent(60)) value = combine(value, own);
+  if (random_.percent(40)) value = combine(value, read(input(n.value), k));
+  if (random_.percent(30)) value = combine(value, read(out, at));
+  if (random_.percent(10)) value = combine(value, read(out, i * n.node + apply("max", k, 1) - 1));
+  std::vector<Node> body;
+  if (random_.percent(50)) body.push_back(assign(total, apply(random_.pick({"add", "min", "max"}), total, value)));
+  if (body.empty() || random_.percent(40)) body.push_back(perhaps(k, write(out, at, value)));
+  const Node begin = random_.percent(70) ? constant(position_, 0) : i % 5;
+  const Node end = random_.percent(70) ? n.node : minus(n.node, i % 11);
+  const Node first = define(own, read(input(count.value), i)), walk = loop(k, begin, end, 1, body);
+  return guarded({below(i, count.node)}, with_total(total, {first, walk, write(output(count.value), i, total)}));
+}
+
+/// `if (i < rows) for (j : range(m)) { sum = 0; for (k : range(n)) sum += a[i * n + k] * b[j * n + k]; use(sum) }`
+Node Walker::centres() {
+  const Node i = grid_position(3), j = fresh(position_), k = fresh(position_);
+  const Node total = fresh(computed_), sum = fresh(computed_);
+  const Size count = size_within(total_), m = size(random_.between(1, 10));
+  const Size n = size(random_.below(std::clamp<std::int64_t>(most_rounds / total_ / m.value, 3, 12)));
+  const Items points = input(count.value * n.value), out = output(count.value * m.value);
+  const Node own = read(points, random_.percent(50) ? i * n.node + k : k * count.node + i);
+  Node term = combine(own, read(input(m.value * n.value), j * n.node + k));
+  if (random_.percent(8)) term = combine(term, total);
+  if (random_.percent(8)) term = combine(term, read(out, i * m.node));
+  const Node step = accumulate_in(sum, term), inner = loop(k, 0, random_.percent(90) ? n.node : j, 1, {step});
+  std::vector<Node> round = {inner};
+  if (random_.percent(70)) round.push_back(accumulate_in(total, sum));
+  if (random_.percent(60)) round.push_back(perhaps(j, write(out, i * m.node + j, sum)));
+  round.push_back(interruption(j, i, sum));
+  const Node begin = random_.percent(70) ? constant(position_, 0) : i % 7, body = with_total(sum, round);
+  const Node walk = loop(j, begin, m.node, 1, {body});
+  return guarded({below(i, count.node)}, with_total(total, {walk, write(output(count.value), i, total)}));
+}
+
 /// `for (i : range(absolute_pos(), n, cube_count() * cube_dim())) out[i] = f(a[i])`
 Node Walker::grid_stride() {
   const Node first = grid_position(3), i = fresh(position_), total = fresh(computed_);
@@ -178,6 +221,10 @@ Node Walker::grid_stride() {
   const Items in = input(n.value);
   Node value = read(in, i);
   if (random_.percent(50)) value = combine(value, read(in, elsewhere(i, std::max<std::int64_t>(n.value, 1))));
+  if (random_.percent(25)) {
+    const Size w = size(random_.between(1, 90));
+    value = combine(value, read(in, i / w.node + i % w.node));
+  }
   const auto stride = [&](std::vector<Node> body) {
     body.push_back(interruption(i, first, value));
     return random_.percent(30) ? loop_by_hand(i, first, n.node, step, body) : loop(i, first, n.node, step, body);

@@ -94,6 +94,8 @@ class Walker : Generator {
   Node columns();
   Node products();
   Node rows();
+  Node row_maps();
+  Node centres();
   Node grid_stride();
   Node cube_rows();
   Node ragged();

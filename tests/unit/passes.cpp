@@ -122,6 +122,32 @@ TEST(Passes, AnAndThatReadsMemoryStillProvesItsFirstHalf) {
   EXPECT_EQ(count(kernel, Op::in_range), 2) << ir::print(kernel);
 }
 
+TEST(Passes, RoundsThatLoadTheSameElementsInAnInnerLoopShareThem) {
+  const Kernel kernel = optimised([](const Array<const int>& x, const Array<int>& y) {
+    for (Index j : range(8)) {
+      I32 sum = 0;
+      for (Index k : range(y.size())) sum += x[k * 64 + absolute_pos()] * x[j + k];
+      y[j * 64 + absolute_pos()] = sum;
+    }
+  });
+  const Kernel jammed = jam_rounds(kernel);
+  EXPECT_EQ(count(jammed, Op::load), 1 + 4) << ir::print(jammed);
+  EXPECT_EQ(count(jammed, Op::store), 4);
+}
+
+TEST(Passes, UnsignedPositionsAreFusedAndLoseTheirChecks) {
+  const Kernel kernel = convert_last(optimised([](const Array<const int>& x, const Array<int>& y) {
+    U32 i = U32(cube_pos_x()) * U32(cube_dim_x()) + U32(unit_pos_x());
+    if_ (i > 0 && i < U32(x.size())) y[Index(i)] = x[Index(i - 1)];
+  }));
+  EXPECT_TRUE(fuse_cubes(kernel)) << ir::print(kernel);
+  const auto assumed = assume_checks(kernel, Extent::launch);
+  ASSERT_TRUE(assumed);
+  EXPECT_EQ(count(assumed->kernel, Op::in_range), 0) << ir::print(assumed->kernel);
+  EXPECT_TRUE(passes_test(*assumed, 2, 100, 100));
+  EXPECT_FALSE(passes_test(*assumed, 2, 100, 99));
+}
+
 TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
   const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256), false), Op::sync_cube); };
   EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {

@@ -48,8 +48,8 @@ class RoundJammer final : public ir::Rewriter {
     const auto look_at = [&](Value value) {
       const ir::Inst& inst = source[value];
       if (inst.op == Op::var) variables.insert(value);
-      const bool is_own = inst.op == Op::var || ((inst.op == Op::get || inst.op == Op::set) &&
-                                                 variables.contains(inst.operands[0]));
+      const bool is_own =
+          inst.op == Op::var || ((inst.op == Op::get || inst.op == Op::set) && variables.contains(inst.operands[0]));
       is_free = is_free && (ir::is_pure(inst.op) || is_own || inst.op == Op::if_ || value == *inner ||
                             (inst.op == Op::load && source.is_invariant(inst.immediate)));
     };
