@@ -51,9 +51,24 @@ int count_kept(const Kernel& kernel, const passes::Uniformity& uniformity, Value
   return static_cast<int>(kept.size());
 }
 
+/// Whether a loop that its lanes break out of waits in each round for a root, a quotient or a gather.
+bool searches_slowly(const Kernel& kernel, const passes::Uniformity& uniformity, Value loop) {
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  bool is_slow = false;
+  walk(kernel, kernel[loop].regions[0], [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    const bool gathers = inst.op == Op::load && kernel.is_invariant(inst.immediate) && ir::size_of(inst.type) >= 4 &&
+                         slopes[inst.operands[0]].kind == passes::Slope::irregular;
+    const bool computes =
+        ir::is_float(inst.type.elem) && (inst.op == Op::sqrt || inst.op == Op::div || ir::info(inst.op).approximate);
+    is_slow = is_slow || (!uniformity.is_uniform(value) && (gathers || computes));
+  });
+  return is_slow && uniformity.jumps_apart(loop);
+}
+
 /// Whether the kernel is likely to wait on long chains of arithmetic, which four registers to a value fill with other
-/// work. In a loop that diverges they would only wait for each other, and in a long kernel they cost too much time to
-/// compile.
+/// work. In a quick loop that diverges they would only wait for each other, and in a long kernel they cost too much
+/// time to compile.
 bool waits_on_latency(const Kernel& kernel, const Target& target) {
   constexpr std::size_t longest = 120;
   if (count_insts(kernel, Kernel::body) > longest) return false;
@@ -65,7 +80,8 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
     has_chain = has_chain || ir::info(op).approximate || ir::is_loop(op);
     if (ir::is_loop(op))
       would_lose =
-          would_lose || uniformity.leaves_apart(value) || 4 * count_kept(kernel, uniformity, value) > registers;
+          would_lose || (uniformity.leaves_apart(value) ? !searches_slowly(kernel, uniformity, value)
+                                                        : 4 * count_kept(kernel, uniformity, value) > registers);
     // Scalar loads and stores gain nothing, and each lane adds code.
     would_lose = would_lose || passes::is_barrier(kernel[value]) || ir::is_atomic(op);
   });

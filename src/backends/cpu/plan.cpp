@@ -74,6 +74,7 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
     if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : 64);
   }
+  if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes);
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {
     gangs = passes::widen_checked_gathers(passes::unroll_along_rows(std::move(gangs), lanes), lanes);

@@ -63,6 +63,9 @@ bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);
 /// Unrolls those loops.
 ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 
+/// Tests first, in a branch of its own, the part of a condition on which all lanes agree.
+ir::Kernel branch_on_common_terms(const ir::Kernel& kernel, int lanes);
+
 /// Turns short branches that only read memory into guarded loads.
 ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
 
