@@ -83,7 +83,9 @@ inline int region_count(Op op) { return op == Op::if_ ? 2 : is_loop(op) || op ==
 
 bool accepts(Domain domain, Elem elem);
 
-/// The operation that an atomic applies: `add` for `atomic_add`. Only for add, min, max, and, or and xor.
+/// Whether it is an atomic add, min, max, and, or or xor.
+inline bool combines(Op op) { return info(op).rule == Rule::update && op != Op::atomic_exchange; }
+/// The operation that such an atomic applies: `add` for `atomic_add`.
 Op combiner_of(Op atomic);
 
 /// The value that changes nothing under `combine`, which is add, mul, min, max, bit_and, bit_or or bit_xor.

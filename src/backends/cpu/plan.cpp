@@ -1,16 +1,14 @@
 #include "backends/cpu/plan.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
 #include <utility>
 
+#include "backends/cpu/cut.hpp"
 #include "backends/cpu/cycles.hpp"
 #include "backends/cpu/gangs.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/slopes.hpp"
-#include "passes/legalise/legalise.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
@@ -22,17 +20,6 @@ namespace {
 using ir::Kernel;
 using ir::Op;
 
-passes::Capabilities capabilities_of(const Target& target) {
-  passes::Capabilities table;
-  table.fast_fma = target.isa != Isa::sse4;
-  table.remove_maths({Elem::f32, Elem::f64});
-  table.remove_arithmetic({Elem::f16, Elem::bf16});
-  table.remove_conversions({Elem::f16, Elem::bf16});
-  if (target.isa != Isa::sse4) table.add_conversions(Elem::f16, Elem::f32);
-  table.remove({Op::div, Op::rem}, {Elem::i8, Elem::i16, Elem::i32, Elem::u8, Elem::u16, Elem::u32});
-  return table;
-}
-
 /// Three quarters of the registers hold sums: 6 x 64 floats with AVX-512, 6 x 16 with AVX2 and NEON, and 4 x 8 with
 /// SSE4, which also needs room for each product.
 passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
@@ -40,51 +27,6 @@ passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
   const int sums = std::max(registers * target.register_bytes() / 4 / std::max(kernel.settings.device.plane_dim, 8), 1);
   const int columns = static_cast<int>(std::bit_floor<unsigned>(std::max(sums / 6, 1)));
   return {.rows = sums / columns, .columns = columns, .is_roomy = true};
-}
-
-/// For tests: what only pays on large data is done on any.
-bool is_eager() {
-  static const bool is_set = std::getenv("CUBELET_TEST_CPU_EAGER") != nullptr;
-  return is_set;
-}
-
-enum class Role : std::uint8_t {
-  main,
-  jammed,  ///< Main, and from `jam_rows`.
-  across,  ///< Main, and from `make_cubes_units`.
-  edge,    ///< It is rare, and so only has to compile soon.
-};
-
-Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused) {
-  const bool waits_apart = passes::waits_apart(optimised), is_edge = role == Role::edge;
-  Kernel kernel = waits_apart ? optimised : passes::sweep_loops(optimised, is_fused);
-  if (!waits_apart && role == Role::main) kernel = passes::jam_rounds(kernel);
-  if (!waits_apart && !is_edge) kernel = passes::narrow_integers(kernel);
-  const std::int64_t span = is_fused ? choose_span(kernel) : 0;
-  int lanes = is_edge ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
-  if (role == Role::across) lanes = static_cast<int>(kernel.settings.cube_dim.x);
-  if (is_fused) lanes = static_cast<int>(std::gcd(lanes, kernel.settings.cube_dim.x));
-  if (!is_edge && !waits_apart) kernel = passes::share_quotients(kernel, lanes, is_fused);
-  const passes::Capabilities capabilities = capabilities_of(target);
-  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
-  Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
-  if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel) && role != Role::across) {
-    const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
-    if (lanes != before) gangs = passes::clean_up(in_gangs());
-    if (lanes == 1) gangs = passes::check_loops_once(gangs);
-    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : 64);
-  }
-  if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes);
-  if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
-  if (!is_edge) {
-    gangs = passes::widen_checked_gathers(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
-    gangs = passes::merge_neighbours(gangs, lanes, contains(optimised, passes::is_barrier));
-  }
-  if (!is_edge && !waits_apart) gangs = passes::defer_atomics(gangs, lanes, is_fused);
-  gangs = passes::count_rounds_once(gangs, lanes);
-  if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes);
-  if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
-  return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes, span};
 }
 
 /// Whether bounds that are worked out from a span of cubes are as tight for one cube as its own position makes them.

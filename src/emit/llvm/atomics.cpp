@@ -7,8 +7,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-bool combines(Op op) { return ir::info(op).rule == ir::Rule::update && op != Op::atomic_exchange; }
-
 LLVMAtomicRMWBinOp llvm_operation(Op op, Elem elem) {
   const bool is_float = ir::is_float(elem), is_signed = ir::is_signed(elem);
   switch (op) {
@@ -54,7 +52,7 @@ Ref Body::emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const 
   if (!is_shared)
     return LLVMBuildAtomicRMW(code_.builder, llvm_operation(inst.op, elem), pointer, operands[0], relaxed, 0);
   Ref old = code_.load(type, pointer);
-  code_.store(combines(inst.op) ? combine(ir::combiner_of(inst.op), elem, old, operands[0]) : operands[0], pointer);
+  code_.store(ir::combines(inst.op) ? combine(ir::combiner_of(inst.op), elem, old, operands[0]) : operands[0], pointer);
   return old;
 }
 
@@ -68,7 +66,7 @@ Ref Body::emit_atomic(Value value) {
 
   // The identity of a float minimum or maximum would replace a NaN, and a float's scan would not match its sum.
   const bool is_exact = ir::is_integer(elem) || (inst.op == Op::atomic_add && !is_used);
-  if (is_uniform(address) && combines(inst.op) && is_exact) {
+  if (is_uniform(address) && ir::combines(inst.op) && is_exact) {
     const Op op = ir::combiner_of(inst.op);
     Ref values = varying(inst.operands[2]), old = code_.variable(LLVMConstNull(type));
     const auto update = [&] {

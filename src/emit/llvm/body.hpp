@@ -14,6 +14,8 @@
 
 namespace cubelet::cpu {
 
+inline Elem stored_elem(Elem elem) { return elem == Elem::boolean ? Elem::u8 : elem; }
+
 /// A kernel that was cut into gangs, and what all its functions share.
 struct Variant {
   /// `result` is a value that will be asked for after the kernel's body, if any is.
@@ -111,7 +113,7 @@ class Body {
   bool can_peel(ir::Value loop);
   void go_on_unless_empty(Block when_empty);
 
-  // memory.cpp
+  // addresses.cpp
   Ref base_of(std::uint64_t memory);
   Ref guard_mask(const ir::Inst& inst);
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
@@ -123,6 +125,8 @@ class Body {
   std::optional<Progression> as_progression(ir::Value value, int depth);
   ir::Value take_common_terms(ir::Value address, Access& access);
   Access describe_access(const ir::Inst& inst, int width);
+
+  // memory.cpp
   bool moves_words(const ir::Inst& inst) const;
   Access describe_words(const ir::Inst& inst);
   bool moves_blocks(const ir::Inst& inst, bool are_components_apart) const;

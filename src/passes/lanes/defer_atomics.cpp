@@ -45,8 +45,7 @@ std::map<std::uint64_t, Table> find_tables(const Kernel& kernel) {
     if (!ir::is_access(inst.op) || kernel.memories[inst.immediate].space != ir::Space::global) return;
     accessed.insert(inst.immediate);
     const ir::Type type = kernel.accessed_type(inst);
-    const bool combines = ir::info(inst.op).rule == ir::Rule::update && inst.op != Op::atomic_exchange &&
-                          (ir::is_integer(type.elem) || inst.op == Op::atomic_add);
+    const bool combines = ir::combines(inst.op) && (ir::is_integer(type.elem) || inst.op == Op::atomic_add);
     Table& table = tables.try_emplace(inst.immediate, Table{inst.op}).first->second;
     if (!combines || is_used[value] || table.op != inst.op || type != kernel.memories[inst.immediate].type)
       seen.insert(inst.immediate);

@@ -1,0 +1,23 @@
+// One version of a kernel, from optimised IR to what the emitter takes.
+#pragma once
+
+#include "emit/llvm/module.hpp"
+#include "passes/legalise/legalise.hpp"
+
+namespace cubelet::cpu {
+
+passes::Capabilities capabilities_of(const Target& target);
+
+/// For tests: what only pays on large data is done on any.
+bool is_eager();
+
+enum class Role : std::uint8_t {
+  main,
+  jammed,  ///< Main, and from `jam_rows`.
+  across,  ///< Main, and from `make_cubes_units`.
+  edge,    ///< It is rare, and so only has to compile soon.
+};
+
+Cut cut(const ir::Kernel& optimised, const Target& target, Role role, bool is_fused);
+
+}  // namespace cubelet::cpu
