@@ -26,6 +26,7 @@ enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, fro
 
 /// In a cube at least this wide, the units that run together share their y and z.
 constexpr std::int64_t wide_cube = 16;
+constexpr std::int64_t widest_border = 16;
 
 Kernel arguments_of(const Kernel& kernel) {
   Kernel empty;
@@ -125,7 +126,7 @@ class Assumer final : public ir::Rewriter {
   /// Whether a constant is where positions start, rather than a size.
   bool is_first_position(Value edge) const {
     const std::optional<ir::Bits> bits = source.constant(edge);
-    return bits && ir::to_integer(source[edge].type.elem, *bits) <= wide_cube;
+    return bits && ir::to_integer(source[edge].type.elem, *bits) <= widest_border;
   }
   bool is_last_position(Value edge) const {
     return std::ranges::any_of(extents_, [&](const auto& extent) {

@@ -116,5 +116,18 @@ TEST(LoopPatterns, RowsOfAnyLengthAreMappedSummedAndScanned) {
   }
 }
 
+void overwrite_next_rows(Array<int> out, Index n) {
+  for (Index k : range(n)) {
+    out[unit_pos() * 32 + k] = I32(unit_pos());
+    sync_cube();
+  }
+}
+
+TEST(LoopPatterns, ABarrierOrdersTheRoundsOfRowsThatOverlap) {
+  const Buffer<int> out = filled({7 * 32 + 200});
+  device().launch<overwrite_next_rows>(Grid{.cubes = {1}, .units = {8}}, out, 200);
+  EXPECT_TRUE(holds(out, table(7 * 32 + 200, [](int i) { return i < 200 ? 0 : (i - 200) / 32 + 1; })));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

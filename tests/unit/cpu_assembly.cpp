@@ -286,6 +286,28 @@ TEST_P(Assembly, OnlyTilesThatJumpThroughMemoryArePrefetched) {
   EXPECT_EQ(count(rows, {"prefetch", "prfm"}), 0) << joined(rows);
 }
 
+TEST_P(Assembly, AnAddressThatSharesItsPartsIsPrefetchedWithLittleCode) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (Index z : range(n)) {
+      Index at = z;
+      for (int i = 0; i < 40; ++i) at = at * n + at + 1;
+      y[unit_pos()] += x[at + unit_pos()];
+      sync_cube();
+    }
+  });
+  EXPECT_GT(count(code, {"prefetch", "prfm"}), 0);
+  EXPECT_LT(code.size(), 2000);
+}
+
+// The page of zeros is short, and the lanes that are off read the table's last element.
+TEST_P(Assembly, ACheckedGatherFromATableNeverReadsThePageOfZeros) {
+  const Lines code = compile([](const Array<const float>& /*x*/, const Array<float>& y, const Index& /*n*/) {
+    y[unit_pos()] = constants(std::vector(1024, 7.0f))[Index(y[unit_pos()])];
+  });
+  EXPECT_GT(count(code, {"constant.table"}), 0) << joined(code);
+  EXPECT_EQ(count(code, {"zero.page"}), 0) << joined(code);
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
                          [](const auto& target) { return std::string(target.param); });
 

@@ -94,7 +94,7 @@ TEST(Passes, AWhileThatStridesOverTheGridIsChunkedToo) {
 TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
   const auto is_laid = [](Traced kernel) {
     const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8, 0));
-    return count(lay_lanes_along_rows(gangs, 8, 64), Op::plane_broadcast) > 0;
+    return count(lay_lanes_along_rows(gangs, 8, 64, false), Op::plane_broadcast) > 0;
   };
   EXPECT_TRUE(is_laid([](const Array<const int>& x, const Array<int>& y) {
     I32 sum = 0;

@@ -53,6 +53,7 @@ int count_lanes(const Kernel& kernel, const Target& target, Role role, bool is_f
 Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused) {
   constexpr std::int64_t shortest_row = 64;
   const bool waits_apart = passes::waits_apart(optimised), is_edge = role == Role::edge;
+  const bool had_barriers = contains(optimised, passes::is_barrier);
   Kernel kernel = waits_apart ? optimised : rearrange_units(optimised, role, is_fused);
   const std::int64_t span = is_fused ? choose_span(kernel) : 0;
   int lanes = count_lanes(kernel, target, role, is_fused);
@@ -64,13 +65,13 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
-    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : shortest_row);
+    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : shortest_row, had_barriers);
   }
   if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes);
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {
     gangs = passes::widen_checked_gathers(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
-    gangs = passes::merge_neighbours(gangs, lanes, contains(optimised, passes::is_barrier));
+    gangs = passes::merge_neighbours(gangs, lanes, had_barriers);
   }
   if (!is_edge && !waits_apart) gangs = passes::defer_atomics(gangs, lanes, is_fused);
   gangs = passes::count_rounds_once(gangs, lanes);

@@ -1,6 +1,7 @@
 #include "backends/cpu/plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "backends/cpu/cut.hpp"
@@ -90,12 +91,20 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
   return {passes::assume_checks(kernel, extent, has_short_rows ? passes::Guards::of_volume : passes::Guards::along_x)};
 }
 
+std::int64_t shared_bytes(const Kernel& kernel) {
+  std::int64_t bytes = 0;
+  for (const std::uint32_t memory : kernel.memories_in(ir::Space::shared)) bytes += kernel.memories[memory].bytes();
+  return bytes;
+}
+
 /// The program whose interior has a cube in each lane, if that is much quicker than `by_units`.
 std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& target, const Cut& by_units) {
   constexpr std::int64_t most_scratch_bytes = 256 << 10;
   constexpr double least_scattered = 0.25, least_gain = 1.3;
+  // Random programs have few cubes, and get groups of 2 and of 4 in equal parts.
   const int cubes = is_eager() ? 2 + 2 * static_cast<int>(kernel.insts.size() % 2) : target.plane_dim();
   if (kernel.settings.cube_dim.product() < cubes || !passes::may_make_cubes_units(kernel)) return std::nullopt;
+  if (cubes * shared_bytes(kernel) > most_scratch_bytes) return std::nullopt;
   const Cycles before = estimate_cycles(by_units, target);
   if (!is_eager() && before.scattered < least_scattered * before.all) return std::nullopt;
 
@@ -103,11 +112,8 @@ std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& tar
   if (assumed && assumed->test.constant(assumed->holds) == 0) assumed.reset();
   Cut across = cut(passes::make_cubes_units(assumed ? assumed->kernel : kernel, cubes), target, Role::across, false);
   across.cubes = cubes;
-  std::int64_t bytes = 0;
-  for (const std::uint32_t memory : across.kernel.memories_in(ir::Space::shared))
-    bytes += across.kernel.memories[memory].bytes();
   const bool gains = least_gain * estimate_cycles(across, target).all <= before.all;
-  if (bytes > most_scratch_bytes || (!gains && !is_eager())) return std::nullopt;
+  if (shared_bytes(across.kernel) > most_scratch_bytes || (!gains && !is_eager())) return std::nullopt;
   // Small grids run the edge throughout.
   Program program{cut(kernel, target, Role::main, false), std::move(across)};
   program.fewest_groups = is_eager() ? 1 : 16;

@@ -135,9 +135,9 @@ class Accessor {
 
   /// AMD's processors foresee nothing from AVX2's masked moves, so a run of them takes twice as long from memory.
   void look_ahead_of_masked_move(Ref from) {
-    constexpr int ahead = 256, line = 64;
+    constexpr int ahead = 256;
     if (!access_.is_global || code_.target.isa != Isa::avx2 || !code_.target.is_amd()) return;
-    for (int byte = 0; byte < count_ * access_.scalar_bytes; byte += line)
+    for (int byte = 0; byte < count_ * access_.scalar_bytes; byte += line_bytes)
       code_.prefetch(code_.byte_offset(from, ahead + byte), Code::Cache::first);
   }
 

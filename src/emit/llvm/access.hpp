@@ -19,7 +19,7 @@ struct Access {
   Ref base = nullptr;
   /// Where each scalar is, counted from `base`: either numbers, of which the least is 0, or a vector of integers.
   std::vector<std::int64_t> offsets = {};
-  Ref positions = nullptr;  ///< If a lane is off, `base` itself must be readable.
+  Ref positions = nullptr;  ///< If a lane is off, `base` itself must be readable, or `last_position`.
   /// If given, the scalars that are off are those above it, and the one at it can be read.
   Ref last_position = nullptr;
   int position_bytes = 0;  ///< What one of them stands for, if that is less than a scalar.

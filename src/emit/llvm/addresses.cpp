@@ -90,11 +90,13 @@ Ref Body::address_near_memory(const ir::Inst& inst, std::int64_t displacement) {
   return code_.offset(start, scalar, code_.resize(index, 64, false));
 }
 
-/// The lanes that are off read the buffer's first bytes. It has enough of those if some lane is on.
+/// A base at which the lanes that are off can read. A memory has enough bytes for that if some lane is on. Wherever
+/// `last_position_of` gives a position, this is the memory itself unless that is empty.
 Ref Body::readable_base_of(const ir::Inst& access) {
   Ref base = base_of(access.immediate);
   const ir::Memory& memory = kernel_.memories[access.immediate];
-  if (kernel_.constant(access.operands[1]) == 1 || memory.space == ir::Space::shared) return base;
+  const bool is_long_table = memory.space == ir::Space::constant && memory.bytes() >= ir::size_of(access.type);
+  if (kernel_.constant(access.operands[1]) == 1 || memory.space == ir::Space::shared || is_long_table) return base;
   if (memory.space != ir::Space::global || memory.rank >= 0 || ir::size_of(access.type) > ir::size_of(memory.type))
     return code_.select(code_.any(guard_mask(access)), base, zero_page(code_));
   // A test that does not wait for the addresses lets the loads start sooner.

@@ -141,7 +141,7 @@ class Body {
   void emit_store(ir::Value store);
 
   // prefetches.cpp
-  Ref in_next_round(ir::Value value, ir::Value loop);
+  Ref in_next_round(ir::Value value, ir::Value loop, std::unordered_map<ir::Value, Ref>& known);
   void emit_prefetch(ir::Value access);
 
   // atomics.cpp

@@ -148,7 +148,7 @@ void Body::emit_branch(const ir::Inst& inst, Block when_empty) {
   if (loses_lanes) go_on_unless_empty(when_empty);
 }
 
-/// A loop like `for i in absolute_pos..n by stride` has every lane on in all its rounds but the last.
+/// A loop whose lanes differ in their number of rounds needs no mask until the first of them leaves.
 bool Body::can_peel(Value loop) {
   const ir::Inst& inst = kernel_[loop];
   return inst.op == Op::for_ && mask_ == nullptr && !spread(loop).varying && variant_.uniformity.leaves_apart(loop) &&

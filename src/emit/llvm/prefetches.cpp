@@ -14,7 +14,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::int64_t line_bytes = 64, long_stride_bytes = 512, few_rounds = 32;
+constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32;
 constexpr std::size_t most_loops = 8;
 
 /// Whether the loop has others in it, and so a round lasts long enough for memory to answer.
@@ -36,7 +36,8 @@ std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const
       return;
     }
     const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel, loop);
-    const std::optional<ir::Bits> step = kernel.constant(kernel[loop].operands[2]);
+    const std::optional<ir::Bits> bits = kernel.constant(kernel[loop].operands[2]);
+    const auto step = static_cast<double>(bits ? ir::to_integer(kernel[loop].type.elem, *bits) : long_stride_bytes);
     std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines;
     walk(kernel, kernel[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = kernel[value];
@@ -46,8 +47,8 @@ std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const
       const passes::Slope slope = slopes[inst.operands[0]];
       const std::int64_t size = ir::size_of(type.elem), stride = uniformity[inst.operands[0]].stride().value_or(0);
       const bool jumps = slope.kind == passes::Slope::unknown_number ||
-                         (slope.kind == passes::Slope::number && slope.value != 0 &&
-                          (!step || std::abs(slope.value * size) * static_cast<double>(*step) >= long_stride_bytes));
+                         (slope.kind == passes::Slope::number &&
+                          std::abs(static_cast<double>(slope.value * size) * step) >= long_stride_bytes);
       const auto [base, offset] = passes::split_address(kernel, inst.operands[0]);
       if (jumps && stride == type.width && lines.emplace(inst.immediate, base, offset * size / line_bytes).second)
         prefetches.try_emplace(value, loop);
@@ -56,30 +57,25 @@ std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const
   return prefetches;
 }
 
-/// Lane 0's value in the next round of `loop`, for a sum of products.
-Ref Body::in_next_round(Value value, Value loop) {
+/// Lane 0's value in the next round of `loop`, for a sum of products. `known` has those that were worked out.
+Ref Body::in_next_round(Value value, Value loop, std::unordered_map<Value, Ref>& known) {
+  if (const auto found = known.find(value); found != known.end()) return found->second;
   const ir::Inst& inst = kernel_[value];
-  if (value == loop) return code_.binary(LLVMAdd, held(loop), held(inst.operands[2]));
-  if (value < loop) return held(value);
-  switch (inst.op) {
-    case Op::for_:
-      return code_.binary(LLVMAdd, held(value),
-                          code_.binary(LLVMSub, in_next_round(inst.operands[0], loop), held(inst.operands[0])));
-    case Op::add:
-    case Op::sub:
-    case Op::mul: {
-      Ref first = in_next_round(inst.operands[0], loop);
-      return code_.binary(inst.op == Op::add   ? LLVMAdd
-                          : inst.op == Op::sub ? LLVMSub
-                                               : LLVMMul,
-                          first, in_next_round(inst.operands[1], loop));
-    }
-    case Op::convert:
-      if (!ir::is_integer(kernel_.type_of(inst.operands[0]).elem)) return held(value);
-      return code_.resize(in_next_round(inst.operands[0], loop), ir::bits_of(inst.type.elem), true);
-    default:
-      return held(value);
+  const auto next = [&](int operand) { return in_next_round(inst.operands[operand], loop, known); };
+  Ref result = held(value);
+  if (value == loop) {
+    result = code_.binary(LLVMAdd, result, held(inst.operands[2]));
+  } else if (value < loop) {
+    return result;
+  } else if (inst.op == Op::for_) {
+    result = code_.binary(LLVMAdd, result, code_.binary(LLVMSub, next(0), held(inst.operands[0])));
+  } else if (inst.op == Op::add || inst.op == Op::sub || inst.op == Op::mul) {
+    Ref first = next(0);
+    result = code_.binary(inst.op == Op::add ? LLVMAdd : inst.op == Op::sub ? LLVMSub : LLVMMul, first, next(1));
+  } else if (inst.op == Op::convert && ir::is_integer(kernel_.type_of(inst.operands[0]).elem)) {
+    result = code_.resize(next(0), ir::bits_of(inst.type.elem), true);
   }
+  return known[value] = result;
 }
 
 void Body::emit_prefetch(Value access) {
@@ -87,7 +83,8 @@ void Body::emit_prefetch(Value access) {
   if (found == variant_.prefetches.end()) return;
   const ir::Inst& inst = kernel_[access];
   const ir::Type type = kernel_.accessed_type(inst);
-  Ref index = code_.resize(in_next_round(inst.operands[0], found->second), 64, true);
+  std::unordered_map<Value, Ref> known;
+  Ref index = code_.resize(in_next_round(inst.operands[0], found->second, known), 64, true);
   Ref start = code_.offset(base_of(inst.immediate), code_.integer_type(8 * ir::size_of(type.elem)), index);
   if (const auto stream = variant_.streams.find(access); stream != variant_.streams.end()) {
     Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emit/llvm/target.hpp"
 #include "passes/gang_loop.hpp"
 #include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
@@ -12,7 +13,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr int line_bytes = 64, shortest_store = 16;
+constexpr int shortest_store = 16;
 constexpr std::int64_t long_run_bytes = 1024, most_bytes_of_unit = 256;
 constexpr std::size_t most_streams = 32;
 

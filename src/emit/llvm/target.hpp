@@ -6,6 +6,9 @@
 
 namespace cubelet::cpu {
 
+/// Of the caches.
+inline constexpr int line_bytes = 64;
+
 enum class Isa : std::uint8_t { sse4, avx2, avx512, neon };
 
 struct Target {

@@ -6,7 +6,7 @@
 //   while (i < n) { f(x[i]); i += step }        =>    if (n + step cannot wrap) for i in i0..n by step { f(x[i]) }
 //                                                     else the loop as it was
 //
-// The variable is still set, for whoever reads it after a `break`.
+// The variable is still set, for whoever reads it after the loop.
 #include <algorithm>
 #include <map>
 #include <set>

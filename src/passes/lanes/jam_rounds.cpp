@@ -37,7 +37,7 @@ class RoundJammer final : public ir::Rewriter {
   bool changed = false;
 
  private:
-  /// The only loop in the body, if all up to its end can be done early.
+  /// The first loop in the body, if all up to its end can be done early.
   Value find_inner(Value outer) const {
     const std::vector<Value>& body = source.regions[source[outer].regions[0]];
     const auto inner = std::ranges::find_if(body, [&](Value value) { return ir::is_loop(source[value].op); });

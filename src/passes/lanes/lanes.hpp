@@ -11,12 +11,14 @@ namespace cubelet::passes {
 /// Gives each cube one unbroken part of a grid-stride loop whose rounds have nothing to do with each other.
 ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
-// On a kernel that was optimised, before it is cut into gangs.
+// On any kernel that was cleaned up.
 
 /// Computes as an `Index` the parts of addresses that were converted from one.
 ir::Kernel convert_last(const ir::Kernel& kernel);
 /// Writes the variables that step through memory in terms of their loops' counters, and makes `for`s of such `while`s.
 ir::Kernel find_counters(ir::Kernel kernel);
+
+// On a kernel that was optimised, before it is cut into gangs.
 
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
@@ -29,7 +31,7 @@ std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
 /// Takes several rounds of a loop in step, if they load the same elements in a loop inside it.
 ir::Kernel jam_rounds(const ir::Kernel& kernel);
 
-/// Whether its cubes never meet, and their units only meet at barriers.
+/// Whether it has shared memory, and no atomics, fences, plane operations, calls or reports.
 bool may_make_cubes_units(const ir::Kernel& kernel);
 /// The kernel in which each unit does all the work of a cube. Its cube at x stands for so many `cubes` from x on, which
 /// are no more than a cube had units.
@@ -56,7 +58,7 @@ bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity)
 ir::Kernel check_loops_once(const ir::Kernel& kernel);
 
 /// Has the lanes take the rounds of one unit's loop side by side, where those go along a row and need no order.
-ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_t shortest_row);
+ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_t shortest_row, bool had_barriers);
 
 /// Whether it has a loop in which each lane goes along a row of its own.
 bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);

@@ -33,10 +33,11 @@ struct Total {
 
 class RowLayer final : public ir::Rewriter {
  public:
-  RowLayer(const Kernel& from, int lanes, std::int64_t shortest_row)
+  RowLayer(const Kernel& from, int lanes, std::int64_t shortest_row, bool had_barriers)
       : Rewriter(from),
         lanes_(lanes),
         shortest_row_(shortest_row),
+        had_barriers_(had_barriers),
         uniformity_(Uniformity::across_lanes(from, lanes)),
         patterns_(guess_patterns(from, uniformity_)) {}
 
@@ -58,7 +59,8 @@ class RowLayer final : public ir::Rewriter {
     return rows > 0 && shared <= 2 * rows;
   }
 
-  /// Whether what a round stores is of no concern to any other.
+  /// Whether what a round stores is of no concern to any other. Nothing is left of a barrier between the rounds of
+  /// a lone gang, and one of those would order the stores of different lanes.
   bool stores_apart(const std::vector<Value>& accesses, const std::vector<Slope>& slopes) const {
     return std::ranges::all_of(accesses, [&](Value value) {
       const ir::Inst& store = source[value];
@@ -68,8 +70,8 @@ class RowLayer final : public ir::Rewriter {
                (access.immediate == store.immediate && access.operands[0] == store.operands[0] &&
                 source.accessed_type(access) == source.accessed_type(store));
       };
-      return store.op == Op::load ||
-             (store.op == Op::store && slopes[store.operands[0]].is(1) && std::ranges::all_of(accesses, is_apart));
+      return store.op == Op::load || (store.op == Op::store && !had_barriers_ && slopes[store.operands[0]].is(1) &&
+                                      std::ranges::all_of(accesses, is_apart));
     });
   }
 
@@ -123,6 +125,7 @@ class RowLayer final : public ir::Rewriter {
       bind(total, variable(emit_identity(*this, collective)));
     }
     const Value begin = operand(loop, 0), lane = append(Op::lane, source.index(), {}, lanes_);
+    // The outer `max` changes nothing, and tells the ranges so.
     const Value rounds = apply_integer(Op::max, apply(Op::sub, apply(Op::max, operand(loop, 1), begin), begin), 0);
     for_range(convert(lane, type_of(begin).elem), rounds, integer(type_of(begin), lanes_), [&](Value round) {
       bind(loop, apply(Op::add, begin, round));
@@ -193,6 +196,7 @@ class RowLayer final : public ir::Rewriter {
 
   int lanes_;
   std::int64_t shortest_row_;
+  bool had_barriers_;
   Uniformity uniformity_;
   std::vector<Likely> patterns_;
   std::size_t looked_at_ = 0;
@@ -201,9 +205,9 @@ class RowLayer final : public ir::Rewriter {
 
 }  // namespace
 
-Kernel lay_lanes_along_rows(const Kernel& kernel, int lanes, std::int64_t shortest_row) {
+Kernel lay_lanes_along_rows(const Kernel& kernel, int lanes, std::int64_t shortest_row, bool had_barriers) {
   if (lanes < 4 || !has_op(kernel, Op::for_)) return kernel;
-  RowLayer layer(kernel, lanes, shortest_row);
+  RowLayer layer(kernel, lanes, shortest_row, had_barriers);
   const Kernel laid = layer.run();
   return layer.changed ? clean_up(checked(laid, "lay_lanes_along_rows")) : kernel;
 }

@@ -27,7 +27,7 @@ using Division = std::pair<Value, Value>;
 
 bool divides(const ir::Inst& inst) { return inst.op == Op::div || inst.op == Op::rem; }
 
-/// The last region that `emit_round_of_cube` made for a whole cube of units, or `none`.
+/// The last `else` between the barriers of a loop, which is where `emit_round_of_cube` puts a full round. Or `none`.
 ir::RegionId find_full_round(const Kernel& kernel) {
   ir::RegionId found = ir::none;
   const std::vector<bool> barriers = find_holders(kernel, is_barrier);
@@ -72,16 +72,10 @@ class Sharer final : public ir::Rewriter {
     Value quotient, remainder;
   };
 
-  Value formula(Value old) {
-    if (old < source.regions[shared_].front()) return mapped(old);
-    ir::Inst inst = source[old];
-    for (Value& part : inst.operands) part = formula(part);
-    return append(std::move(inst));
-  }
-
   /// Gives whether the parts are right.
   Value take_apart(const Division& division) {
-    const Value position = formula(division.first), size = formula(division.second);
+    const Value head = source.regions[shared_].front();
+    const Value position = emit_formula(*this, division.first, head), size = emit_formula(*this, division.second, head);
     const ir::Type type = type_of(position);
     const Value unit = append(shared_ == Kernel::body ? Op::absolute_pos : Op::unit_pos, source.index(), {}, 0);
     const Value lane = convert(apply_integer(Op::bit_and, unit, lanes_ - 1), type.elem);

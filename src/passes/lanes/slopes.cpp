@@ -73,6 +73,13 @@ bool is_formula(const ir::Kernel& kernel, Value value, Value start) {
   return follows(follows, value);
 }
 
+Value emit_formula(ir::Rewriter& out, Value value, Value start) {
+  if (value < start) return out.mapped(value);
+  ir::Inst inst = out.source[value];
+  for (Value& part : inst.operands) part = emit_formula(out, part, start);
+  return out.append(std::move(inst));
+}
+
 std::vector<bool> find_address_parts(const ir::Kernel& kernel) {
   std::vector<bool> is_part(kernel.insts.size());
   walk(kernel, [&](Value value) {

@@ -19,6 +19,8 @@ std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
 
 /// Whether the value follows from positions and arguments alone, or from the values before `start`, in a few steps.
 bool is_formula(const ir::Kernel& kernel, ir::Value value, ir::Value start = 0);
+/// Computes such a value where `start` is.
+ir::Value emit_formula(ir::Rewriter& out, ir::Value value, ir::Value start);
 
 /// Which values go into the address of some access.
 std::vector<bool> find_address_parts(const ir::Kernel& kernel);

@@ -27,22 +27,6 @@ struct Field {
   std::int64_t offset;
 };
 
-/// Whether a guard can be computed where `first` is.
-bool can_hoist(const Kernel& kernel, Value guard, Value first, int depth = 0) {
-  constexpr int deepest = 6;
-  return guard < first ||
-         (depth < deepest && ir::is_pure(kernel[guard].op) &&
-          std::ranges::all_of(
-              kernel[guard].operands, [&](Value used) { return can_hoist(kernel, used, first, depth + 1); }));
-}
-
-Value hoist(ir::Rewriter& out, Value guard, Value first) {
-  if (guard < first) return out.mapped(guard);
-  ir::Inst inst = out.source[guard];
-  for (Value& used : inst.operands) used = hoist(out, used, first);
-  return out.append(std::move(inst));
-}
-
 /// The loads in a region that could come from one vector, by the first of them.
 std::map<Value, std::vector<Field>> find_records(const Kernel& kernel, const Uniformity& uniformity) {
   const std::vector<bool> jumps = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); });
@@ -64,7 +48,7 @@ std::map<Value, std::vector<Field>> find_records(const Kernel& kernel, const Uni
       const std::int64_t distance = offset - split_address(kernel, kernel[first].operands[0]).second;
       const bool belongs = is_own ? distance >= 0 && distance < (ir::size_of(inst.type) == 8 ? 2 : 4)
                                   : distance == 1 && inst.operands[1] != kernel[first].operands[1] &&
-                                        records[first].size() == 1 && can_hoist(kernel, inst.operands[1], first);
+                                        records[first].size() == 1 && is_formula(kernel, inst.operands[1], first);
       if (!belongs) first = value;
       records[first].push_back({value, belongs ? distance : 0});
     }
@@ -89,7 +73,7 @@ Kernel widen_checked_gathers(const Kernel& kernel, int lanes) {
     const Value size = is_own ? out.operand(kernel[fields[0].load].operands[1], 1) : none;
     const auto guard_of = [&](const Field& field) {
       return is_own ? out.apply(Op::in_range, out.apply_integer(Op::add, address, field.offset), size)
-                    : hoist(out, kernel[field.load].operands[1], fields[0].load);
+                    : emit_formula(out, kernel[field.load].operands[1], fields[0].load);
     };
     const auto last_start = [&] {
       return out.apply_integer(Op::sub, out.apply_integer(Op::max, size, width - 1), width - 1);

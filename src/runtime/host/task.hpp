@@ -64,7 +64,7 @@ struct Task {
   std::int64_t start(backend::ReportSink& sink);
   /// The fewest items that are worth taking at once.
   std::int64_t smallest_share(int threads) const;
-  /// A share is a multiple of this, and so are all the items.
+  /// A share is a multiple of this, and so is the number of items.
   std::int64_t grain(int threads) const;
   void run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const;
 
