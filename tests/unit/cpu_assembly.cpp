@@ -290,7 +290,7 @@ TEST_P(Assembly, AnAddressThatSharesItsPartsIsPrefetchedWithLittleCode) {
   const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
     for (Index z : range(n)) {
       Index at = z;
-      for (int i = 0; i < 40; ++i) at = at * n + at + 1;
+      for (int i = 0; i < 40; ++i) at = at + at + n;
       y[unit_pos()] += x[at + unit_pos()];
       sync_cube();
     }
