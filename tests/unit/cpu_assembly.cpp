@@ -270,15 +270,17 @@ TEST_P(Assembly, ButterfliesInSharedMemoryHaveACubeInEachLane) {
 }
 
 TEST_P(Assembly, OnlyTilesThatJumpThroughMemoryArePrefetched) {
-  const Lines tiles = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
-    Array<float> tile = shared<float>(256);
-    for (Index z : range(n)) {
-      tile[unit_pos()] = x[z * n + absolute_pos()];
-      sync_cube();
-      y[z * n + absolute_pos()] = tile[255 - unit_pos()];
-      sync_cube();
-    }
-  });
+  const Lines tiles = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        Array<float> tile = shared<float>(64);
+        for (Index z : range(n)) {
+          tile[unit_pos()] = x[z * n + absolute_pos()];
+          sync_cube();
+          y[z * n + absolute_pos()] = tile[63 - unit_pos()];
+          sync_cube();
+        }
+      },
+      {64});
   EXPECT_GT(count(tiles, {"prefetch", "prfm"}), 0) << joined(tiles);
   const Lines rows = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
     for (Index z : range(n)) y[z * n + absolute_pos()] = x[z * n + absolute_pos()];
@@ -287,14 +289,16 @@ TEST_P(Assembly, OnlyTilesThatJumpThroughMemoryArePrefetched) {
 }
 
 TEST_P(Assembly, AnAddressThatSharesItsPartsIsPrefetchedWithLittleCode) {
-  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
-    for (Index z : range(n)) {
-      Index at = z;
-      for (int i = 0; i < 40; ++i) at = at + at + n;
-      y[unit_pos()] += x[at + unit_pos()];
-      sync_cube();
-    }
-  });
+  const Lines code = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        for (Index z : range(n)) {
+          Index at = z;
+          for (int i = 0; i < 40; ++i) at = at + at + n;
+          y[unit_pos()] += x[at + unit_pos()];
+          sync_cube();
+        }
+      },
+      {64});
   EXPECT_GT(count(code, {"prefetch", "prfm"}), 0);
   EXPECT_LT(code.size(), 2000);
 }

@@ -14,13 +14,36 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32;
+constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32, rounds_in_long_run = 16;
 constexpr std::size_t most_loops = 8;
 
 /// Whether the loop has others in it, and so a round lasts long enough for memory to answer.
 bool holds_loop(const ir::Kernel& kernel, Value loop) {
   bool found = false;
   walk(kernel, kernel[loop].regions[0], [&](Value value) { found = found || kernel[value].op == Op::for_; });
+  return found;
+}
+
+bool is_global_move(const ir::Kernel& kernel, const ir::Inst& inst) {
+  return (inst.op == Op::load || inst.op == Op::store) && kernel.memories[inst.immediate].space == ir::Space::global;
+}
+
+/// Whether a round of `outer` may go along a long run of memory, which the processor foresees by itself.
+bool holds_long_run(const ir::Kernel& kernel, const passes::Uniformity& uniformity, Value outer) {
+  bool found = false;
+  walk(kernel, kernel[outer].regions[0], [&](Value loop) {
+    if (found || kernel[loop].op != Op::for_ || holds_loop(kernel, loop)) return;
+    const std::optional<ir::Bits> step = kernel.constant(kernel[loop].operands[2]);
+    if (!step || passes::known_rounds(kernel, loop).value_or(rounds_in_long_run) < rounds_in_long_run) return;
+    const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel, loop);
+    walk(kernel, kernel[loop].regions[0], [&](Value value) {
+      const ir::Inst& inst = kernel[value];
+      if (!is_global_move(kernel, inst) || uniformity[inst.operands[0]].offsets.empty()) return;
+      const passes::Slope slope = slopes[inst.operands[0]];
+      const std::size_t scalars = uniformity[inst.operands[0]].offsets.size() * kernel.accessed_type(inst).width;
+      found = found || (slope.kind == passes::Slope::number && slope.value * *step == scalars);
+    });
+  });
   return found;
 }
 
@@ -32,7 +55,7 @@ std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const
   walk(kernel, ir::Kernel::body, [&](Value loop) {
     if (kernel[loop].op != Op::for_ || !uniformity.is_uniform(loop) || passes::is_over_span(kernel, loop) ||
         passes::known_rounds(kernel, loop).value_or(few_rounds + 1) <= few_rounds || !holds_loop(kernel, loop) ||
-        ++looked_at > most_loops) {
+        ++looked_at > most_loops || holds_long_run(kernel, uniformity, loop)) {
       return;
     }
     const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel, loop);
@@ -41,8 +64,7 @@ std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const
     std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines;
     walk(kernel, kernel[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = kernel[value];
-      if ((inst.op != Op::load && inst.op != Op::store) || kernel.memories[inst.immediate].space != ir::Space::global)
-        return;
+      if (!is_global_move(kernel, inst)) return;
       const ir::Type type = kernel.accessed_type(inst);
       const passes::Slope slope = slopes[inst.operands[0]];
       const std::int64_t size = ir::size_of(type.elem), stride = uniformity[inst.operands[0]].stride().value_or(0);
