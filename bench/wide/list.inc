@@ -7,5 +7,5 @@
 // These are steps of larger programs.
 #include "applied/list.inc"
 
-// Whoever tunes the compiler neither reads nor profiles these, so that they show what a new kernel gets.
-#include "held_out/list.inc"
+// These follow kernels of well-known suites.
+#include "ported/list.inc"

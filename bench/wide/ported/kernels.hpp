@@ -1,4 +1,4 @@
-// The held-out kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
+// The ported kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
 #pragma once
 
 #include "../prelude.hpp"

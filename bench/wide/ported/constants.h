@@ -1,6 +1,6 @@
-// What the held-out kernels agree on in all four languages.
-#ifndef WIDE_HELD_OUT_CONSTANTS
-#define WIDE_HELD_OUT_CONSTANTS
+// What the ported kernels agree on in all four languages.
+#ifndef WIDE_PORTED_CONSTANTS
+#define WIDE_PORTED_CONSTANTS
 
 #define TIME_STEP 0.02f
 #define HIDDEN 16
