@@ -5,10 +5,17 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "halves.hpp"
 #include "native.hpp"
 
 namespace wide {
 namespace {
+
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator double() const { return from_half(bits); }
+};
 
 template <class T>
 void compare(const Problem& problem, std::span<const std::byte> got_bytes, std::span<const std::byte> want_bytes) {
@@ -36,6 +43,8 @@ void check(const Problem& problem, std::span<const std::byte> result) {
   strict();
   if (result.size() != strict.result().size()) throw std::runtime_error(problem.name + ": the result has another size");
   switch (problem.buffers.back().element) {
+    case Element::f16:
+      return compare<Half>(problem, result, strict.result());
     case Element::f32:
       return compare<float>(problem, result, strict.result());
     case Element::f64:

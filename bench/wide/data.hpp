@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "halves.hpp"
 #include "problems.hpp"
 
 namespace wide {
@@ -41,8 +42,19 @@ Data zeros(int count) {
   return as_data(std::vector<T>(count));
 }
 
+inline Data halves(int count, double low, double high) {
+  std::vector<std::uint16_t> bits;
+  for (const float value : numbers<float>(count, low, high)) bits.push_back(to_half(value));
+  return {Element::f16, as_data(bits).bytes};
+}
+
 inline Data matrix(Data data, int columns) {
   data.columns = columns;
+  return data;
+}
+
+inline Data in_fours(Data data) {
+  data.width = 4;
   return data;
 }
 

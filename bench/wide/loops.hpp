@@ -21,6 +21,12 @@
 #define LANES
 #define THREADS_AND_LANES _Pragma("omp parallel for")
 #endif
+
+#ifdef _OPENMP
+#define ATOMIC _Pragma("omp atomic")
+#else
+#define ATOMIC
+#endif
 // NOLINTEND(bugprone-macro-parentheses)
 
 using Floats = const float* __restrict;

@@ -10,7 +10,8 @@ const bench::OpenclDevice& device() {
                                          SOURCE_FOLDER "/basic/constants.h", SOURCE_FOLDER "/basic/kernels.cl",
                                          SOURCE_FOLDER "/applied/constants.h", SOURCE_FOLDER "/applied/kernels.cl",
                                          SOURCE_FOLDER "/ported/constants.h", SOURCE_FOLDER "/ported/kernels.cl",
-                                         SOURCE_FOLDER "/ported/barrier_kernels.cl"});
+                                         SOURCE_FOLDER "/ported/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/constants.h", SOURCE_FOLDER "/held_out/kernels.cl"});
   return only;
 }
 

@@ -10,7 +10,7 @@
 
 namespace wide {
 
-enum class Element : std::uint8_t { f32, f64, i16, i32, u8, u16 };
+enum class Element : std::uint8_t { f16, f32, f64, i16, i32, u8, u16 };
 
 struct Data {
   Element element;

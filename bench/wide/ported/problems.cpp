@@ -36,11 +36,6 @@ void add_nodes(std::vector<TreeNode>& nodes, std::vector<Triangle>& triangles, i
   add_nodes(nodes, triangles, first + count / 2, count - count / 2, (axis + 1) % 3);
 }
 
-Data in_fours(Data data) {
-  data.width = 4;
-  return data;
-}
-
 }  // namespace
 
 Problem merge_runs(double scale) {
