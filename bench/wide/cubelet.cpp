@@ -8,6 +8,7 @@
 #include "basic/barrier_kernels.hpp"
 #include "basic/kernels.hpp"
 #include "contest.hpp"
+#include "held_out/barrier_kernels.hpp"
 #include "held_out/kernels.hpp"
 #include "ported/barrier_kernels.hpp"
 #include "ported/kernels.hpp"

@@ -17,6 +17,25 @@
 #define RATE_IN 147
 #define RATE_OUT 160
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
+#define SKY_TILE 128
+#define SKY_BINS 20
+#define SORT_UNITS 128
+#define KEYS_EACH 4
+#define DIGIT_BITS 4
+#define GEMM_UNITS 16
+#define EQUATIONS 128
+#define QUERY_TILE 64
+#define HEAD_SIZE 32
+#define ROW_UNITS 32
+#define SCALE_GROUP 32
+#define MASK_BITS 64
+#define LABEL_TILE 16
+
+// A convolutional code, whose two outputs are parities of the last seven bits.
+#define STATES 64
+#define TAPS_A 0x4f
+#define TAPS_B 0x6d
+#define FRAME_BITS 192
 
 // Adam's settings. The step includes the correction of the moments' bias.
 #define MEAN_DECAY 0.9f
@@ -27,6 +46,10 @@
 /// In radians.
 struct Place {
   double latitude, longitude;
+};
+
+struct Box {
+  float left, top, right, bottom;
 };
 
 #endif

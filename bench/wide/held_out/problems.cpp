@@ -55,7 +55,7 @@ Problem matrix_chain(double scale) {
           {n - span, 1}};
 }
 
-/// The samples lie on spokes through the centre, where some thousands add up in any order.
+/// The samples lie on spokes through the centre, where some hundreds add up in any order.
 Problem gridding(double scale) {
   const int side = 256, spokes = scaled(200, scale), n = spokes * side;
   std::vector<float> samples = numbers<float>(3 * n, -1, 1);
@@ -103,7 +103,7 @@ Problem volume_render(double scale) {
 }
 
 Problem conv_layer(double scale) {
-  const int side = 56, channels = 32, filters = scaled(47, scale);
+  const int side = 56, channels = 32, filters = scaled(46, scale) + 1;
   return {{floats(channels * side * side), floats(filters * channels * 9, -1, 1), floats(filters, 0, 4),
            zeros<float>(filters * side * side)},
           {side, channels, filters},
