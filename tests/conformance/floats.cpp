@@ -173,7 +173,7 @@ TEST_F(Floats, ExactOperationsOnF64FollowIeee) {
   in::cbrt(x), in::exp(x), in::exp2(x), in::expm1(x), in::log(x), in::log2(x), in::log10(x), in::log1p(x), in::sin(x), \
       in::cos(x), in::tan(x), in::asin(x), in::acos(x), in::atan(x), in::sinh(x), in::cosh(x), in::tanh(x),            \
       in::asinh(x), in::acosh(x), in::atanh(x), in::erf(x), in::erfc(x), in::tgamma(x), in::pow(x, y),                 \
-      in::atan2(x, y), in::hypot(x, y)
+      in::atan2(x, y), in::hypot(x, y), in::pow(x, 3), in::pow(x, 4)
 
 template <class T>
 void maths_functions(Array<const T> all, Array<T> out) {
@@ -191,7 +191,7 @@ void expect_maths_within_four_ulp() {
                                       1.3,   2.0,   -2.5,   3.0,     3.14159,  -7.7,      10.5,        20.1, 44.0,
                                       -60.0, 100.0, 1234.5, 60000.0, infinity, -infinity, not_a_number};
   const std::vector<T> x(points.begin(), points.end());
-  const int count = static_cast<int>(x.size()), columns = 29;
+  const int count = static_cast<int>(x.size()), columns = 31;
   const Buffer<T> out = filled<T>({count, count, columns});
   device().launch<maths_functions<T>>(Grid{.cubes = {count}, .units = {count}}, device().upload(x), out);
 

@@ -54,9 +54,7 @@ class Legaliser final : public Rewriter {
       return append(std::move(inst));
     }
 
-    if (inst.op == Op::pow && kernel.constant(inst.operands[1]) == from_double(elem, 2)) {
-      return emit({.op = Op::mul, .type = inst.type, .operands = {inst.operands[0], inst.operands[0]}});
-    }
+    if (const std::optional<Value> power = inst.op == Op::pow ? emit_small_power(inst) : std::nullopt) return *power;
     if (inst.op == Op::fma) return emit_fma(inst);
     if (const Expansion expansion = find_expansion(inst.op, elem)) return splice(expansion, inst.operands);
     const bool is_collective = rule == Rule::unary && info(inst.op).effect >= Effect::plane;
@@ -68,6 +66,16 @@ class Legaliser final : public Rewriter {
       return expansions::atomic_by_exchange(*this, inst, elem);
     }
     refuse(fmt::format("{} of {}", info(inst.op).name, name_of(elem)));
+  }
+
+  /// `pow` by products, for a constant exponent. Up to the fourth power their roundings add up to at most 3 ULP.
+  std::optional<Value> emit_small_power(const Inst& inst) {
+    const std::optional<Bits> bits = kernel.constant(inst.operands[1]);
+    const double exponent = to_double(inst.type.elem, bits.value_or(0));
+    if (exponent != 2 && (is_narrow(inst.type.elem) || (exponent != 3 && exponent != 4))) return std::nullopt;
+    const auto times = [&](Value a, Value b) { return emit({.op = Op::mul, .type = inst.type, .operands = {a, b}}); };
+    const Value x = inst.operands[0], square = times(x, x);
+    return exponent == 2 ? square : times(square, exponent == 3 ? x : square);
   }
 
   bool is_too_rough(const Inst& inst) const {
