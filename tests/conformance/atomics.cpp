@@ -139,5 +139,23 @@ TEST(Atomics, AfterAFenceTheLastCubeSeesWhatTheOthersWrote) {
   EXPECT_TRUE(holds(state, {200, 8000 * 7999 / 2}));
 }
 
+void update_runs(Array<const int> keys, Array<int> sums, Array<int> least, Array<int> before) {
+  Index i = absolute_pos();
+  if_ (i % 7 != 0) atomic::add(sums[5000 + Index(keys[i])], I32(i));
+  before[i] = atomic::min(least[i], I32(i));
+}
+
+TEST(Atomics, RunsOfOneElementAddUpAndAnUpdateThatChangesNothingGivesWhatWasThere) {
+  constexpr int n = 128;
+  const std::vector<int> keys = table(n, [](int i) { return i * i / 400 % 9; });
+  const Buffer<int> sums = filled({5009}, 0), least = filled({n}, 60), before = filled({n});
+  device().launch<update_runs>(Grid{.cubes = {2}, .units = {n / 2}}, device().upload(keys), sums, least, before);
+  std::vector<int> want(5009);
+  for (int i = 0; i < n; ++i) want[5000 + keys[i]] += i % 7 != 0 ? i : 0;
+  EXPECT_TRUE(holds(sums, want));
+  EXPECT_TRUE(holds(least, table(n, [](int i) { return std::min(i, 60); })));
+  EXPECT_TRUE(holds(before, std::vector(n, 60)));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -27,6 +27,11 @@ LLVMAtomicRMWBinOp llvm_operation(Op op, Elem elem) {
   }
 }
 
+/// A look first then saves the lock, and leaves the line in the other threads' caches.
+bool often_changes_nothing(Op op) {
+  return op == Op::atomic_min || op == Op::atomic_max || op == Op::atomic_and || op == Op::atomic_or;
+}
+
 }  // namespace
 
 Ref Body::emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const Ref> operands) {
@@ -49,11 +54,45 @@ Ref Body::emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const 
     if (is_shared) code_.store(code_.select(code_.compare(LLVMIntEQ, old, expected), desired, old), pointer);
     return code_.cast(LLVMBitCast, old, type);
   }
-  if (!is_shared)
+  const auto update = [&] {
     return LLVMBuildAtomicRMW(code_.builder, llvm_operation(inst.op, elem), pointer, operands[0], relaxed, 0);
+  };
+  if (!is_shared && !often_changes_nothing(inst.op)) return update();
   Ref old = code_.load(type, pointer);
-  code_.store(ir::combines(inst.op) ? combine(ir::combiner_of(inst.op), elem, old, operands[0]) : operands[0], pointer);
-  return old;
+  Ref result = ir::combines(inst.op) ? combine(ir::combiner_of(inst.op), elem, old, operands[0]) : operands[0];
+  if (is_shared) {
+    code_.store(result, pointer);
+    return old;
+  }
+  LLVMSetOrdering(old, relaxed);
+  Ref seen = code_.variable(old);
+  Ref changes = code_.compare(LLVMIntNE, code_.cast(LLVMBitCast, result, bits), code_.cast(LLVMBitCast, old, bits));
+  code_.if_else(changes, [&] { code_.set(seen, update()); }, [] {});
+  return code_.get(seen);
+}
+
+/// One atomic for each run of lanes that add to one element, as those of a sorted list do.
+void Body::emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of) {
+  Ref nowhere = LLVMConstNull(code_.pointer_type());
+  Ref place = code_.variable(nowhere), sum = code_.variable(code_.constant(inst.type.elem, 0));
+  const auto finish_run = [&] {
+    const Ref total[] = {code_.get(sum)};
+    code_.if_else(
+        code_.compare(LLVMIntNE, code_.get(place), nowhere), [&] { emit_scalar_atomic(inst, code_.get(place), total); },
+        [] {});
+  };
+  code_.for_each_lane(mask, lanes_, [&](Ref lane) {
+    Ref pointer = pointer_of(lane), term = term_of(lane);
+    const auto start_run = [&] {
+      finish_run();
+      code_.set(place, pointer);
+      code_.set(sum, term);
+    };
+    code_.if_else(
+        code_.compare(LLVMIntEQ, pointer, code_.get(place)),
+        [&] { code_.set(sum, combine(Op::add, inst.type.elem, code_.get(sum), term)); }, start_run);
+  });
+  finish_run();
 }
 
 Ref Body::emit_atomic(Value value) {
@@ -85,16 +124,23 @@ Ref Body::emit_atomic(Value value) {
   std::vector<Ref> arrays;
   for (std::size_t i = 2; i < inst.operands.size(); ++i)
     arrays.push_back(code_.spill(varying(inst.operands[i]), static_cast<int>(i)));
+  const auto operand_of = [&](Ref array, Ref lane) { return code_.load(type, code_.offset(array, type, lane)); };
+  const auto pointer_of = [&](Ref lane) {
+    Ref position = code_.resize(code_.load(index, code_.offset(addresses, index, lane)), 64, true);
+    return code_.offset(base_of(inst.immediate), type, position);
+  };
   const auto update = [&](Ref lane) {
     std::vector<Ref> operands;
-    for (Ref array : arrays) operands.push_back(code_.load(type, code_.offset(array, type, lane)));
-    Ref position = code_.resize(code_.load(index, code_.offset(addresses, index, lane)), 64, true);
-    Ref old = emit_scalar_atomic(inst, code_.offset(base_of(inst.immediate), type, position), operands);
+    for (Ref array : arrays) operands.push_back(operand_of(array, lane));
+    Ref old = emit_scalar_atomic(inst, pointer_of(lane), operands);
     if (is_used) code_.store(old, code_.offset(results, type, lane));
   };
-  // Without a lock or a mask, the loop would take longer than the updates.
-  if (mask == nullptr && kernel_.memories[inst.immediate].space == ir::Space::shared) {
+  const bool is_shared = kernel_.memories[inst.immediate].space == ir::Space::shared;
+  if (is_shared && mask == nullptr) {
+    // Without a lock or a mask, the loop would take longer than the updates.
     for (int lane = 0; lane < lanes_; ++lane) update(code_.integer(64, lane));
+  } else if (!is_shared && inst.op == Op::atomic_add && !is_used) {
+    emit_sums_of_runs(inst, mask, pointer_of, [&](Ref lane) { return operand_of(arrays[0], lane); });
   } else {
     code_.for_each_lane(mask, lanes_, update);
   }

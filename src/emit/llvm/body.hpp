@@ -145,7 +145,9 @@ class Body {
   void emit_prefetch(ir::Value access);
 
   // atomics.cpp
+  using ForLane = std::function<Ref(Ref lane)>;
   Ref emit_atomic(ir::Value value);
+  void emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of);
   Ref emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const Ref> operands);
 
   // planes.cpp
