@@ -37,6 +37,8 @@ Kernel sink_stores(const Kernel& kernel);
 
 /// Removes the bounds checks that the branches and loops around them make certain.
 Kernel remove_proven_checks(const Kernel& kernel);
+/// Removes those that follow from the unit's position alone, and hold in every unit that makes them.
+Kernel prove_checks_by_trial(Kernel kernel);
 
 /// `promote_variables`, `simplify` and `remove_dead_code`: what follows any pass that rewrites.
 Kernel clean_up(const Kernel& kernel);

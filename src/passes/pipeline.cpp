@@ -47,7 +47,7 @@ Kernel optimise(const Kernel& kernel) {
     result = clean_up(unrolled);
   }
   if (!result.memories_in(ir::Space::local).empty()) result = clean_up(promote_local_arrays(result));
-  if (has_op(result, Op::in_range)) result = remove_proven_checks(result);
+  if (has_op(result, Op::in_range)) result = prove_checks_by_trial(remove_proven_checks(result));
   return sink_stores(result);
 }
 

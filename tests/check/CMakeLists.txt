@@ -24,6 +24,7 @@ set(out_of_range
     Patterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes
     Patterns.EachOfTwoNeighboursInATensorIsCheckedAlone
     SharedPatterns.AStridedAccessThatIsPartlyOutsideTouchesNoOtherArray
+    SharedPatterns.ASubscriptThatOneUnitTakesOutsideKeepsItsCheck
     Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory
     TensorMaps.ACopyThatBreaksARuleIsHarmlessAndValidateModeNamesIt
     TensorViews.StridesThatLeadOutsideTheArrayAreOutOfRange

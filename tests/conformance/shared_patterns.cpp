@@ -70,5 +70,26 @@ TEST(SharedPatterns, AStridedAccessThatIsPartlyOutsideTouchesNoOtherArray) {
   }
 }
 
+/// Only the last unit's second store is outside, and only one side of the branch keeps the third inside.
+void store_by_bits(Array<int> out) {
+  Array<int> tile = shared<int>(63), next = shared<int>(32);
+  Index t = unit_pos(), to = 2 * t - (t & 3);
+  next[t] = 5;
+  tile[to] = I32(t);
+  tile[to + 4] = -I32(t);
+  sync_cube();
+  if_ (t < 16)
+    out[t] = next[to + 4];
+  else
+    out[t] = next[to + 4] + 1;
+  out[32 + t] = tile[to] + 2 * tile[to + 4];
+}
+
+TEST(SharedPatterns, ASubscriptThatOneUnitTakesOutsideKeepsItsCheck) {
+  const Buffer<int> out = filled({64});
+  device().launch<store_by_bits>(Grid{.cubes = {1}, .units = {32}}, out);
+  EXPECT_TRUE(holds(out, table(64, [](int i) { return i < 16 ? 5 : i < 32 ? 1 : i < 63 ? 32 - i : 31; })));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

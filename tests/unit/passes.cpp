@@ -295,5 +295,24 @@ TEST(Passes, AGuardOnTheUnitShortensTheLoopOverGangs) {
   });
 }
 
+TEST(Passes, ASubscriptThatFollowsFromTheUnitAloneIsCheckedOnlyIfSomeUnitFails) {
+  const Kernel kernel = optimised([](const Array<const int>& /*x*/, const Array<int>& /*y*/) {
+    const Array<int> fits = shared<int>(128), too_short = shared<int>(127);
+    const Index to = 2 * unit_pos() - (unit_pos() & 7) + 8;
+    fits[to] = 1;
+    too_short[to] = 1;
+    if_ (unit_pos() % 8 != 7) too_short[to] = 2;
+    sync_cube();
+    fits[unit_pos()] += too_short[unit_pos()];
+    print("{}", fits[0]);
+  });
+  int checked_stores = 0;
+  walk(kernel, [&](ir::Value value) {
+    checked_stores += kernel[value].op == Op::store && !kernel.constant(kernel[value].operands[1]) ? 1 : 0;
+  });
+  EXPECT_EQ(count(kernel, Op::store), 4);
+  EXPECT_EQ(checked_stores, 1) << ir::print(kernel);
+}
+
 }  // namespace
 }  // namespace cubelet::passes
