@@ -59,7 +59,8 @@ class Accessor {
 
     if (is_dense() && access_.is_private) return store_whole(code_.select(access_.mask, values, load_whole()));
     const auto store_some = [&] {
-      if (!is_dense() || !has_masked_moves()) return store_by_lane(values);
+      const bool masks_cost_more = has_slow_masked_moves() && access_.width * access_.scalar_bytes > 8;
+      if (!is_dense() || !has_masked_moves() || masks_cost_more) return store_by_lane(values);
       look_ahead_of_masked_move(access_.base);
       code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
                       {type_, code_.pointer_type()});
@@ -96,6 +97,7 @@ class Accessor {
   bool has_masked_moves() const {
     return code_.target.isa == Isa::avx512 || (code_.target.isa == Isa::avx2 && is_wide());
   }
+  bool has_slow_masked_moves() const { return code_.target.isa == Isa::avx2 && code_.target.is_amd(); }
   Ref address(std::int64_t offset) { return code_.offset(access_.base, access_.scalar, code_.integer(64, offset)); }
   Ref address(Ref base, Ref position) { return code_.offset(base, position_type(), code_.resize(position, 64, true)); }
   Ref first_address() { return address(access_.base, code_.extract(access_.positions, 0)); }
@@ -136,7 +138,7 @@ class Accessor {
   /// AMD's processors foresee nothing from AVX2's masked moves, so a run of them takes twice as long from memory.
   void look_ahead_of_masked_move(Ref from) {
     constexpr int ahead = 256;
-    if (!access_.is_global || code_.target.isa != Isa::avx2 || !code_.target.is_amd()) return;
+    if (!access_.is_global || !has_slow_masked_moves()) return;
     for (int byte = 0; byte < count_ * access_.scalar_bytes; byte += line_bytes)
       code_.prefetch(code_.byte_offset(from, ahead + byte), Code::Cache::first);
   }
@@ -294,32 +296,33 @@ class Accessor {
     note_moves(moves);
   }
 
-  /// Runs `move(address, place of the value)` in a loop over the scalars that are on. Gives where the values are.
+  /// Runs `move(address, place of the value)` in a loop over the lanes that are on. Gives where the values are.
   template <class Move>
   Ref move_by_lane(Ref values, Move move) {
-    Ref positions =
-        access_.positions != nullptr ? access_.positions : Code::integers(code_.integer_type(32), access_.offsets);
+    const int lanes = count_ / access_.width;
+    const auto of_lanes = [&](Ref of_scalars) {
+      return code_.shuffle(of_scalars, sequence(lanes, [&](int lane) { return lane * access_.width; }));
+    };
+    Ref positions = of_lanes(access_.positions != nullptr ? access_.positions
+                                                          : Code::integers(code_.integer_type(32), access_.offsets));
     LLVMTypeRef index = LLVMGetElementType(LLVMTypeOf(positions));
     Ref position_array = code_.spill(positions, positions_slot), value_array = code_.spill(values, values_slot);
-    constexpr int word = 64;
-    for (int first = 0; first < count_; first += word) {
-      const int part = std::min(word, count_ - first);
-      code_.for_each_lane(code_.slice(access_.mask, first, part), part, [&](Ref in_part) {
-        Ref scalar = code_.binary(LLVMAdd, in_part, code_.integer(64, first));
-        Ref position = code_.load(index, code_.offset(position_array, index, scalar));
-        move(address(access_.base, position), code_.offset(value_array, access_.scalar, scalar));
-      });
-    }
+    code_.for_each_lane(of_lanes(access_.mask), lanes, [&](Ref lane) {
+      Ref position = code_.load(index, code_.offset(position_array, index, lane));
+      move(address(access_.base, position),
+           code_.offset(value_array, LLVMArrayType2(access_.scalar, access_.width), lane));
+    });
     return value_array;
   }
 
+  void copy_lane(Ref from, Ref to) { code_.store(code_.load(LLVMVectorType(access_.scalar, access_.width), from), to); }
+
   Ref load_by_lane() {
-    const auto move = [&](Ref from, Ref to) { code_.store(code_.load(access_.scalar, from), to); };
-    return code_.load(type_, move_by_lane(LLVMConstNull(type_), move));
+    return code_.load(type_, move_by_lane(LLVMConstNull(type_), [&](Ref from, Ref to) { copy_lane(from, to); }));
   }
 
   void store_by_lane(Ref values) {
-    move_by_lane(values, [&](Ref to, Ref from) { code_.store(code_.load(access_.scalar, from), to); });
+    move_by_lane(values, [&](Ref to, Ref from) { copy_lane(from, to); });
   }
 
   Ref bools() {

@@ -27,6 +27,7 @@ struct Access {
   /// If given, the first position as an i64, and how far each is from the one before.
   Ref first_position = nullptr, position_step = nullptr;
   Ref mask = nullptr;  ///< For each scalar.
+  int width = 1;       ///< So many scalars in a row are one lane's, and lie side by side.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;
   bool is_global = false;  ///< It is in a buffer, and so may be in no cache.

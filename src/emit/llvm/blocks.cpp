@@ -25,13 +25,13 @@ std::vector<Ref> transposed(Code& code, const std::vector<Ref>& rows) {
 
 }  // namespace
 
-std::vector<Ref> load_blocks(Code& code, LLVMTypeRef scalar, int width, std::span<const Ref> places) {
+std::vector<Ref> components_of(Code& code, std::span<const Ref> blocks) {
+  const int width = length_of(blocks[0]);
   std::vector<Ref> rows;
   for (int row = 0; row < width; ++row) {
-    std::vector<Ref> blocks;
-    for (std::size_t lane = row; lane < places.size(); lane += width)
-      blocks.push_back(code.load(LLVMVectorType(scalar, width), places[lane]));
-    rows.push_back(code.concatenate(blocks));
+    std::vector<Ref> parts;
+    for (std::size_t lane = row; lane < blocks.size(); lane += width) parts.push_back(blocks[lane]);
+    rows.push_back(code.concatenate(parts));
   }
   return transposed(code, rows);
 }

@@ -7,9 +7,9 @@ namespace cubelet::cpu {
 
 inline constexpr int block_bytes = 16;
 
-/// Reads a block of `width` scalars, 2 or 4, from each of `places`. Gives a vector for each component.
-std::vector<Ref> load_blocks(Code& code, LLVMTypeRef scalar, int width, std::span<const Ref> places);
-/// The reverse.
+/// Of a block of 2 or 4 scalars for each lane, a vector for each component.
+std::vector<Ref> components_of(Code& code, std::span<const Ref> blocks);
+/// The reverse, which stores each lane's block at its place.
 void store_blocks(Code& code, const std::vector<Ref>& components, std::span<const Ref> places);
 
 }  // namespace cubelet::cpu

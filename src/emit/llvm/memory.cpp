@@ -50,11 +50,13 @@ Ref Body::emit_block_load(Value load) {
   const int width = inst.type.width;
   const Access access = describe_access(inst, 1);
   if (access.positions != nullptr && access.note_slow_path) access.note_slow_path(SlowPath::unknown_addresses);
-  std::vector<Ref>& components = components_[load] =
-      load_blocks(code_, access.scalar, width, emit_addresses(code_, access));
+  std::vector<Ref> blocks;
+  for (Ref place : emit_addresses(code_, access))
+    blocks.push_back(code_.load(LLVMVectorType(access.scalar, width), place));
+  std::vector<Ref>& components = components_[load] = components_of(code_, blocks);
   for (Ref& component : components) component = code_.zero_unless(access.mask, component);
-  return code_.shuffle(code_.concatenate(components),
-                       sequence(width * lanes_, [&](int i) { return i % width * lanes_ + i / width; }));
+  return code_.zero_unless(per_component(access.mask, width),
+                           code_.slice(code_.concatenate(blocks), 0, width * lanes_));
 }
 
 void Body::emit_block_store(const ir::Inst& inst) {
