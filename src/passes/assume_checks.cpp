@@ -27,6 +27,8 @@ enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, fro
 /// In a cube at least this wide, the units that run together share their y and z.
 constexpr std::int64_t wide_cube = 16;
 constexpr std::int64_t widest_border = 16;
+/// As many instructions as it takes to store a constant.
+constexpr std::size_t little_work = 10;
 
 Kernel arguments_of(const Kernel& kernel) {
   Kernel empty;
@@ -47,6 +49,7 @@ class Assumer final : public ir::Rewriter {
         bounds_(from, extent, test_),
         origins_(from.insts.size()),
         verdicts_(from.insts.size()) {
+    if (guards == Guards::all) slopes_ = slopes_by_unit(from);
     if (assumes_guards()) {
       walk(from, Kernel::body, [&](Value value) {
         origins_[value] = origin_of(from[value]);
@@ -103,20 +106,33 @@ class Assumer final : public ir::Rewriter {
       std::size_t sides[2] = {};
       for (int i = 0; i < ir::region_count(inst.op); ++i) sides[i] = choose_guards(inst.regions[i]);
       const auto work = [&](int i) { return sides[i] + (source.ends_in_jump(inst.regions[i]) ? 0 : rest); };
-      if (inst.op == Op::if_) guess(inst.operands[0], work(0) >= work(1), 0);
+      if (inst.op == Op::if_) {
+        const bool skips = std::min(work(0), work(1)) <= little_work;
+        guess(inst.operands[0], work(0) >= work(1), 0, guards_ == Guards::all && skips);
+      }
       rest += (ir::is_jump(inst.op) ? 0 : 1) + sides[0] + sides[1];
     }
     return rest;
   }
 
-  void guess(Value condition, bool value, int depth) {
+  /// Whether a test of the two cuts the grid along a diagonal, as `x <= y` does.
+  bool meet_on_diagonal(Value a, Value b) const {
+    const auto runs = [&](Value value) { return origins_[value] == (from_lane | from_cube); };
+    const auto is_of_row = [&](Value value) { return slopes_[value].is(0); };
+    return runs(a) && runs(b) && is_of_row(a) != is_of_row(b) && Bounds::covers(source.type_of(a));
+  }
+
+  /// Half of the grid lies beyond a diagonal, and so must have little to do.
+  void guess(Value condition, bool value, int depth, bool takes_diagonals = false) {
     const ir::Inst& inst = source[condition];
     if (depth > 8) return;
-    if (inst.op == Op::bit_not) return guess(inst.operands[0], !value, depth + 1);
+    if (inst.op == Op::bit_not) return guess(inst.operands[0], !value, depth + 1, takes_diagonals);
     if (inst.op == (value ? Op::bit_and : Op::bit_or)) {
-      for (const Value term : inst.operands) guess(term, value, depth + 1);
+      for (const Value term : inst.operands) guess(term, value, depth + 1, takes_diagonals);
     }
     if (inst.op != Op::lt && (inst.op != Op::eq || value)) return;
+    if (takes_diagonals && inst.op == Op::lt && meet_on_diagonal(inst.operands[0], inst.operands[1]))
+      verdicts_[condition] = value;
     if (meets_edge(inst.operands[0], inst.operands[1]) || meets_edge(inst.operands[1], inst.operands[0])) {
       verdicts_[condition] = value;
       if (inst.op == Op::lt && value) extents_.emplace(inst.operands[0], inst.operands[1]);
@@ -324,6 +340,7 @@ class Assumer final : public ir::Rewriter {
   ir::Builder test_;
   Bounds bounds_;
   std::vector<std::uint8_t> origins_;
+  std::vector<Slope> slopes_;
   std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
   std::set<std::pair<Value, Value>> extents_;  ///< Positions, and the sizes that guards keep them below.
   std::set<Value> loop_ends_;  ///< A counter that goes as far as an edge takes every position across it.

@@ -129,5 +129,59 @@ TEST(LoopPatterns, ABarrierOrdersTheRoundsOfRowsThatOverlap) {
   EXPECT_TRUE(holds(out, table(7 * 32 + 200, [](int i) { return i < 200 ? 0 : (i - 200) / 32 + 1; })));
 }
 
+void go_through_own_span(Array<int> out, Index start, Index length, Index size) {
+  Index first = start + absolute_pos() * 3;
+  I32 chunk = 0, window = 0;
+  for (Index k : range(first, min(first + length, size))) chunk = 3 * chunk + I32(k % 7) + 1;
+  for (Index k : range(max(absolute_pos() - 2, 0), absolute_pos() + 3)) window = 3 * window + I32(k);
+  write_row<int>(out, absolute_pos(), {chunk, window});
+}
+
+TEST(LoopPatterns, AUnitsOwnSpanEndsWhereItIsClampedOrWraps) {
+  constexpr int units = 192, most = std::numeric_limits<int>::max();
+  for (const auto& [start, length, size] :
+       {std::array{0, 4, 500}, {-100, 5, 1000}, {0, -3, 1000}, {most - 3 * units, 9, most}}) {
+    const Buffer<int> out = filled({2 * units});
+    device().launch<go_through_own_span>(Grid{.cubes = {3}, .units = {units / 3}}, {.address_type = AddressType::u32},
+                                         out, start, length, size);
+    std::vector<int> want(std::size_t{2} * units);
+    for (int i = 0; i < units; ++i) {
+      const int first = start + 3 * i, end = static_cast<int>(std::int64_t{first} + length);
+      for (int k = first; k < std::min(end, size); ++k) want[2 * i] = 3 * want[2 * i] + k % 7 + 1;
+      for (int k = std::max(i - 2, 0); k < i + 3; ++k) want[2 * i + 1] = 3 * want[2 * i + 1] + k;
+    }
+    EXPECT_TRUE(holds(out, want, 2)) << start << " " << length;
+  }
+}
+
+void multiply_triangle(Array<const int> a, Array<int> out, Index n, Index band) {
+  Index x = absolute_pos_x(), y = absolute_pos_y();
+  if_ (y >= n || x > y) return_();
+  I32 sum = 0, rounds = 0;
+  for (Index k : range(y + 1, n)) {
+    sum = sum / 2 + a[y * n + k] * a[k * n + x];
+    ++rounds;
+  }
+  for (Index k : range(y, y + band)) sum = sum / 2 + a[k * n + x];
+  out[y * n + x] = 100 * sum + rounds;
+}
+
+TEST(LoopPatterns, EachRowOfATriangleHasItsOwnRoundsInOrder) {
+  constexpr int n = 70;
+  const std::vector<int> a = scattered((n + 6) * n);
+  for (const int band : {0, 2, 6}) {
+    const Buffer<int> out = filled({n * n});
+    device().launch<multiply_triangle>(Grid{.cubes = {5, 18}, .units = {16, 4}}, device().upload(a), out, n, band);
+    const auto want = [&](int at) {
+      const int x = at % n, y = at / n;
+      int sum = 0;
+      for (int k = y + 1; k < n; ++k) sum = sum / 2 + a[y * n + k] * a[k * n + x];
+      for (int k = y; k < y + band; ++k) sum = sum / 2 + a[k * n + x];
+      return x > y ? -1 : 100 * sum + n - y - 1;
+    };
+    EXPECT_TRUE(holds(out, table(n * n, want), n));
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

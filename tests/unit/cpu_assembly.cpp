@@ -315,6 +315,71 @@ TEST_P(Assembly, ACheckedGatherFromATableNeverReadsThePageOfZeros) {
 INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
                          [](const auto& target) { return std::string(target.param); });
 
+TEST_P(Assembly, AStoreOnEverySideOfABranchNeedsNoMask) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& /*n*/) {
+    Index i = absolute_pos();
+    if_ (x[i] < 0) {
+      y[i] = 0;
+      return_();
+    }
+    y[i] = 1;
+    if_ (x[i] > 2) y[i] = x[i];
+  });
+  EXPECT_EQ(count(code, {"maskmov", ") {%k", "movmsk", "tzcnt", "bsf", "clz"}) + lane_moves(code), 0) << joined(code);
+}
+
+TEST_P(Assembly, AWindowWithItsOwnBoundsInEachLaneNeedsNoMask) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    F32 sum = 0;
+    for (Index k : range(max(i - n, 0), min(i + n + 1, x.size()))) sum += x[k] * x[k];
+    y[i] = sum;
+  });
+  ASSERT_FALSE(hottest_loop(code, multiply_add()).empty()) << joined(code);
+  EXPECT_EQ(vector_comparisons(code) + lane_moves(code), 0) << joined(code);
+}
+
+TEST_P(Assembly, TheInsideOfATriangleHasNoMask) {
+  const Lines code = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+        Index row = absolute_pos_y(), column = absolute_pos_x();
+        if_ (column > row) return_();
+        F32 sum = 0;
+        for (Index k : range(row, n)) sum += x[row * n + k] * x[k * n + column];
+        y[row * n + column] = sum;
+      },
+      {64, 4});
+  EXPECT_GE(count(hottest_loop(code, multiply_add()), {multiply_add()}), 8) << joined(code);
+  EXPECT_EQ(vector_comparisons(code), 0) << joined(code);
+}
+
+TEST_P(Assembly, ChannelsThatAreTreatedAlikeAreNotPickedApart) {
+  const Traced written_out = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (int c = 0; c < 3; ++c) y[3 * absolute_pos() + c] = x[3 * absolute_pos() + c] + x[3 * (absolute_pos() + n) + c];
+  };
+  const Traced in_a_loop = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (Index c : range(n)) y[n * absolute_pos() + c] = x[n * absolute_pos() + c] + x[n * (absolute_pos() + 1) + c];
+  };
+  for (const Traced kernel : {written_out, in_a_loop}) {
+    const Lines code = compile(kernel);
+    EXPECT_EQ(count(code, {"shufps", "perm", "unpck", "blend", "ld3", "zip", "uzp"}) + lane_moves(code), 0)
+        << joined(code);
+  }
+}
+
+TEST_P(Assembly, PointsThatAreTakenApartInALoopAreNotShuffledThere) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    const Array<const Vec<float>> points = x.vectorized(4);
+    Var<Vec<float>> own = points[absolute_pos()];
+    F32 sum = 0;
+    for (Index k : range(n)) sum += sqrt(dot(points[k] - own, points[k] - own));
+    y[absolute_pos()] = sum;
+  });
+  const Lines loop = hottest_loop(code, "sqrt");
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(count(loop, {"perm", "unpck", "hadd", "zip", "uzp"}), 0) << joined(loop);
+}
+
 }  // namespace
 }  // namespace cubelet::cpu
 #endif

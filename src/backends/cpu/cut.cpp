@@ -35,7 +35,7 @@ namespace {
 
 /// What is done for each unit, before there are gangs.
 Kernel rearrange_units(const Kernel& optimised, Role role, bool is_fused) {
-  Kernel kernel = passes::sweep_loops(optimised, is_fused);
+  Kernel kernel = passes::sweep_loops(role == Role::edge ? optimised : passes::join_stores(optimised), is_fused);
   if (role == Role::main) kernel = passes::jam_rounds(kernel);
   return role == Role::edge ? kernel : passes::narrow_integers(kernel);
 }
@@ -61,6 +61,7 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   const passes::Capabilities capabilities = capabilities_of(target);
   const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
+  if (!is_edge && !waits_apart && !had_barriers) gangs = passes::lay_lanes_across_channels(gangs, lanes);
   if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel) && role != Role::across) {
     const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
     if (lanes != before) gangs = passes::clean_up(in_gangs());

@@ -19,6 +19,17 @@ using ir::Kernel;
 using ir::Op;
 using ir::Value;
 
+/// Whether it only has short vectors, and only to move them, as `split_vectors` leaves it.
+bool takes_vectors_apart(const Kernel& kernel) {
+  const auto keeps_vector = [](const ir::Inst& inst) {
+    const bool only_moves =
+        inst.op == Op::load || inst.op == Op::compose || inst.op == Op::splat || inst.op == Op::constant;
+    return inst.type.width > (only_moves ? 4 : 1);
+  };
+  return (passes::has_op(kernel, Op::extract) || passes::has_op(kernel, Op::compose)) &&
+         !contains(kernel, keeps_vector);
+}
+
 /// How many units run together, if a value is to take about `registers` registers.
 int lanes_in(const Kernel& kernel, const Target& target, int registers) {
   if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
@@ -30,6 +41,7 @@ int lanes_in(const Kernel& kernel, const Target& target, int registers) {
     widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
     widest_scalar = std::max(widest_scalar, ir::size_of(kernel.accessed_type(inst).elem));
   });
+  if (takes_vectors_apart(kernel)) widest = widest_scalar;
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
   const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));

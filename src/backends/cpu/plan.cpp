@@ -80,7 +80,7 @@ struct Interior {
   std::optional<Kernel> jammed = {};
 };
 
-Interior find_interior(const Kernel& kernel, passes::Extent extent) {
+Interior assume_interior(const Kernel& kernel, passes::Extent extent) {
   // The rows of a cube can only go in step if all are inside.
   if (passes::may_jam_rows(kernel)) {
     std::optional<passes::Assumed> assumed = passes::assume_checks(kernel, extent, passes::Guards::all);
@@ -89,6 +89,14 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
   }
   const bool has_short_rows = extent == passes::Extent::units && goes_through_volume(kernel);
   return {passes::assume_checks(kernel, extent, has_short_rows ? passes::Guards::of_volume : passes::Guards::along_x)};
+}
+
+Interior find_interior(const Kernel& kernel, passes::Extent extent) {
+  if (const std::optional<Kernel> even = passes::even_out_loops(kernel)) {
+    Interior interior = assume_interior(*even, extent);
+    if (interior.assumed && passes::is_surely_even(interior.assumed->kernel)) return interior;
+  }
+  return assume_interior(kernel, extent);
 }
 
 std::int64_t shared_bytes(const Kernel& kernel) {
@@ -154,7 +162,8 @@ passes::Abilities abilities_of(const Target& target) {
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel lowered = passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target));
-  return passes::find_counters(passes::convert_last(passes::optimise(lowered)));
+  const Kernel scalar = passes::split_vectors(passes::optimise(lowered), is_eager());
+  return passes::find_counters(passes::convert_last(scalar));
 }
 
 Program plan_program(const Kernel& kernel, const Target& target) {

@@ -1,5 +1,7 @@
 // In a loop over a sparse row, each lane has its own length and its own addresses. A gang then makes as many loads as
 // scalar code would, and more for the lanes that have finished.
+#include <algorithm>
+
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
@@ -20,8 +22,15 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
   const auto is_gather = [&](const ir::Inst& inst) {
     return inst.op == Op::load && uniformity[inst.operands[0]].varying;
   };
+  // Scalar code would branch on the data, and often foresee it wrongly. Around a store, a gang does so too.
+  const auto only_chooses = [&](const ir::Inst& inst) {
+    if (inst.op != Op::if_ || uniformity.is_uniform(inst.operands[0])) return false;
+    return std::ranges::all_of(kernel.regions[inst.regions[0]], [&](Value value) {
+      return ir::is_pure(kernel[value].op) || kernel[value].op == Op::load || kernel[value].op == Op::set;
+    });
+  };
   int gathers = 0, operations = 0;
-  bool has_other_loop = false;
+  bool has_other_loop = false, has_choice = false;
   walk(kernel, [&](Value value) {
     operations += is_work(value) ? 1 : 0;
     if (!ir::is_loop(kernel[value].op) || runs_once(kernel, value)) return;
@@ -29,11 +38,12 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
     bool holds_loop = false;
     walk(kernel, kernel[value].regions[0], [&](Value inner) {
       holds_loop = holds_loop || ir::is_loop(kernel[inner].op);
+      has_choice = has_choice || (is_ragged && only_chooses(kernel[inner]));
       gathers += is_ragged && is_gather(kernel[inner]) ? 1 : 0;
     });
     has_other_loop = has_other_loop || (!is_ragged && !holds_loop);
   });
-  return !has_other_loop && gathers >= fewest_gathers && operations <= operations_for_each * gathers;
+  return !has_other_loop && !has_choice && gathers >= fewest_gathers && operations <= operations_for_each * gathers;
 }
 
 }  // namespace cubelet::passes

@@ -7,7 +7,8 @@
 //                                              }
 //
 // Where a kernel transposes, the rows' elements are neighbours, which `merge_neighbours` then moves together.
-// A branch or a loop in which rows may part is repeated whole, for one row after the other.
+// A branch or a loop in which rows may part is repeated whole, for one row after the other. If a loop's bounds only
+// follow the row, as over a triangle, that goes for the few rounds at its ends.
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
@@ -24,14 +25,18 @@ using ir::Op;
 using ir::Value;
 
 constexpr int most_rows = 4;
-constexpr std::size_t longest_kernel = 400;
+constexpr std::size_t longest_kernel = 400, longest_triangular = 40;
 
 bool is_row(const ir::Inst& inst) { return inst.op == Op::unit_pos && inst.immediate == 1; }
 
 /// Finds the instructions that each row needs its own copy of.
 class RowFinder {
  public:
-  explicit RowFinder(const Kernel& kernel) : by_row(kernel.insts.size()), kernel_(kernel) {
+  explicit RowFinder(const Kernel& kernel)
+      : by_row(kernel.insts.size()),
+        kernel_(kernel),
+        across_(slopes_by_unit(kernel)),
+        down_(slopes_by_unit(kernel, 1)) {
     while (std::exchange(changed_, false)) scan(Kernel::body, false, none);
   }
 
@@ -44,12 +49,29 @@ class RowFinder {
     by_row[value] = true;
   }
 
+  bool is_triangular(const ir::Inst& loop) const {
+    const auto follows_row = [&](Value bound) {
+      return !by_row[bound] || (across_[bound].is(0) && down_[bound].is(1));
+    };
+    return loop.op == Op::for_ && kernel_.constant(loop.operands[2]) == 1 && follows_row(loop.operands[0]) &&
+           follows_row(loop.operands[1]) && count_leaving_jumps(kernel_, loop.regions[0]) == 0 &&
+           count_insts(kernel_, loop.regions[0]) <= longest_triangular;
+  }
+
+  /// The rows go through a triangular loop for different numbers of rounds.
+  void mark_sets(ir::RegionId body) {
+    walk(kernel_, body, [&](Value value) {
+      if (kernel_[value].op == Op::set) mark(value);
+    });
+  }
+
   void scan(ir::RegionId region, bool is_repeated, Value loop) {
     for (const Value value : kernel_.regions[region]) {
       const ir::Inst& inst = kernel_[value];
       const bool acts = inst.op == Op::store || inst.op == Op::report;
-      if (is_repeated || acts || is_row(inst) || std::ranges::any_of(inst.operands, [&](Value v) { return by_row[v]; }))
-        mark(value);
+      const bool follows = std::ranges::any_of(inst.operands, [&](Value v) { return by_row[v]; });
+      if (is_repeated || acts || is_row(inst) || (follows && !is_triangular(inst))) mark(value);
+      if (follows && !by_row[value]) mark_sets(inst.regions[0]);
       if (by_row[value]) {
         if (inst.op == Op::set) mark(inst.operands[0]);
         if (inst.op == Op::break_ || inst.op == Op::continue_) mark(loop);
@@ -61,6 +83,7 @@ class RowFinder {
   }
 
   const Kernel& kernel_;
+  std::vector<Slope> across_, down_;
   bool changed_ = true;
 };
 
@@ -110,22 +133,54 @@ class Jammer final : public ir::Rewriter {
     return is_row(source[old]) ? apply_integer(Op::add, apply_integer(Op::mul, value, rows_), *row_) : value;
   }
 
-  Value rewrite(Value old) override {
-    if (row_) return copy_for_row(old);
-    if (!by_row_[old]) return copy(old);
+  /// Runs `emit` for each row, with that row's copies of what `old` uses.
+  template <class Emit>
+  void for_each_row(Value old, Emit emit) {
     const auto bind_operands = [&](Value user) {
       for (const Value used : source[user].operands) {
         if (!copies_[used].empty()) bind(used, copies_[used][*row_]);
       }
     };
-    std::vector<Value> copies;
     for (row_ = 0; row_ < rows_; ++*row_) {
       bind_operands(old);
       for (int i = 0; i < ir::region_count(source[old].op); ++i) walk(source, source[old].regions[i], bind_operands);
-      copies.push_back(copy_for_row(old));
+      emit();
     }
     row_.reset();
-    copies_[old] = std::move(copies);
+  }
+
+  void copy_rounds(Value loop, Value begin, Value end) {
+    ir::Inst part = translated(loop);
+    part.operands = {begin, end, part.operands[2]};
+    copy_as(loop, std::move(part));
+  }
+
+  void jam_triangle(Value loop) {
+    Value latest_begin = none, earliest_end = none;
+    for_each_row(loop, [&] {
+      latest_begin = row_ == 0 ? operand(loop, 0) : apply(Op::max, latest_begin, operand(loop, 0));
+      earliest_end = row_ == 0 ? operand(loop, 1) : apply(Op::min, earliest_end, operand(loop, 1));
+    });
+    if (by_row_[source[loop].operands[0]])
+      for_each_row(loop, [&] { copy_rounds(loop, operand(loop, 0), apply(Op::min, latest_begin, operand(loop, 1))); });
+    copy_rounds(loop, latest_begin, earliest_end);
+    // The copies that the common rounds have made are of no use outside them.
+    walk(source, source[loop].regions[0], [&](Value value) { copies_[value].clear(); });
+    if (by_row_[source[loop].operands[1]])
+      for_each_row(loop, [&] { copy_rounds(loop, apply(Op::max, latest_begin, earliest_end), operand(loop, 1)); });
+  }
+
+  Value rewrite(Value old) override {
+    if (row_) return copy_for_row(old);
+    if (by_row_[old]) {
+      std::vector<Value> copies;
+      for_each_row(old, [&] { copies.push_back(copy_for_row(old)); });
+      copies_[old] = std::move(copies);
+    } else if (std::ranges::any_of(source[old].operands, [&](Value used) { return by_row_[used]; })) {
+      jam_triangle(old);
+    } else {
+      return copy(old);
+    }
     return none;
   }
 

@@ -18,7 +18,15 @@ ir::Kernel convert_last(const ir::Kernel& kernel);
 /// Writes the variables that step through memory in terms of their loops' counters, and makes `for`s of such `while`s.
 ir::Kernel find_counters(ir::Kernel kernel);
 
+/// Computes each component of short vectors as a scalar, if that saves shuffles, or whenever it can if `is_eager`.
+ir::Kernel split_vectors(const ir::Kernel& kernel, bool is_eager);
+
 // On a kernel that was optimised, before it is cut into gangs.
+
+/// Counts from 0 the loops that are equally long for all units away from the edge of the data. The result asserts what
+/// it takes for granted, and is right only once `assume_checks` has settled that, as `is_surely_even` tells.
+std::optional<ir::Kernel> even_out_loops(const ir::Kernel& kernel);
+bool is_surely_even(const ir::Kernel& kernel);
 
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
@@ -27,6 +35,9 @@ std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 bool may_jam_rows(const ir::Kernel& kernel);
 /// The kernel with fewer rows in a cube, each doing the work of several, if that saves loads.
 std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
+
+/// Moves the stores that a unit makes whichever side of a diverging branch it takes to after the branch.
+ir::Kernel join_stores(const ir::Kernel& kernel);
 
 /// Takes several rounds of a loop in step, if they load the same elements in a loop inside it.
 ir::Kernel jam_rounds(const ir::Kernel& kernel);
@@ -59,6 +70,10 @@ ir::Kernel check_loops_once(const ir::Kernel& kernel);
 
 /// Has the lanes take the rounds of one unit's loop side by side, where those go along a row and need no order.
 ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_t shortest_row, bool had_barriers);
+
+/// Has the lanes take interleaved channels in the order of memory, where all get the same treatment. For a kernel that
+/// had no barriers.
+ir::Kernel lay_lanes_across_channels(const ir::Kernel& kernel, int lanes);
 
 /// Whether it has a loop in which each lane goes along a row of its own.
 bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);

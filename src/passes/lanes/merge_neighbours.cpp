@@ -66,12 +66,6 @@ class RunFinder {
     std::vector<Place> passed = {};  ///< The stores that a later load would move above.
   };
 
-  static bool touches_memory(const Kernel& kernel, const ir::Inst& inst) {
-    const ir::Effect effect = ir::info(inst.op).effect;
-    if (inst.op == Op::load) return !kernel.is_invariant(inst.immediate);
-    return !ir::is_pure(inst.op) && effect != ir::Effect::variable && effect != ir::Effect::control;
-  }
-
   Place place_of(const ir::Inst& access) const {
     const auto [base, offset] = split_address(kernel_, access.operands[0]);
     return {access.immediate, kernel_.accessed_type(access), base, offset};

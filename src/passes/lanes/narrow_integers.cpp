@@ -38,7 +38,7 @@ class Narrower final : public ir::Rewriter {
 
   /// A type of 16 bits that holds all of these.
   std::optional<Elem> type_for(std::span<const Value> values) {
-    for (const Elem elem : {Elem::i16, Elem::u16}) {
+    for (const Elem elem : {Elem::u16, Elem::i16}) {
       if (std::ranges::all_of(values, [&](Value value) { return ranges_[value].within(Range::of_type(elem)); }))
         return elem;
     }
@@ -61,6 +61,10 @@ class Narrower final : public ir::Rewriter {
         return is_short_shift ? std::optional(Elem::i16) : std::nullopt;
       case Op::shift_right:
         return is_short_shift ? type_for(inst.operands) : std::nullopt;
+      case Op::div:
+      case Op::rem:
+        return source.constant(inst.operands[1]) && ranges_[inst.operands[1]].low > 0 ? type_for(inst.operands)
+                                                                                      : std::nullopt;
       case Op::min:
       case Op::max:
       case Op::abs:

@@ -73,6 +73,18 @@ bool is_formula(const ir::Kernel& kernel, Value value, Value start) {
   return follows(follows, value);
 }
 
+bool are_one_formula(const ir::Kernel& kernel, Value first, Value second, Value start) {
+  const auto match = [&](const auto& self, Value a, Value b) -> bool {
+    if (a == b) return true;
+    const ir::Inst &x = kernel[a], &y = kernel[b];
+    // Once the mode is applied, the message of a check no longer matters.
+    return x.op == y.op && x.type == y.type && ir::is_pure(x.op) && x.natural == y.natural &&
+           (x.immediate == y.immediate || x.op == Op::in_range) &&
+           std::ranges::equal(x.operands, y.operands, [&](Value p, Value q) { return self(self, p, q); });
+  };
+  return is_formula(kernel, first, start) && is_formula(kernel, second, start) && match(match, first, second);
+}
+
 Value emit_formula(ir::Rewriter& out, Value value, Value start) {
   if (value < start) return out.mapped(value);
   ir::Inst inst = out.source[value];
@@ -109,6 +121,12 @@ bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access) {
   const ir::Memory& memory = kernel.memories[access.immediate];
   if (memory.space == ir::Space::global) return size.op == Op::length && size.immediate == access.immediate;
   return size.op == Op::constant && std::cmp_less_equal(size.immediate, memory.count);
+}
+
+bool touches_memory(const ir::Kernel& kernel, const ir::Inst& inst) {
+  const ir::Effect effect = ir::info(inst.op).effect;
+  if (inst.op == Op::load) return !kernel.is_invariant(inst.immediate);
+  return !ir::is_pure(inst.op) && effect != ir::Effect::variable && effect != ir::Effect::control;
 }
 
 bool is_plain_loop(const ir::Kernel& kernel, Value loop) {

@@ -19,6 +19,8 @@ std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
 
 /// Whether the value follows from positions and arguments alone, or from the values before `start`, in a few steps.
 bool is_formula(const ir::Kernel& kernel, ir::Value value, ir::Value start = 0);
+/// Whether two values follow in the same way from those before `start`, in a few steps.
+bool are_one_formula(const ir::Kernel& kernel, ir::Value first, ir::Value second, ir::Value start);
 /// Computes such a value where `start` is.
 ir::Value emit_formula(ir::Rewriter& out, ir::Value value, ir::Value start);
 
@@ -28,6 +30,9 @@ std::vector<bool> find_address_parts(const ir::Kernel& kernel);
 std::pair<ir::Value, std::int64_t> split_address(const ir::Kernel& kernel, ir::Value address);
 /// Whether an access's guard is just that its address is in its memory.
 bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access);
+
+/// Whether its order among the stores matters. What is nested in it does not count.
+bool touches_memory(const ir::Kernel& kernel, const ir::Inst& inst);
 
 /// Whether a real loop holds no other, nothing that makes units meet, and no jump.
 bool is_plain_loop(const ir::Kernel& kernel, ir::Value loop);

@@ -3,6 +3,7 @@
 //   for k in 0..n { f(load x[p + k]) }    =>    for k in 0..n - n % 8 by 8 { f(load x[p + k]); f(load x[p + k + 1])… }
 //                                               for k in n - n % 8..n { f(load x[p + k]) }
 #include <algorithm>
+#include <utility>
 
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
@@ -26,9 +27,14 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
   std::size_t looked_at = 0;
   walk(kernel, Kernel::body, [&](Value loop) {
     const ir::Inst& inst = kernel[loop];
+    const auto differs = [&](Value value) { return !uniformity.is_uniform(value) || kernel[value].op == Op::store; };
+    const auto is_short = [&](const std::vector<Value>& body) {
+      return body.size() <= 2 * longest_unrolled &&
+             std::cmp_less_equal(std::ranges::count_if(body, differs), longest_unrolled);
+    };
     if (inst.op != Op::for_ || inst.immediate != 0 || kernel.constant(inst.operands[2]) != 1 ||
-        uniformity.leaves_apart(loop) || kernel.regions[inst.regions[0]].size() > longest_unrolled ||
-        !is_plain_loop(kernel, loop) || ++looked_at > most_loops) {
+        uniformity.leaves_apart(loop) || !is_short(kernel.regions[inst.regions[0]]) || !is_plain_loop(kernel, loop) ||
+        ++looked_at > most_loops) {
       return;
     }
     const std::vector<Slope> slopes = slopes_by_round(kernel, loop);

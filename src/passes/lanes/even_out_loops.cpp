@@ -1,0 +1,96 @@
+// A loop over a unit's own chunk or window has other bounds in each lane, and yet the same number of rounds. Counted
+// from 0, it needs no mask, and may be unrolled.
+//
+//   for k in i * n..min((i + 1) * n, size) { f(k) }    =>    assert((i + 1) * n <= size, and no bound is near wrapping)
+//                                                            for r in 0..n { f(i * n + r) }
+#include "passes/lanes/lanes.hpp"
+#include "passes/lanes/polynomial.hpp"
+#include "passes/lanes/slopes.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+class Evener final : public ir::Rewriter {
+ public:
+  explicit Evener(const Kernel& from)
+      : Rewriter(from), uniformity_(Uniformity::across_cube(from)), slopes_(slopes_by_unit(from)) {
+    kernel.messages.push_back({.kind = ir::MessageKind::assertion, .pieces = {"a loop is uneven"}});
+  }
+
+  bool changed = false;
+
+ private:
+  Value unclamped(Value bound, Op clamp) const {
+    if (source[bound].op != clamp) return bound;
+    const std::vector<Value>& operands = source[bound].operands;
+    if (slopes_[operands[0]].is(0) == slopes_[operands[1]].is(0)) return bound;
+    return operands[slopes_[operands[0]].is(0) ? 1 : 0];
+  }
+
+  void emit_assertion(Value condition) {
+    if_else(condition, [] {}, [&] { append(Op::report, {}, {}, source.messages.size()); });
+  }
+
+  /// Bounds that are not far below 0 differ by no more than their type holds.
+  void assume_tame(Value bound, Value plain) {
+    constexpr std::int64_t margin = 1 << 16;
+    const ir::Type type = source.type_of(bound);
+    const Value most = constant(type, static_cast<ir::Bits>(Range::of_type(type.elem).high));
+    emit_assertion(apply(Op::eq, mapped(bound), mapped(plain)));
+    emit_assertion(
+        append(Op::in_range, Elem::boolean, {apply_integer(Op::add, mapped(plain), margin), most}, ir::silent));
+  }
+
+  Value rewrite(Value old) override {
+    const ir::Inst& inst = source[old];
+    if (inst.op != Op::for_ || inst.type.elem != source.index() || source.constant(inst.operands[2]) != 1 ||
+        uniformity_.is_uniform(inst.operands[0])) {
+      return copy(old);
+    }
+    const Value begin = unclamped(inst.operands[0], Op::max), end = unclamped(inst.operands[1], Op::min);
+    if (slopes_[begin].kind == Slope::irregular) return copy(old);
+    Polynomial length(source, end);
+    length.add(Polynomial(source, begin), -1);
+    if (!length.all_factors([&](Value factor) { return uniformity_.is_uniform(factor); })) return copy(old);
+
+    assume_tame(inst.operands[0], begin);
+    assume_tame(inst.operands[1], end);
+    ir::Inst counted = translated(old);
+    counted.operands = {integer(inst.type, 0), length.emit(*this), operand(old, 2)};
+    const Value loop = open(std::move(counted));
+    inside(kernel[loop].regions[0], [&] {
+      bind(old, apply(Op::add, mapped(begin), loop));
+      visit_region(inst.regions[0]);
+    });
+    changed = true;
+    return loop;
+  }
+
+  Uniformity uniformity_;
+  std::vector<Slope> slopes_;
+};
+
+}  // namespace
+
+std::optional<Kernel> even_out_loops(const Kernel& kernel) {
+  const auto starts_anywhere = [&](const ir::Inst& inst) {
+    return inst.op == Op::for_ && !kernel.constant(inst.operands[0]);
+  };
+  if (!contains(kernel, starts_anywhere)) return std::nullopt;
+  Evener evener(kernel);
+  const Kernel even = evener.run();
+  if (!evener.changed) return std::nullopt;
+  return clean_up(unroll_loops(clean_up(checked(even, "even_out_loops"))));
+}
+
+bool is_surely_even(const Kernel& kernel) {
+  return !contains(kernel, [&](const ir::Inst& inst) {
+    return inst.op == Op::report && inst.immediate + 1 == kernel.messages.size();
+  });
+}
+
+}  // namespace cubelet::passes

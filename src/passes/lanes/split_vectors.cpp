@@ -1,0 +1,122 @@
+// The emitter keeps each lane's vector in one piece, which suits arithmetic on whole vectors. A point or a colour is
+// taken apart all the time, and is better off with a register for each component.
+//
+//   d = p - q; s = d[0] * d[0] + d[1] * d[1]    =>    x = p[0] - q[0]; y = p[1] - q[1]; s = x * x + y * y
+//
+// Only loads and stores keep their vectors, and the emitter transposes those.
+#include <algorithm>
+#include <unordered_map>
+
+#include "passes/cut_into_gangs.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/lanes/slopes.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::none;
+using ir::Op;
+using ir::Value;
+
+constexpr int widest = 4;
+
+/// For each value, whether the units of a row agree on it.
+std::vector<bool> find_common(const Kernel& kernel) {
+  const Uniformity uniformity = Uniformity::across_cube(kernel);
+  const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  std::vector<bool> is_common(kernel.insts.size());
+  walk(kernel, [&](Value value) { is_common[value] = uniformity.is_uniform(value) || slopes[value].is(0); });
+  return is_common;
+}
+
+/// About how many instructions a register's worth of units saves on this one, if vectors are split.
+double saving_of(const Kernel& kernel, const ir::Inst& inst) {
+  if (ir::is_access(inst.op)) {
+    const ir::Type type = kernel.accessed_type(inst);
+    const double transposing = ir::size_of(type) <= 4 ? 0.5 : inst.op == Op::load && type.width > 2 ? 1.5 : 2;
+    return type.width > 1 ? -transposing * type.width : 0;
+  }
+  if (inst.op == Op::extract) return kernel.type_of(inst.operands[0]).width > 2 ? 3 : 1.5;
+  if (inst.op == Op::splat || inst.op == Op::compose) return inst.type.width;
+  // Whole vectors make a gang so small that its scalars fill only half a register.
+  const bool is_scalar_work = ir::is_pure(inst.op) && ir::is_float(inst.type.elem) && inst.type.width == 1;
+  return !is_scalar_work ? 0 : ir::info(inst.op).approximate ? 10 : 0.5;
+}
+
+double saving_of(const Kernel& kernel, const std::vector<bool>& is_common, ir::RegionId region) {
+  constexpr double rounds = 8;
+  double saving = 0;
+  for (const Value value : kernel.regions[region]) {
+    const ir::Inst& inst = kernel[value];
+    const double times = ir::is_loop(inst.op) && !runs_once(kernel, value) ? rounds : 1;
+    for (int i = 0; i < ir::region_count(inst.op); ++i) saving += times * saving_of(kernel, is_common, inst.regions[i]);
+    if (!is_common[ir::is_access(inst.op) ? inst.operands[0] : value]) saving += saving_of(kernel, inst);
+  }
+  return saving;
+}
+
+class Splitter final : public ir::Rewriter {
+ public:
+  Splitter(const Kernel& from, const std::vector<bool>& is_common) : Rewriter(from), is_common_(is_common) {}
+
+ private:
+  Value component(Value vector, int position) { return append(Op::extract, type_of(vector).elem, {vector}, position); }
+
+  template <class Make>
+  Value composed(ir::Type type, Make make) {
+    std::vector<Value> components;
+    for (int i = 0; i < type.width; ++i) components.push_back(make(i));
+    return append(Op::compose, type, std::move(components));
+  }
+
+  Value rewrite_variable_use(Value old) {
+    const ir::Inst& inst = source[old];
+    const ir::Type type = source.type_of(inst.operands[0]);
+    if (inst.op == Op::get) return composed(type, [&](int i) { return get(variables_[inst.operands[0]][i]); });
+    for (int i = 0; i < type.width; ++i) {
+      if (inst.op == Op::var) {
+        variables_[old].push_back(variable(component(operand(old, 0), i)));
+      } else {
+        set(variables_[inst.operands[0]][i], component(operand(old, 1), i));
+      }
+    }
+    return none;
+  }
+
+  Value rewrite(Value old) override {
+    const ir::Inst& inst = source[old];
+    if (ir::info(inst.op).effect == ir::Effect::variable && source.type_of(inst.operands[0]).width > 1)
+      return rewrite_variable_use(old);
+    // What all lanes load is quickest to repeat straight from memory.
+    const bool is_common_load = inst.op == Op::load && is_common_[inst.operands[0]] &&
+                                source.memories[inst.immediate].space != ir::Space::local;
+    if (inst.type.width == 1 || (ir::info(inst.op).fold == nullptr && !is_common_load)) return copy(old);
+    return composed(inst.type, [&](int i) {
+      ir::Inst part = translated(old);
+      part.type = inst.type.elem;
+      if (is_common_load) {
+        part.operands[0] = apply_integer(Op::add, part.operands[0], i);
+      } else {
+        for (Value& used : part.operands) used = component(used, i);
+      }
+      return append(std::move(part));
+    });
+  }
+
+  const std::vector<bool>& is_common_;
+  std::unordered_map<Value, std::vector<Value>> variables_;
+};
+
+}  // namespace
+
+Kernel split_vectors(const Kernel& kernel, bool is_eager) {
+  const auto is_wider = [](int width) { return [width](const ir::Inst& inst) { return inst.type.width > width; }; };
+  if (!contains(kernel, is_wider(1)) || contains(kernel, is_wider(widest)) || needs_planes(kernel)) return kernel;
+  const std::vector<bool> is_common = find_common(kernel);
+  const bool gains = kernel.settings.cube_dim.product() > widest && saving_of(kernel, is_common, Kernel::body) > 0;
+  if (!gains && !is_eager) return kernel;
+  return clean_up(checked(Splitter(kernel, is_common).run(), "split_vectors"));
+}
+
+}  // namespace cubelet::passes
