@@ -157,5 +157,24 @@ TEST(Atomics, RunsOfOneElementAddUpAndAnUpdateThatChangesNothingGivesWhatWasTher
   EXPECT_TRUE(holds(before, std::vector(n, 60)));
 }
 
+void count_in_each_cube(Array<const int> keys, Array<int> counts) {
+  Array<int> before = shared<int>(32), own = shared<int>(32);
+  before[unit_pos()] = 1;
+  own[unit_pos()] = 0;
+  sync_cube();
+  if_ (keys[absolute_pos()] >= 0) atomic::add(own[keys[absolute_pos()]], 1);
+  sync_cube();
+  atomic::add(counts[unit_pos() * 9], own[unit_pos()] * before[unit_pos()]);
+}
+
+TEST(Atomics, TheCountsOfManySmallCubesAddUp) {
+  for (const Dim3 count : {Dim3{1}, Dim3{7, 3}, Dim3{300}}) {
+    const std::vector<int> keys = table(32 * count.product(), [](int i) { return i * i % 41 % 32 - i / 32 % 30; });
+    const Buffer<int> counts = filled({32 * 9}, 0);
+    device().launch<count_in_each_cube>(Grid{.cubes = count, .units = {32}}, device().upload(keys), counts);
+    EXPECT_TRUE(holds(counts, table(32 * 9, [&](int i) { return i % 9 == 0 ? std::ranges::count(keys, i / 9) : 0; })));
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

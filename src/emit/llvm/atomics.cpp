@@ -136,9 +136,23 @@ Ref Body::emit_atomic(Value value) {
     if (is_used) code_.store(old, code_.offset(results, type, lane));
   };
   const bool is_shared = kernel_.memories[inst.immediate].space == ir::Space::shared;
-  if (is_shared && mask == nullptr) {
-    // Without a lock or a mask, the loop would take longer than the updates.
+  // Without a lock, the loop would take longer than the updates.
+  const auto update_all = [&] {
     for (int lane = 0; lane < lanes_; ++lane) update(code_.integer(64, lane));
+  };
+  if (is_shared && mask == nullptr) {
+    update_all();
+  } else if (is_shared && inst.op == Op::atomic_add && ir::is_integer(elem) && !is_used) {
+    // If most lanes are on, the others add 0 to what lies before the array, in scratch memory or its margin.
+    const auto add_zeros_too = [&] {
+      Ref before = Code::integers(index, sequence(lanes_, [](int lane) { return -1 - lane; }));
+      code_.spill(code_.select(mask, varying(address), before), 0);
+      code_.spill(code_.zero_unless(mask, varying(inst.operands[2])), 2);
+      update_all();
+    };
+    Ref on = code_.resize(code_.intrinsic("llvm.ctpop", {code_.to_bits(mask)}), 32, false);
+    code_.if_else(code_.compare(LLVMIntUGT, on, code_.integer(32, lanes_ / 2)), add_zeros_too,
+                  [&] { code_.for_each_lane(mask, lanes_, update); });
   } else if (!is_shared && inst.op == Op::atomic_add && !is_used) {
     emit_sums_of_runs(inst, mask, pointer_of, [&](Ref lane) { return operand_of(arrays[0], lane); });
   } else {

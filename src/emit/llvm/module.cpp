@@ -90,7 +90,8 @@ class ProgramEmitter {
     return frame;
   }
 
-  /// Runs positions, of which there are some, in pieces as long as `cut` takes.
+  /// Runs positions, of which there are some, in pieces as long as `cut` takes. A cube that was not fused is given
+  /// the ends of the whole run, through which its scratch memory lasts.
   template <class Run>
   void emit_pieces(Code& code, const Frame& frame, const Cut& cut, Ref first, Ref end, Run run) {
     Ref next = code.variable(first);
@@ -98,7 +99,9 @@ class ProgramEmitter {
       Ref start = code.get(next),
           stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.longest_span, 1)));
       if (is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
-      run(frame_for(code, frame, start, stop));
+      Frame piece = is_fused() ? frame_for(code, frame, start, stop) : frame_for(code, frame, first, end);
+      piece.cube_pos[0] = code.cast(LLVMTrunc, start, index_);
+      run(piece);
       code.set(next, stop);
       return code.compare(LLVMIntSLT, stop, end);
     });

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "ir/rewriter.hpp"
+#include "passes/gang_loop.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/ranges.hpp"
 #include "passes/structure.hpp"
@@ -64,8 +65,8 @@ std::map<std::uint64_t, Table> find_tables(const Kernel& kernel) {
 
 class Deferrer final : public ir::Rewriter {
  public:
-  Deferrer(const Kernel& from, int lanes, std::map<std::uint64_t, Table> tables)
-      : Rewriter(from), lanes_(lanes), tables_(std::move(tables)) {}
+  Deferrer(const Kernel& from, int lanes, bool is_fused, bool has_many, std::map<std::uint64_t, Table> tables)
+      : Rewriter(from), lanes_(lanes), is_fused_(is_fused), has_many_(has_many), tables_(std::move(tables)) {}
 
  private:
   Value identity(std::uint64_t buffer) {
@@ -81,7 +82,7 @@ class Deferrer final : public ir::Rewriter {
               [&](Value first) { visit(natural(Op::add, first, append(Op::lane, index, {}, lanes_))); });
   }
 
-  void open_table(std::uint64_t buffer, Table& table) {
+  void add_table(std::uint64_t buffer, Table& table, Value cubes) {
     // The rest has room for the last gang, and for an entry that takes what is not wanted.
     table.memory = add_memory({.space = ir::Space::shared,
                                .type = source.memories[buffer].type,
@@ -90,6 +91,13 @@ class Deferrer final : public ir::Rewriter {
     table.size = integer(source.index(), table.count);
     if (table.count > short_table)
       table.size = apply(Op::min, append(Op::length, source.index(), {}, buffer), table.size);
+    if (has_many_) return;
+    const Value units =
+        apply_integer(Op::mul, apply_integer(Op::min, cubes, longest_table), source.settings.cube_dim.product());
+    table.size = apply(Op::min, table.size, units);
+  }
+
+  void clear_table(std::uint64_t buffer, const Table& table) {
     for_each_entry(table, [&](Value entry) { store(table.memory, entry, identity(buffer)); });
   }
 
@@ -103,10 +111,18 @@ class Deferrer final : public ir::Rewriter {
     });
   }
 
+  /// A table lasts for a span of fused cubes, or else for the run of cubes that a thread takes at once.
   void rewrite_body(ir::RegionId old) override {
-    for (auto& [buffer, table] : tables_) open_table(buffer, table);
+    const Span run = Span::parameters(*this, Op::cube_pos);
+    const Value cube = append(Op::cube_pos, source.index(), {}, 0);
+    for (auto& [buffer, table] : tables_) add_table(buffer, table, apply(Op::sub, run.end, run.first));
+    if_then(is_fused_ ? boolean(true) : apply(Op::eq, cube, run.first), [&] {
+      for (const auto& each : tables_) clear_table(each.first, each.second);
+    });
     visit_region(old);
-    for (const auto& [buffer, table] : tables_) apply_table(buffer, table);
+    if_then(is_fused_ ? boolean(true) : apply(Op::eq, apply_integer(Op::add, cube, 1), run.end), [&] {
+      for (const auto& each : tables_) apply_table(each.first, each.second);
+    });
   }
 
   Value rewrite(Value old) override {
@@ -126,13 +142,14 @@ class Deferrer final : public ir::Rewriter {
   }
 
   int lanes_;
+  bool is_fused_, has_many_;
   std::map<std::uint64_t, Table> tables_;
 };
 
 }  // namespace
 
 Kernel defer_atomics(const Kernel& kernel, int lanes, bool is_fused) {
-  // A table must serve many updates: those of a row of cubes, or of a loop through the data.
+  // A long table must serve many updates: those of fused cubes, or of a loop through the data.
   const std::vector<bool> updates = find_holders(kernel, [&](const ir::Inst& inst) {
     return ir::is_atomic(inst.op) && kernel.memories[inst.immediate].space == ir::Space::global;
   });
@@ -141,9 +158,11 @@ Kernel defer_atomics(const Kernel& kernel, int lanes, bool is_fused) {
     has_many =
         has_many || (updates[value] && (is_fused || (kernel[value].op == Op::for_ && !known_rounds(kernel, value))));
   });
-  if (!has_many || !kernel.functions.empty() || has_op(kernel, Op::fence)) return kernel;
+  if (std::ranges::count(updates, true) == 0 || !kernel.functions.empty() || has_op(kernel, Op::fence)) return kernel;
   std::map<std::uint64_t, Table> tables = find_tables(kernel);
-  return tables.empty() ? kernel : clean_up(checked(Deferrer(kernel, lanes, std::move(tables)).run(), "defer_atomics"));
+  return tables.empty()
+             ? kernel
+             : clean_up(checked(Deferrer(kernel, lanes, is_fused, has_many, std::move(tables)).run(), "defer_atomics"));
 }
 
 }  // namespace cubelet::passes
