@@ -261,14 +261,29 @@ class Assumer final : public ir::Rewriter {
     const std::optional<ir::Bits> bits = is_sum ? source.constant(term(1)) : std::nullopt;
     const std::int64_t number = take(1, bits.has_value()) ? ir::to_integer(remainder.type.elem, *bits) : 0;
     if (source[position].op == Op::add && !take(0, term(0) == size)) take(1, term(1) == size);
-    if (!extents_.contains({position, size}) || number < -wide_cube || number > wide_cube) return std::nullopt;
+    const bool is_unwrapped = unwrapped_.contains({position, size}) && number == 0;  // As in `(x % w + w) % w`.
+    if ((!extents_.contains({position, size}) && !is_unwrapped) || number < -wide_cube || number > wide_cube)
+      return std::nullopt;
 
     const Interval interval = bounds_.of(position);
     Requirements needed;
+    if (is_unwrapped) {
+      // The sum is below twice the size.
+      const Bound half = {
+          none, static_cast<std::int64_t>(std::min<Wide>(Range::of_type(remainder.type.elem).high / 2, 1 << 30))};
+      return order(needed, bounds_.of(size), 1, {half, half}) && commit(needed) ? std::optional(mapped(position))
+                                                                                : std::nullopt;
+    }
     const bool holds = order(needed, {}, 0, bounds_.of(remainder.operands[0])) &&
                        order(needed, {}, static_cast<int>(-number), interval) &&
                        order(needed, interval, static_cast<int>(number) + 1, bounds_.of(size)) && commit(needed);
     return holds ? std::optional(apply_integer(Op::add, mapped(position), number)) : std::nullopt;
+  }
+
+  /// Whether it is the `xor` by which `floor_mod` compares the signs of a size and a remainder that does not wrap.
+  bool have_one_sign(const ir::Inst& both) const {
+    return both.op == Op::bit_xor && (unwrapped_.contains({both.operands[0], both.operands[1]}) ||
+                                      unwrapped_.contains({both.operands[1], both.operands[0]}));
   }
 
   /// A guard as it is at an access. A check may have been moved out of the branches that make it certain.
@@ -330,8 +345,13 @@ class Assumer final : public ir::Rewriter {
       if (const std::optional<Value> unclamped = assume_unclamped(inst)) return *unclamped;
     }
     if (inst.op == Op::rem && !extents_.empty()) {
-      if (const std::optional<Value> unwrapped = assume_unwrapped(inst)) return *unwrapped;
+      if (const std::optional<Value> unwrapped = assume_unwrapped(inst)) {
+        unwrapped_.emplace(old, inst.operands[1]);
+        return *unwrapped;
+      }
     }
+    if (inst.op == Op::lt && source.constant(inst.operands[1]) == 0 && have_one_sign(source[inst.operands[0]]))
+      return boolean(false);
     return copy(old);
   }
 
@@ -341,8 +361,9 @@ class Assumer final : public ir::Rewriter {
   Bounds bounds_;
   std::vector<std::uint8_t> origins_;
   std::vector<Slope> slopes_;
-  std::vector<std::optional<bool>> verdicts_;  ///< What the interior makes of each guard.
-  std::set<std::pair<Value, Value>> extents_;  ///< Positions, and the sizes that guards keep them below.
+  std::vector<std::optional<bool>> verdicts_;    ///< What the interior makes of each guard.
+  std::set<std::pair<Value, Value>> extents_;    ///< Positions, and the sizes that guards keep them below.
+  std::set<std::pair<Value, Value>> unwrapped_;  ///< Remainders that change nothing, and their divisors.
   std::set<Value> loop_ends_;  ///< A counter that goes as far as an edge takes every position across it.
   Requirements requirements_;
   bool is_flat_ = false, changed_ = false;

@@ -6,7 +6,7 @@
 
 namespace cubelet::passes {
 
-/// `lower_calls`, which also inlines each function whose result has a type that `cannot_return` accepts.
-ir::Kernel inline_calls(const ir::Kernel& kernel, const std::function<bool(ir::Type)>& cannot_return);
+/// `lower_calls`, which also inlines each function whose number `is_chosen` accepts.
+ir::Kernel inline_calls(const ir::Kernel& kernel, const std::function<bool(std::size_t)>& is_chosen);
 
 }  // namespace cubelet::passes

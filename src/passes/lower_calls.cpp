@@ -24,19 +24,19 @@ bool is_source(const ir::Inst& inst) {
 
 class CallLowering final : public ir::Rewriter {
  public:
-  CallLowering(const Kernel& from, const std::function<bool(ir::Type)>& cannot_return) : Rewriter(from) {
+  CallLowering(const Kernel& from, const std::function<bool(std::size_t)>& is_chosen) : Rewriter(from) {
     for (const ir::Function& function : from.functions) {
       Callee& callee = callees_.emplace_back(study(function));
-      if (callee.inlined || function.result == none || is_intrinsic(function)) continue;
-      callee.inlined = callee.only_for_result = cannot_return(from.type_of(function.result));
+      if (callee.inlined || is_intrinsic(function)) continue;
+      callee.inlined = callee.only_by_choice = is_chosen(callees_.size() - 1);
     }
   }
 
  private:
   struct Callee {
     bool inlined = false;
-    bool only_for_result = false;  ///< So its callers need not be.
-    std::vector<Value> sources;    ///< One instruction of the source for each that it reads.
+    bool only_by_choice = false;  ///< So its callers need not be.
+    std::vector<Value> sources;   ///< One instruction of the source for each that it reads.
   };
 
   std::size_t position_in(const std::vector<Value>& sources, Value wanted) const {
@@ -60,7 +60,7 @@ class CallLowering final : public ir::Rewriter {
       if (is_source(inst)) need(value);
       if (inst.op != Op::call) return;
       const Callee& inner = callees_[inst.immediate];
-      callee.inlined = callee.inlined || (inner.inlined && !inner.only_for_result);
+      callee.inlined = callee.inlined || (inner.inlined && !inner.only_by_choice);
       std::ranges::for_each(callees_[inst.immediate].sources, need);
     });
     return callee;
@@ -108,13 +108,13 @@ class CallLowering final : public ir::Rewriter {
 
 }  // namespace
 
-Kernel inline_calls(const Kernel& kernel, const std::function<bool(ir::Type)>& cannot_return) {
+Kernel inline_calls(const Kernel& kernel, const std::function<bool(std::size_t)>& is_chosen) {
   if (kernel.functions.empty()) return kernel;
-  return remove_dead_code(checked(CallLowering(kernel, cannot_return).run(), "lower_calls"));
+  return remove_dead_code(checked(CallLowering(kernel, is_chosen).run(), "lower_calls"));
 }
 
 Kernel lower_calls(const Kernel& kernel) {
-  return inline_calls(kernel, [](ir::Type) { return false; });
+  return inline_calls(kernel, [](std::size_t) { return false; });
 }
 
 }  // namespace cubelet::passes

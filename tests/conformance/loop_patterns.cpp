@@ -1,4 +1,5 @@
 // Loops that the CPU back end rewrites, at the sizes where that could go wrong.
+#include <algorithm>
 #include <limits>
 
 #include "suite.hpp"
@@ -180,6 +181,33 @@ TEST(LoopPatterns, EachRowOfATriangleHasItsOwnRoundsInOrder) {
       return x > y ? -1 : 100 * sum + n - y - 1;
     };
     EXPECT_TRUE(holds(out, table(n * n, want), n));
+  }
+}
+
+void read_own_slice(Array<const int> a, Array<int> out, Index start, Index length, Index n) {
+  Index i = absolute_pos();
+  if_ (i >= n) return_();
+  Array<const int> own = a.slice(start + i * length, start + (i + 1) * length);
+  I32 hash = 0;
+  for (Index k : range(own.size())) hash = 3 * hash + own[k];
+  write_row<int>(out, i, {hash, I32(own.size()), I32(floor_mod(i - 2, n)), I32(((i + 1) % n + n) % n)});
+}
+
+TEST(LoopPatterns, AUnitsOwnSliceIsCutAtBothEndsOfItsArray) {
+  constexpr int n = 180, size = 600;
+  const std::vector<int> a = scattered(size);
+  for (const auto& [start, length] : {std::pair{0, 3}, {-102, 5}, {300, -1}, {7, 0}}) {
+    const Buffer<int> out = filled({4 * n});
+    device().launch<read_own_slice>(Grid{.cubes = {3}, .units = {64}}, device().upload(a), out, start, length, n);
+    std::vector<int> want;
+    for (int i = 0; i < n; ++i) {
+      const int first = std::clamp(start + i * length, 0, size),
+                end = std::clamp(start + (i + 1) * length, first, size);
+      int hash = 0;
+      for (int k = first; k < end; ++k) hash = 3 * hash + a[k];
+      append(want, {hash, end - first, (i + n - 2) % n, (i + 1) % n});
+    }
+    EXPECT_TRUE(holds(out, want, 4)) << start;
   }
 }
 

@@ -380,6 +380,22 @@ TEST_P(Assembly, PointsThatAreTakenApartInALoopAreNotShuffledThere) {
   EXPECT_EQ(count(loop, {"perm", "unpck", "hadd", "zip", "uzp"}), 0) << joined(loop);
 }
 
+Index kept_below(const Index& i, const Index& n) {
+  return returning<index_t>([&](auto give) {
+    if_ (i < 0) give(Index(0));
+    if_ (i >= n) give(n - 1);
+    give(i);
+  });
+}
+
+TEST_P(Assembly, TheInteriorSeesThroughHelpersSlicesAndFloorMod) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    if_ (i < n) y[i] = x[call<kept_below>(i + 1, n)] + x[floor_mod(i - 1, n)] + x.slice(i, i + 3)[2];
+  });
+  EXPECT_EQ(vector_comparisons(code) + lane_moves(code) + calls(code), 0) << joined(code);
+}
+
 }  // namespace
 }  // namespace cubelet::cpu
 #endif

@@ -19,8 +19,8 @@ using ir::Kernel;
 using ir::Op;
 using ir::Value;
 
-/// Whether it only has short vectors, and only to move them, as `split_vectors` leaves it.
-bool takes_vectors_apart(const Kernel& kernel) {
+/// Whether it only has short vectors, and only to move them, as `take_vectors_apart` leaves it.
+bool only_moves_vectors(const Kernel& kernel) {
   const auto keeps_vector = [](const ir::Inst& inst) {
     const bool only_moves =
         inst.op == Op::load || inst.op == Op::compose || inst.op == Op::splat || inst.op == Op::constant;
@@ -41,7 +41,7 @@ int lanes_in(const Kernel& kernel, const Target& target, int registers) {
     widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
     widest_scalar = std::max(widest_scalar, ir::size_of(kernel.accessed_type(inst).elem));
   });
-  if (takes_vectors_apart(kernel)) widest = widest_scalar;
+  if (only_moves_vectors(kernel)) widest = widest_scalar;
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
   const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));

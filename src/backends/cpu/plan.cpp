@@ -161,8 +161,11 @@ passes::Abilities abilities_of(const Target& target) {
 }
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
-  const Kernel lowered = passes::lower_matrices(passes::chunk_grid_strides(kernel), tiling_of(kernel, target));
-  const Kernel scalar = passes::split_vectors(passes::optimise(lowered), is_eager());
+  const Kernel lowered =
+      passes::lower_matrices(passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
+  // `returning` leaves branches that end in a `break`.
+  const Kernel scalar =
+      passes::take_vectors_apart(passes::nest_tails(passes::optimise(lowered), Op::break_), is_eager());
   return passes::find_counters(passes::convert_last(scalar));
 }
 

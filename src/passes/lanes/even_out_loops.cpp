@@ -3,6 +3,10 @@
 //
 //   for k in i * n..min((i + 1) * n, size) { f(k) }    =>    assert((i + 1) * n <= size, and no bound is near wrapping)
 //                                                            for r in 0..n { f(i * n + r) }
+//
+// The same goes for the size of a unit's own slice.
+#include <algorithm>
+
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/polynomial.hpp"
 #include "passes/lanes/slopes.hpp"
@@ -13,6 +17,8 @@ namespace {
 
 using ir::Op;
 using ir::Value;
+
+bool is_size_of_slice(const ir::Inst& inst) { return inst.op == Op::sub && inst.natural; }
 
 class Evener final : public ir::Rewriter {
  public:
@@ -35,38 +41,75 @@ class Evener final : public ir::Rewriter {
     if_else(condition, [] {}, [&] { append(Op::report, {}, {}, source.messages.size()); });
   }
 
+  void assume_in_range(Value index, Value size) {
+    emit_assertion(append(Op::in_range, Elem::boolean, {index, size}, ir::silent));
+  }
+
   /// Bounds that are not far below 0 differ by no more than their type holds.
   void assume_tame(Value bound, Value plain) {
     constexpr std::int64_t margin = 1 << 16;
     const ir::Type type = source.type_of(bound);
-    const Value most = constant(type, static_cast<ir::Bits>(Range::of_type(type.elem).high));
     emit_assertion(apply(Op::eq, mapped(bound), mapped(plain)));
-    emit_assertion(
-        append(Op::in_range, Elem::boolean, {apply_integer(Op::add, mapped(plain), margin), most}, ir::silent));
+    assume_in_range(apply_integer(Op::add, mapped(plain), margin),
+                    constant(type, static_cast<ir::Bits>(Range::of_type(type.elem).high)));
+  }
+
+  std::optional<Value> emit_common_length(Value begin, Value end) {
+    if (slopes_[begin].kind == Slope::irregular) return std::nullopt;
+    Polynomial length(source, end);
+    length.add(Polynomial(source, begin), -1);
+    if (!length.all_factors([&](Value factor) { return uniformity_.is_uniform(factor); })) return std::nullopt;
+    changed = true;
+    return length.emit(*this);
+  }
+
+  /// `value`, or its other operand if it is this clamp at `edge`.
+  template <class IsEdge>
+  Value without(Value value, Op clamp, IsEdge is_edge) const {
+    for (int i = 0; i < 2 && source[value].op == clamp; ++i) {
+      if (is_edge(source[value].operands[i])) return source[value].operands[1 - i];
+    }
+    return value;
+  }
+
+  /// A slice's size is `min(max(end, first), size) - first`, where `first = min(max(begin, 0), size)`.
+  Value rewrite_size_of_slice(Value old) {
+    const Value last = source[old].operands[0], first = source[old].operands[1];
+    if (source[last].op != Op::min || source[first].op != Op::min) return copy(old);
+    const Value inner =
+        without(first, Op::min, [&](Value edge) { return std::ranges::count(source[last].operands, edge) > 0; });
+    if (inner == first) return copy(old);
+    const Value size = source[first].operands[source[first].operands[0] == inner ? 1 : 0];
+    const Value begin = without(inner, Op::max, [&](Value edge) { return source.constant(edge) == 0; });
+    const Value end = without(without(last, Op::min, [&](Value edge) { return edge == size; }), Op::max,
+                              [&](Value edge) { return edge == first; });
+    const std::optional<Value> length = emit_common_length(begin, end);
+    if (!length) return copy(old);
+    for (const Value inside :
+         {mapped(begin), apply_integer(Op::add, mapped(end), -1), apply_integer(Op::add, *length, -1)})
+      assume_in_range(inside, mapped(size));
+    return *length;
   }
 
   Value rewrite(Value old) override {
     const ir::Inst& inst = source[old];
+    if (is_size_of_slice(inst) && inst.type.elem == source.index()) return rewrite_size_of_slice(old);
     if (inst.op != Op::for_ || inst.type.elem != source.index() || source.constant(inst.operands[2]) != 1 ||
         uniformity_.is_uniform(inst.operands[0])) {
       return copy(old);
     }
     const Value begin = unclamped(inst.operands[0], Op::max), end = unclamped(inst.operands[1], Op::min);
-    if (slopes_[begin].kind == Slope::irregular) return copy(old);
-    Polynomial length(source, end);
-    length.add(Polynomial(source, begin), -1);
-    if (!length.all_factors([&](Value factor) { return uniformity_.is_uniform(factor); })) return copy(old);
-
+    const std::optional<Value> length = emit_common_length(begin, end);
+    if (!length) return copy(old);
     assume_tame(inst.operands[0], begin);
     assume_tame(inst.operands[1], end);
     ir::Inst counted = translated(old);
-    counted.operands = {integer(inst.type, 0), length.emit(*this), operand(old, 2)};
+    counted.operands = {integer(inst.type, 0), *length, operand(old, 2)};
     const Value loop = open(std::move(counted));
     inside(kernel[loop].regions[0], [&] {
       bind(old, apply(Op::add, mapped(begin), loop));
       visit_region(inst.regions[0]);
     });
-    changed = true;
     return loop;
   }
 
@@ -78,7 +121,7 @@ class Evener final : public ir::Rewriter {
 
 std::optional<Kernel> even_out_loops(const Kernel& kernel) {
   const auto starts_anywhere = [&](const ir::Inst& inst) {
-    return inst.op == Op::for_ && !kernel.constant(inst.operands[0]);
+    return is_size_of_slice(inst) || (inst.op == Op::for_ && !kernel.constant(inst.operands[0]));
   };
   if (!contains(kernel, starts_anywhere)) return std::nullopt;
   Evener evener(kernel);

@@ -27,48 +27,6 @@ bool has_store(const Kernel& kernel, ir::RegionId region) {
   return std::ranges::any_of(kernel.regions[region], [&](Value value) { return kernel[value].op == Op::store; });
 }
 
-/// Where a branch stores and then jumps to the end of the region, makes the rest of the region its other side.
-class TailNester final : public ir::Rewriter {
- public:
-  explicit TailNester(const Kernel& from) : Rewriter(from), barriers_(find_holders(from, is_barrier)) {}
-
- private:
-  void visit_tail(Values insts, Op exit, int depth) {
-    for (std::size_t i = 0; i < insts.size() && !jumped() && source[insts[i]].op != exit; ++i) {
-      const ir::Inst& inst = source[insts[i]];
-      const Values rest = insts.subspan(i + 1);
-      if (inst.op == Op::if_ && depth < longest_chain && source.regions[inst.regions[1]].empty() &&
-          has_store(source, inst.regions[0]) && source[source.regions[inst.regions[0]].back()].op == exit) {
-        return if_else(
-            operand(insts[i], 0), [&] { visit_tail(source.regions[inst.regions[0]], exit, depth + 1); },
-            [&] { visit_tail(rest, exit, depth + 1); });
-      }
-      visit(insts[i]);
-    }
-  }
-
-  void rewrite_body(ir::RegionId old) override {
-    const bool meets = std::ranges::any_of(source.regions[old], [&](Value value) { return barriers_[value]; });
-    if (old != Kernel::body || meets) return visit_region(old);
-    visit_tail(source.regions[old], Op::return_, 0);
-  }
-
-  Value rewrite(Value old) override {
-    if (!ir::is_loop(source[old].op) || barriers_[old]) return copy(old);
-    const Values body = source.regions[source[old].regions[0]];
-    const Op exit = !body.empty() && source[body.back()].op == Op::break_ ? Op::break_ : Op::continue_;
-    const Value loop = open(translated(old));
-    bind(old, loop);
-    inside(kernel[loop].regions[0], [&] {
-      visit_tail(body, exit, 0);
-      if (exit == Op::break_ && !jumped()) jump(exit);
-    });
-    return loop;
-  }
-
-  std::vector<bool> barriers_;
-};
-
 class StoreJoiner final : public ir::Rewriter {
  public:
   explicit StoreJoiner(const Kernel& from)
@@ -170,7 +128,7 @@ Kernel join_stores(const Kernel& kernel) {
     return inst.op == Op::if_ && has_store(kernel, inst.regions[0]);
   };
   if (stores < 2 || !contains(kernel, stores_in_side)) return kernel;
-  Kernel joined = checked(TailNester(kernel).run(), "join_stores");
+  Kernel joined = nest_tails(kernel, Op::store);
   int round = 0;
   for (; round < longest_chain; ++round) {
     StoreJoiner joiner(joined);

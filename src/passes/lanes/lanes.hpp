@@ -8,6 +8,8 @@ namespace cubelet::passes {
 
 // Before `optimise`.
 
+/// Inlines the short helpers that access memory or compute integers, which may be subscripts.
+ir::Kernel inline_short_calls(const ir::Kernel& kernel);
 /// Gives each cube one unbroken part of a grid-stride loop whose rounds have nothing to do with each other.
 ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
@@ -18,8 +20,10 @@ ir::Kernel convert_last(const ir::Kernel& kernel);
 /// Writes the variables that step through memory in terms of their loops' counters, and makes `for`s of such `while`s.
 ir::Kernel find_counters(ir::Kernel kernel);
 
+/// Where a branch that has a `wanted` instruction jumps to the end of its region, makes the rest its other side.
+ir::Kernel nest_tails(const ir::Kernel& kernel, ir::Op wanted);
 /// Computes each component of short vectors as a scalar, if that saves shuffles, or whenever it can if `is_eager`.
-ir::Kernel split_vectors(const ir::Kernel& kernel, bool is_eager);
+ir::Kernel take_vectors_apart(const ir::Kernel& kernel, bool is_eager);
 
 // On a kernel that was optimised, before it is cut into gangs.
 

@@ -73,8 +73,11 @@ Kernel legalise_for(const Kernel& kernel, const Target& target, Capabilities ope
 Kernel lower_types(Kernel kernel, const Target& target) {
   kernel = retype_memories(kernel, target);
   if (has_vectors(target)) return clean_up(kernel);
-  kernel = inline_calls(
-      kernel, [&](ir::Type result) { return result.width > 1 || (ir::size_of(result) == 8 && !target.int64); });
+  kernel = inline_calls(kernel, [&](std::size_t function) {
+    const ir::Value given = kernel.functions[function].result;
+    const ir::Type result = given == ir::none ? Elem::i32 : kernel.type_of(given);
+    return result.width > 1 || (ir::size_of(result) == 8 && !target.int64);
+  });
   kernel = split_vectors(kernel);
   if (!target.narrow_integers) kernel = widen_integers(kernel);
   if (!target.int64) kernel = split_int64(kernel);

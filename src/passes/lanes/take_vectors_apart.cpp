@@ -4,18 +4,15 @@
 //   d = p - q; s = d[0] * d[0] + d[1] * d[1]    =>    x = p[0] - q[0]; y = p[1] - q[1]; s = x * x + y * y
 //
 // Only loads and stores keep their vectors, and the emitter transposes those.
-#include <algorithm>
-#include <unordered_map>
-
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/slopes.hpp"
+#include "passes/portable/steps.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
 namespace {
 
-using ir::none;
 using ir::Op;
 using ir::Value;
 
@@ -56,67 +53,34 @@ double saving_of(const Kernel& kernel, const std::vector<bool>& is_common, ir::R
   return saving;
 }
 
-class Splitter final : public ir::Rewriter {
- public:
-  Splitter(const Kernel& from, const std::vector<bool>& is_common) : Rewriter(from), is_common_(is_common) {}
-
- private:
-  Value component(Value vector, int position) { return append(Op::extract, type_of(vector).elem, {vector}, position); }
-
-  template <class Make>
-  Value composed(ir::Type type, Make make) {
-    std::vector<Value> components;
-    for (int i = 0; i < type.width; ++i) components.push_back(make(i));
-    return append(Op::compose, type, std::move(components));
-  }
-
-  Value rewrite_variable_use(Value old) {
-    const ir::Inst& inst = source[old];
-    const ir::Type type = source.type_of(inst.operands[0]);
-    if (inst.op == Op::get) return composed(type, [&](int i) { return get(variables_[inst.operands[0]][i]); });
-    for (int i = 0; i < type.width; ++i) {
-      if (inst.op == Op::var) {
-        variables_[old].push_back(variable(component(operand(old, 0), i)));
-      } else {
-        set(variables_[inst.operands[0]][i], component(operand(old, 1), i));
-      }
+/// What all lanes load is quickest to repeat straight from memory.
+Kernel split_common_loads(const Kernel& kernel, const std::vector<bool>& is_common) {
+  return ir::rewrite_each(kernel, [&](ir::Rewriter& out, Value old) {
+    const ir::Inst& inst = kernel[old];
+    if (inst.op != Op::load || inst.type.width == 1 || !is_common[inst.operands[0]] ||
+        kernel.memories[inst.immediate].space == ir::Space::local) {
+      return out.copy(old);
     }
-    return none;
-  }
-
-  Value rewrite(Value old) override {
-    const ir::Inst& inst = source[old];
-    if (ir::info(inst.op).effect == ir::Effect::variable && source.type_of(inst.operands[0]).width > 1)
-      return rewrite_variable_use(old);
-    // What all lanes load is quickest to repeat straight from memory.
-    const bool is_common_load = inst.op == Op::load && is_common_[inst.operands[0]] &&
-                                source.memories[inst.immediate].space != ir::Space::local;
-    if (inst.type.width == 1 || (ir::info(inst.op).fold == nullptr && !is_common_load)) return copy(old);
-    return composed(inst.type, [&](int i) {
-      ir::Inst part = translated(old);
-      part.type = inst.type.elem;
-      if (is_common_load) {
-        part.operands[0] = apply_integer(Op::add, part.operands[0], i);
-      } else {
-        for (Value& used : part.operands) used = component(used, i);
-      }
-      return append(std::move(part));
-    });
-  }
-
-  const std::vector<bool>& is_common_;
-  std::unordered_map<Value, std::vector<Value>> variables_;
-};
+    std::vector<Value> components;
+    for (int i = 0; i < inst.type.width; ++i) {
+      const Value address = out.apply_integer(Op::add, out.operand(old, 0), i);
+      components.push_back(out.append(Op::load, inst.type.scalar(), {address, out.operand(old, 1)}, inst.immediate));
+    }
+    return out.append(Op::compose, inst.type, std::move(components));
+  });
+}
 
 }  // namespace
 
-Kernel split_vectors(const Kernel& kernel, bool is_eager) {
+Kernel take_vectors_apart(const Kernel& kernel, bool is_eager) {
   const auto is_wider = [](int width) { return [width](const ir::Inst& inst) { return inst.type.width > width; }; };
   if (!contains(kernel, is_wider(1)) || contains(kernel, is_wider(widest)) || needs_planes(kernel)) return kernel;
+  const auto gives_vector = [](const ir::Inst& inst) { return inst.op == Op::call && inst.type.width > 1; };
+  if (contains(kernel, gives_vector)) return kernel;
   const std::vector<bool> is_common = find_common(kernel);
   const bool gains = kernel.settings.cube_dim.product() > widest && saving_of(kernel, is_common, Kernel::body) > 0;
   if (!gains && !is_eager) return kernel;
-  return clean_up(checked(Splitter(kernel, is_common).run(), "split_vectors"));
+  return clean_up(portable::split_vectors(split_common_loads(kernel, is_common)));
 }
 
 }  // namespace cubelet::passes
