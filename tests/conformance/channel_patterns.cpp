@@ -62,5 +62,22 @@ TEST(ChannelPatterns, PointsThatAreTakenApartInALoopKeepTheirComponents) {
   EXPECT_TRUE(holds(out, table(4 * n, want), 4));
 }
 
+void overwrite_later_channels(Array<const int> lengths, Array<int> out, Index channels) {
+  for (Index c : range(channels)) {
+    Index at = absolute_pos() * channels + c;
+    I32 length = lengths[at];
+    for (Index k : range(channels)) {
+      if_ (I32(k) < length) out[at + k] = length;
+    }
+  }
+}
+
+TEST(ChannelPatterns, AChannelThatWritesOverLaterOnesDoesSoBeforeThem) {
+  const std::vector<int> lengths = table(4 * 64, [](int k) { return 4 - k % 4; });
+  const Buffer<int> out = filled({4 * 64 + 4});
+  device().launch<overwrite_later_channels>(Grid{.cubes = {1}, .units = {64}}, device().upload(lengths), out, 4);
+  EXPECT_TRUE(holds(out, table(4 * 64 + 4, [](int k) { return k < 4 * 64 ? 4 - k % 4 : -1; }), 4));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

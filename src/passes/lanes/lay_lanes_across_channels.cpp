@@ -254,8 +254,12 @@ class ChannelLayer final : public ir::Rewriter {
         return;
       }
     }
-    const auto address = [&](Value access) { return source[access].operands[0]; };
-    if (facts_.need_no_order(accesses, [&](Value a, Value b) { return address(a) == address(b); })) moves_.merge(moves);
+    // An address that changes within a round may reach another channel's element.
+    const auto are_one_element = [&](Value a, Value b) {
+      return source[a].operands[0] == source[b].operands[0] &&
+             moves.at(a).start.all_factors([&](Value factor) { return !inner.contains(factor); });
+    };
+    if (facts_.need_no_order(accesses, are_one_element)) moves_.merge(moves);
   }
 
   Value rewrite(Value old) override {
