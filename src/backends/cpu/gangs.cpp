@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -63,6 +64,35 @@ int count_kept(const Kernel& kernel, const passes::Uniformity& uniformity, Value
   return static_cast<int>(kept.size());
 }
 
+/// The most values of its own that a unit holds at once.
+int count_live(const Kernel& kernel, const passes::Uniformity& uniformity) {
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  std::vector<Value> last_uses(kernel.insts.size());
+  walk(kernel, Kernel::body, [&](Value value) {
+    for (const Value used : kernel[value].operands) last_uses[used] = value;
+  });
+  std::vector<int> changes(kernel.insts.size());
+  walk(kernel, Kernel::body, [&](Value value) {
+    const bool is_own = !uniformity.is_uniform(value) && slopes[value].kind == passes::Slope::irregular;
+    if (!is_own || last_uses[value] == 0 || kernel[value].op == Op::get) return;
+    changes[value] += kernel.type_of(value).width;
+    changes[last_uses[value]] -= kernel.type_of(value).width;
+  });
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  return changes.empty() ? 0 : std::ranges::max(changes);
+}
+
+/// Whether even one register to a value leaves too few. So many values are work enough for the processor, unless a loop
+/// diverges.
+bool is_crowded(const Kernel& kernel, const Target& target) {
+  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  bool diverges = false;
+  walk(kernel, [&](Value value) {
+    diverges = diverges || (uniformity.leaves_apart(value) && !passes::runs_once(kernel, value));
+  });
+  return !diverges && 2 * count_live(kernel, uniformity) > 3 * target.register_count();
+}
+
 /// Whether a loop that its lanes break out of waits in each round for a root, a quotient or a gather.
 bool searches_slowly(const Kernel& kernel, const passes::Uniformity& uniformity, Value loop) {
   const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
@@ -84,7 +114,7 @@ bool searches_slowly(const Kernel& kernel, const passes::Uniformity& uniformity,
 bool waits_on_latency(const Kernel& kernel, const Target& target) {
   constexpr std::size_t longest = 120;
   if (count_insts(kernel, Kernel::body) > longest) return false;
-  const int registers = target.isa == Isa::avx512 || target.isa == Isa::neon ? 32 : 16;
+  const int registers = target.register_count();
   const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
   bool has_chain = false, would_lose = false;
   walk(kernel, [&](Value value) {
@@ -120,7 +150,7 @@ int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) return more;
   }
   // Two registers to a value hide the latency of most instructions.
-  return lanes_in(kernel, target, 2);
+  return lanes_in(kernel, target, is_crowded(kernel, target) ? 1 : 2);
 }
 
 /// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.

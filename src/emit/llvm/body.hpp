@@ -36,6 +36,7 @@ struct Variant {
   std::unordered_map<ir::Value, Stream> streams;
   std::unordered_map<ir::Value, ir::Value> prefetches;
   SlowPathObserver observer;
+  bool is_interior = false;
 };
 
 /// What the function that is being emitted was given.

@@ -77,12 +77,14 @@ void Body::emit_block_store(const ir::Inst& inst) {
   code_.if_else(code_.all(access.mask), store_all, [&] { cpu::emit_store(code_, whole, values); });
 }
 
-/// Whether only some lanes read bytes or halves near each other, from an array whose length tells where it ends.
+/// Whether only some lanes read near each other, from an array whose length tells where it ends, and a mask is slow:
+/// there is none for bytes and halves, and one that only makes a check is hardly ever needed in the interior.
 bool Body::lacks_masked_load(const ir::Inst& inst) const {
   const ir::Memory& memory = kernel_.memories[inst.immediate];
   const bool is_masked = mask_ != nullptr || kernel_.constant(inst.operands[1]) != 1;
+  const bool only_checks = variant_.is_interior && mask_ == nullptr && passes::is_own_check(kernel_, inst);
   return is_masked && code_.target.isa != Isa::avx512 && memory.space == ir::Space::global && memory.rank < 0 &&
-         inst.type == memory.type && inst.type.width == 1 && ir::size_of(inst.type) < 4 &&
+         inst.type == memory.type && inst.type.width == 1 && (ir::size_of(inst.type) < 4 || only_checks) &&
          !spread(inst.operands[0]).offsets.empty();
 }
 

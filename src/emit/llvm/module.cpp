@@ -194,6 +194,7 @@ class ProgramEmitter {
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {
     Variant variant(cut.kernel, cut.lanes);
     variant.observer = program_.observer;
+    variant.is_interior = !is_edge_;
     // NEON's streaming store is a hint that most processors need not be given.
     if (!is_edge_ && target_.triple.starts_with("x86")) {
       variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());

@@ -21,6 +21,7 @@ struct Target {
   /// Whether its gather instruction beats scalar loads, as Intel's does and AMD's does not.
   bool has_quick_gathers() const;
   int register_bytes() const { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
+  int register_count() const { return isa == Isa::avx512 || isa == Isa::neon ? 32 : 16; }
   /// Unless the user asks for another. Any power of 2 up to 64 works.
   int plane_dim() const { return register_bytes() >= 32 ? 16 : 8; }
 };

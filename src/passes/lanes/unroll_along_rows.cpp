@@ -21,7 +21,7 @@ using ir::Value;
 constexpr int rounds_in_one = 8;
 constexpr std::size_t longest_unrolled = 40, most_loops = 16;
 
-std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
+std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity& uniformity, int widest) {
   const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
   std::vector<Value> chosen;
   std::size_t looked_at = 0;
@@ -40,13 +40,14 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
     const std::vector<Slope> slopes = slopes_by_round(kernel, loop);
     const auto walks_row = [&](Value value) {
       const ir::Inst& access = kernel[value];
-      if ((access.op != Op::load && access.op != Op::store) || kernel.accessed_type(access).width != 1) return false;
+      if (access.op != Op::load && access.op != Op::store) return false;
+      const int width = kernel.accessed_type(access).width;
       const Spread& spread = uniformity[access.operands[0]];
       const bool is_apart = spread.varying ? patterns[access.operands[0]] >= Likely::irregular
                                            : spread.stride().value_or(0) >= rounds_in_one;
       const bool can_merge =
           slopes[access.operands[1]].is(0) || (access.op == Op::load && is_own_check(kernel, access));
-      return is_apart && slopes[access.operands[0]].is(1) && can_merge;
+      return is_apart && width <= widest && slopes[access.operands[0]].is(width) && can_merge;
     };
     if (std::ranges::any_of(kernel.regions[inst.regions[0]], walks_row)) chosen.push_back(loop);
   });
@@ -56,12 +57,12 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
 }  // namespace
 
 bool walks_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
-  return !find_loops_along_rows(kernel, uniformity).empty();
+  return !find_loops_along_rows(kernel, uniformity, 4).empty();
 }
 
 Kernel unroll_along_rows(Kernel kernel, int lanes) {
   if (lanes % 4 != 0 || !has_op(kernel, Op::for_)) return kernel;
-  const std::vector<Value> chosen = find_loops_along_rows(kernel, Uniformity::across_lanes(kernel, lanes));
+  const std::vector<Value> chosen = find_loops_along_rows(kernel, Uniformity::across_lanes(kernel, lanes), 1);
   for (const Value loop : chosen) kernel[loop].immediate = rounds_in_one;
   return chosen.empty() ? kernel : clean_up(unroll_in_part(kernel));
 }
