@@ -200,6 +200,10 @@ class Algebra {
     if (is(condition, Op::bit_not)) return make_.make(Op::select, part(condition, 0), no, yes);
     if (is(yes, Op::select) && part(yes, 0) == condition) return make_.make(Op::select, condition, part(yes, 1), no);
     if (is(no, Op::select) && part(no, 0) == condition) return make_.make(Op::select, condition, yes, part(no, 2));
+    if (is(condition, Op::lt) && ir::is_integer(type_.elem)) {
+      if (part(condition, 0) == yes && part(condition, 1) == no) return make_.make(Op::min, yes, no);
+      if (part(condition, 0) == no && part(condition, 1) == yes) return make_.make(Op::max, yes, no);
+    }
     if (type_.elem != Elem::boolean) return std::nullopt;
     if (equals(no, 0) || no == condition) return make_.make(Op::bit_and, condition, yes);
     if (equals(yes, 1) || yes == condition) return make_.make(Op::bit_or, condition, no);

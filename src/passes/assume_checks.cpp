@@ -11,6 +11,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
+#include "passes/guesses.hpp"
 #include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
 
@@ -20,15 +21,6 @@ namespace {
 using ir::none;
 using ir::Op;
 using ir::Value;
-
-/// What a value is computed from, as a set of bits.
-enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, from_remainder = 8, from_stride = 16 };
-
-/// In a cube at least this wide, the units that run together share their y and z.
-constexpr std::int64_t wide_cube = 16;
-constexpr std::int64_t widest_border = 16;
-/// As many instructions as it takes to store a constant.
-constexpr std::size_t little_work = 10;
 
 Kernel arguments_of(const Kernel& kernel) {
   Kernel empty;
@@ -42,24 +34,8 @@ Kernel arguments_of(const Kernel& kernel) {
 class Assumer final : public ir::Rewriter {
  public:
   Assumer(const Kernel& from, std::optional<Extent> extent, Guards guards)
-      : Rewriter(from),
-        extent_(extent),
-        guards_(guards),
-        test_(arguments_of(from)),
-        bounds_(from, extent, test_),
-        origins_(from.insts.size()),
-        verdicts_(from.insts.size()) {
-    if (guards == Guards::all) slopes_ = slopes_by_unit(from);
-    if (assumes_guards()) {
-      walk(from, Kernel::body, [&](Value value) {
-        origins_[value] = origin_of(from[value]);
-        if (from[value].op == Op::for_ && !from.constant(from[value].operands[1]))
-          loop_ends_.insert(from[value].operands[1]);
-      });
-      choose_guards(Kernel::body);
-      walk(from, Kernel::body, [&](Value value) { choose_position(from[value]); });
-      if (guards == Guards::of_volume && has_lone_border()) verdicts_.assign(verdicts_.size(), std::nullopt);
-    }
+      : Rewriter(from), test_(arguments_of(from)), bounds_(from, extent, test_) {
+    if (extent && extent != Extent::launch) guesses_.emplace(from, *extent, guards);
     if (extent == Extent::launch) assume_flat_grid();
   }
 
@@ -71,119 +47,6 @@ class Assumer final : public ir::Rewriter {
   }
 
  private:
-  bool assumes_guards() const { return extent_ && extent_ != Extent::launch; }
-
-  std::uint8_t origin_of(const ir::Inst& inst) const {
-    if (inst.op == Op::absolute_pos) return from_lane | from_cube;
-    const bool rows_mix =
-        guards_ == Guards::all || (source.settings.cube_dim.x < wide_cube && extent_ != Extent::units);
-    if (inst.op == Op::unit_pos) return inst.immediate == 0 || rows_mix ? from_lane : 0;
-    std::uint8_t origin = inst.op == Op::cube_pos ? from_cube : inst.op == Op::for_ ? from_counter : 0;
-    for (const Value value : inst.operands) origin |= origins_[value];
-    // A counter that takes long steps goes through all the data, and so meets its edge in every cube.
-    const bool scales = inst.op == Op::mul && !source.constant(inst.operands[1]) && (origin & from_counter) != 0;
-    // Nor is one that starts from the cube's position a small offset.
-    const bool roams = inst.op == Op::for_ && (!source.constant(inst.operands[2]) || (origin & from_cube) != 0);
-    if (scales || roams) origin |= from_stride;
-    // A remainder of a position meets its edges again and again, within a cube.
-    const bool is_remainder = inst.op == Op::rem || divisor_of_remainder(source, inst) != none;
-    if (is_remainder && (origin & from_lane) != 0) origin |= from_remainder;
-    return origin;
-  }
-
-  /// Whether `position` runs across the grid, and `edge` is the same for the whole launch.
-  bool meets_edge(Value position, Value edge) const {
-    const int ignored = loop_ends_.contains(edge) ? 0 : from_counter;
-    return (origins_[position] & ~ignored) == (from_lane | from_cube) && bounds_.is_known_ahead(edge) &&
-           origins_[edge] == 0 && Bounds::covers(source.type_of(edge));
-  }
-
-  /// Guesses that the interior takes the longer side of each branch. Gives the length of the region.
-  std::size_t choose_guards(ir::RegionId from) {
-    std::size_t rest = 0;
-    for (auto value = source.regions[from].rbegin(); value != source.regions[from].rend(); ++value) {
-      const ir::Inst& inst = source[*value];
-      std::size_t sides[2] = {};
-      for (int i = 0; i < ir::region_count(inst.op); ++i) sides[i] = choose_guards(inst.regions[i]);
-      const auto work = [&](int i) { return sides[i] + (source.ends_in_jump(inst.regions[i]) ? 0 : rest); };
-      if (inst.op == Op::if_) {
-        const bool skips = std::min(work(0), work(1)) <= little_work;
-        guess(inst.operands[0], work(0) >= work(1), 0, guards_ == Guards::all && skips);
-      }
-      rest += (ir::is_jump(inst.op) ? 0 : 1) + sides[0] + sides[1];
-    }
-    return rest;
-  }
-
-  /// Whether a test of the two cuts the grid along a diagonal, as `x <= y` does.
-  bool meet_on_diagonal(Value a, Value b) const {
-    const auto runs = [&](Value value) { return origins_[value] == (from_lane | from_cube); };
-    const auto is_of_row = [&](Value value) { return slopes_[value].is(0); };
-    return runs(a) && runs(b) && is_of_row(a) != is_of_row(b) && Bounds::covers(source.type_of(a));
-  }
-
-  /// Half of the grid lies beyond a diagonal, and so must have little to do.
-  void guess(Value condition, bool value, int depth, bool takes_diagonals = false) {
-    const ir::Inst& inst = source[condition];
-    if (depth > 8) return;
-    if (inst.op == Op::bit_not) return guess(inst.operands[0], !value, depth + 1, takes_diagonals);
-    if (inst.op == (value ? Op::bit_and : Op::bit_or)) {
-      for (const Value term : inst.operands) guess(term, value, depth + 1, takes_diagonals);
-    }
-    if (inst.op != Op::lt && (inst.op != Op::eq || value)) return;
-    if (takes_diagonals && inst.op == Op::lt && meet_on_diagonal(inst.operands[0], inst.operands[1]))
-      verdicts_[condition] = value;
-    if (meets_edge(inst.operands[0], inst.operands[1]) || meets_edge(inst.operands[1], inst.operands[0])) {
-      verdicts_[condition] = value;
-      if (inst.op == Op::lt && value) extents_.emplace(inst.operands[0], inst.operands[1]);
-    }
-  }
-
-  /// Whether a constant is where positions start, rather than a size.
-  bool is_first_position(Value edge) const {
-    const std::optional<ir::Bits> bits = source.constant(edge);
-    return bits && ir::to_integer(source[edge].type.elem, *bits) <= widest_border;
-  }
-  bool is_last_position(Value edge) const {
-    return std::ranges::any_of(extents_, [&](const auto& extent) {
-      return split_address(source, extent.second).first == split_address(source, edge).first;
-    });
-  }
-
-  /// Guesses which of two positions the interior takes, as in `x > 0 ? x - 1 : x`.
-  void choose_position(const ir::Inst& choice) {
-    if (choice.op != Op::select || !Bounds::covers(choice.type) || verdicts_[choice.operands[0]]) return;
-    const Value condition = choice.operands[0];
-    const ir::Inst& test = source[condition];
-    const auto moves = [&](int operand) { return (origins_[choice.operands[operand]] & from_lane) != 0; };
-    if (!moves(1) && !moves(2)) return;
-    if (test.op == Op::eq) return guess(condition, false, 0);
-    if (moves(1) != moves(2)) return guess(condition, moves(1), 0);
-    for (int side = 0; side < 2 && test.op == Op::lt; ++side) {
-      const bool is_first = is_first_position(test.operands[side]);
-      if (is_first || is_last_position(test.operands[side])) return guess(condition, is_first == (side == 0), 0);
-    }
-  }
-
-  /// Whether one branch is all that meets the edges, and it meets the first. Its mask then costs less than to leave
-  /// each row twice.
-  bool has_lone_border() const {
-    int branches = 0;
-    bool meets_first = false, clamps = false;
-    std::vector<bool> is_guessed(verdicts_.size());
-    walk(source, Kernel::body, [&](Value value) {
-      const ir::Inst& inst = source[value];
-      const bool uses_guess = std::ranges::any_of(inst.operands, [&](Value used) { return is_guessed[used]; });
-      is_guessed[value] = verdicts_[value] || (uses_guess && inst.type == ir::Type(Elem::boolean));
-      branches += uses_guess && !is_guessed[value] ? 1 : 0;
-      if (inst.operands.size() != 2) return;
-      const Value a = inst.operands[0], b = inst.operands[1];
-      meets_first = meets_first || (verdicts_[value] && (is_first_position(a) || is_first_position(b)));
-      clamps = clamps || ((inst.op == Op::min || inst.op == Op::max) && (meets_edge(a, b) || meets_edge(b, a)));
-    });
-    return branches == 1 && meets_first && !clamps && !has_op(source, Op::rem);
-  }
-
   /// A kernel that uses y and z only within `absolute_pos()` and its like is most likely launched along x alone.
   void assume_flat_grid() {
     const Dim3 dim = source.settings.cube_dim;
@@ -233,19 +96,13 @@ class Assumer final : public ir::Rewriter {
     const Value a = test.operands[0], b = test.operands[1];
     if (test.op == Op::lt) return value ? assume_order(a, 1, b) : assume_order(b, 0, a);
     // The interior lies after a first position, and before any other.
-    const Value edge = origins_[a] == 0 ? a : b, position = edge == a ? b : a;
-    return is_first_position(edge) ? assume_order(edge, 1, position) : assume_order(position, 1, edge);
+    const Value edge = guesses_->is_fixed(a) ? a : b, position = edge == a ? b : a;
+    return guesses_->is_first_position(edge) ? assume_order(edge, 1, position) : assume_order(position, 1, edge);
   }
 
-  /// The operand that a clamp lets through in the interior.
-  std::optional<Value> assume_unclamped(const ir::Inst& clamp) {
-    for (int i = 0; i < 2; ++i) {
-      const Value position = clamp.operands[i], edge = clamp.operands[1 - i];
-      if (!meets_edge(position, edge)) continue;
-      if (clamp.op == Op::min ? assume_order(position, 0, edge) : assume_order(edge, 0, position))
-        return mapped(position);
-    }
-    return std::nullopt;
+  bool assume_winner(const ir::Inst& clamp, Value winner) {
+    const Value loser = clamp.operands[clamp.operands[0] == winner ? 1 : 0];
+    return clamp.op == Op::min ? assume_order(winner, 0, loser) : assume_order(loser, 0, winner);
   }
 
   /// `(x + w + number) % w` or the same without the first `w`, where the kernel tests `x < w`, wraps only at the edge.
@@ -262,7 +119,7 @@ class Assumer final : public ir::Rewriter {
     const std::int64_t number = take(1, bits.has_value()) ? ir::to_integer(remainder.type.elem, *bits) : 0;
     if (source[position].op == Op::add && !take(0, term(0) == size)) take(1, term(1) == size);
     const bool is_unwrapped = unwrapped_.contains({position, size}) && number == 0;  // As in `(x % w + w) % w`.
-    if ((!extents_.contains({position, size}) && !is_unwrapped) || number < -wide_cube || number > wide_cube)
+    if ((!guesses_->is_below(position, size) && !is_unwrapped) || number < -wide_cube || number > wide_cube)
       return std::nullopt;
 
     const Interval interval = bounds_.of(position);
@@ -337,14 +194,18 @@ class Assumer final : public ir::Rewriter {
       changed_ = true;
       return integer(inst.type, inst.op == Op::cube_count ? 1 : 0);
     }
-    if (const std::optional<bool> verdict = verdicts_[old]; verdict && assume_verdict(inst, *verdict)) {
+    return guesses_ ? rewrite_as_guessed(old) : copy(old);
+  }
+
+  Value rewrite_as_guessed(Value old) {
+    const ir::Inst& inst = source[old];
+    if (const std::optional<bool> verdict = guesses_->verdict(old); verdict && assume_verdict(inst, *verdict)) {
       bounds_.settle(old, *verdict);
       return boolean(*verdict);
     }
-    if (assumes_guards() && (inst.op == Op::min || inst.op == Op::max)) {
-      if (const std::optional<Value> unclamped = assume_unclamped(inst)) return *unclamped;
-    }
-    if (inst.op == Op::rem && !extents_.empty()) {
+    if (const Value winner = guesses_->winner(old); winner != none && assume_winner(inst, winner))
+      return mapped(winner);
+    if (inst.op == Op::rem) {
       if (const std::optional<Value> unwrapped = assume_unwrapped(inst)) {
         unwrapped_.emplace(old, inst.operands[1]);
         return *unwrapped;
@@ -355,16 +216,10 @@ class Assumer final : public ir::Rewriter {
     return copy(old);
   }
 
-  std::optional<Extent> extent_;
-  Guards guards_;
   ir::Builder test_;
   Bounds bounds_;
-  std::vector<std::uint8_t> origins_;
-  std::vector<Slope> slopes_;
-  std::vector<std::optional<bool>> verdicts_;    ///< What the interior makes of each guard.
-  std::set<std::pair<Value, Value>> extents_;    ///< Positions, and the sizes that guards keep them below.
+  std::optional<Guesses> guesses_;
   std::set<std::pair<Value, Value>> unwrapped_;  ///< Remainders that change nothing, and their divisors.
-  std::set<Value> loop_ends_;  ///< A counter that goes as far as an edge takes every position across it.
   Requirements requirements_;
   bool is_flat_ = false, changed_ = false;
 };

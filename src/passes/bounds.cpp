@@ -13,6 +13,8 @@ using ir::Value;
 /// Every finite bound is required to be within this, so that a sum or a difference of two fits in an i64.
 constexpr std::int64_t limit = std::int64_t{1} << 60;
 constexpr std::int64_t infinity = 2 * limit;
+/// A larger factor is a hash's, which is meant to wrap.
+constexpr std::int64_t largest_stride = 1 << 24;
 /// Only the latest facts about a value are used, which keeps a long run of guards linear.
 constexpr std::size_t max_facts = 4;
 
@@ -296,6 +298,9 @@ std::optional<Interval> Bounds::derive(Value value) {
       }
       if (!finite) break;
       return bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low));
+    case Op::neg:
+      if (!finite) break;
+      return bounded(combine(Op::sub, number(0), a.high), combine(Op::sub, number(0), a.low));
     case Op::min:
       return bounded(wider(Op::min, a.low, b.low), tighter(Op::min, a.high, b.high));
     case Op::max:
@@ -303,10 +308,12 @@ std::optional<Interval> Bounds::derive(Value value) {
     case Op::select:
       return bounded(wider(Op::min, a.low, b.low), wider(Op::max, a.high, b.high));
     case Op::bit_and:
-      if (is_known_ahead(first)) b = a;
-      if (!require(a.requirements, number(0), b.low)) break;
-      return bounded(number(0), b.high);
+      // Whatever is masked may have wrapped.
+      b = of(is_known_ahead(first) && !is_known_ahead(inst.operands[1]) ? first : inst.operands[1]);
+      if (!require(b.requirements, number(0), b.low)) break;
+      return Interval{number(0), b.high, b.requirements};
     case Op::mul:
+      if (is_number(b) && std::abs(b.low.offset) > largest_stride && !inst.natural) break;
       return derive_product(a, b);
     case Op::div:
     case Op::rem:

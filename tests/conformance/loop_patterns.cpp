@@ -211,5 +211,28 @@ TEST(LoopPatterns, AUnitsOwnSliceIsCutAtBothEndsOfItsArray) {
   }
 }
 
+void convolve(Array<const int> a, Array<const int> b, Array<int> out, Index n, Index taps) {
+  Index i = absolute_pos();
+  if_ (i >= n + taps - 1) return_();
+  I32 full = 0, near = 0;
+  for (Index k : range(max(i - n + 1, 0), min(i + 1, taps))) full += a[i - k] * b[k];
+  for (Index k : range(max(-taps, -i), min(taps, n - i))) near += a[i + k] * I32(k);
+  write_row<int>(out, i, {full, near});
+}
+
+TEST(LoopPatterns, AConvolutionIsRightWhicheverOfItsFactorsIsLonger) {
+  for (const auto& [n, taps] : {std::pair{180, 5}, {5, 180}}) {
+    const std::vector<int> a = scattered(n), b = scattered(taps, 7);
+    const Buffer<int> out = filled({2 * (n + taps - 1)});
+    device().launch<convolve>(Grid{.cubes = {3}, .units = {64}}, device().upload(a), device().upload(b), out, n, taps);
+    std::vector<int> want(out.size());
+    for (int j = 0; j < n; ++j) {
+      for (int k = 0; k < taps; ++k) want[2 * (j + k)] += a[j] * b[k];
+      for (int i = 0; i < n + taps - 1; ++i) want[2 * i + 1] += j - i >= -taps && j - i < taps ? a[j] * (j - i) : 0;
+    }
+    EXPECT_TRUE(holds(out, want, 2)) << n;
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

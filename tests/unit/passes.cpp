@@ -36,15 +36,16 @@ int count(const Kernel& kernel, Op op, ir::RegionId region = Kernel::body) {
   return found;
 }
 
-/// Whether a launch of `cubes` cubes over arrays of these sizes may go without checks.
-bool passes_test(const Assumed& assumed, int cubes, int x_size, int y_size) {
+/// Whether a launch of `cubes` cubes, or one `cube` of it, over arrays of these sizes may go without checks.
+bool passes_test(const Assumed& assumed, int cubes, int x_size, int y_size, int cube = 0) {
   const Kernel& test = assumed.test;
   std::vector<ir::Bits> values(test.insts.size());
   for (const ir::Value value : test.regions[Kernel::body]) {
     const ir::Inst& inst = test[value];
     const auto operand = [&](std::size_t i) { return i < inst.operands.size() ? values[inst.operands[i]] : 0; };
-    values[value] = inst.op == Op::constant ? inst.immediate
-                    : inst.op == Op::length ? (inst.immediate == 0 ? x_size : y_size)
+    values[value] = inst.op == Op::constant   ? inst.immediate
+                    : inst.op == Op::length   ? (inst.immediate == 0 ? x_size : y_size)
+                    : inst.op == Op::cube_pos ? (inst.immediate == 0 ? cube : 0)
                     : inst.op == Op::cube_count
                         ? (inst.immediate == 0 ? cubes : 1)
                         : ir::info(inst.op).fold(inst.type.elem, test.type_of(inst.operands[0]).elem, operand(0),
@@ -312,6 +313,34 @@ TEST(Passes, ASubscriptThatFollowsFromTheUnitAloneIsCheckedOnlyIfSomeUnitFails) 
   });
   EXPECT_EQ(count(kernel, Op::store), 4);
   EXPECT_EQ(checked_stores, 1) << ir::print(kernel);
+}
+
+/// Whether units 512 to 575 of 1024 run the interior, with `x` of `x_size` and `y` of 1024.
+bool runs_interior(Traced kernel, int x_size) {
+  const std::optional<Assumed> assumed = assume_checks(optimised(kernel), Extent::cube);
+  return assumed && passes_test(*assumed, 16, x_size, 1024, 8);
+}
+
+TEST(Passes, TheMiddleOfTheDataRunsTheInteriorHoweverItsEdgesAreSpelt) {
+  const Traced kernels[] = {[](const Array<const int>& x, const Array<int>& y) {
+                              if_ (absolute_pos() >= y.size()) return_();
+                              for (Index k : range(min(absolute_pos() + 1, x.size()))) y[absolute_pos()] += x[k];
+                            },
+                            [](const Array<const int>& x, const Array<int>& y) {
+                              Index left = y.size() - absolute_pos();
+                              if_ (left > x.size()) left = x.size();
+                              for (Index k : range(left)) y[absolute_pos()] += x[k];
+                            },
+                            [](const Array<const int>& x, const Array<int>& y) {
+                              if_ (absolute_pos() >= y.size()) return_();
+                              if_ (absolute_pos() < x.size() / 2) y[absolute_pos()] = x[0];
+                              y[absolute_pos()] += I32(min(absolute_pos(), x.size()));
+                            },
+                            [](const Array<const int>& x, const Array<int>& y) {
+                              y[absolute_pos()] =
+                                  x[U32(absolute_pos()) * 12345679U & 7] + x[U32(absolute_pos()) * 2654435761U % 8];
+                            }};
+  for (const Traced& kernel : kernels) EXPECT_TRUE(runs_interior(kernel, 8)) << &kernel - kernels;
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ Interior assume_interior(const Kernel& kernel, passes::Extent extent) {
 }
 
 Interior find_interior(const Kernel& kernel, passes::Extent extent) {
-  if (const std::optional<Kernel> even = passes::even_out_loops(kernel)) {
+  if (const std::optional<Kernel> even = passes::even_out_loops(kernel, extent)) {
     Interior interior = assume_interior(*even, extent);
     if (interior.assumed && passes::is_surely_even(interior.assumed->kernel)) return interior;
   }

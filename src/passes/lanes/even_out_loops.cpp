@@ -7,6 +7,7 @@
 // The same goes for the size of a unit's own slice.
 #include <algorithm>
 
+#include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/polynomial.hpp"
 #include "passes/lanes/slopes.hpp"
@@ -20,37 +21,45 @@ using ir::Value;
 
 bool is_size_of_slice(const ir::Inst& inst) { return inst.op == Op::sub && inst.natural; }
 
+/// Its message is the kernel's last.
+void emit_assertion(ir::Builder& out, Value condition) {
+  out.if_else(condition, [] {}, [&] { out.append(Op::report, {}, {}, out.kernel.messages.size() - 1); });
+}
+
+/// Replaces the clamps in the bounds of loops by what they likely give, and asserts that they do.
+Kernel unclamp_bounds(const Kernel& kernel, Extent extent) {
+  std::vector<bool> is_in_bound(kernel.insts.size());
+  for (auto value = static_cast<Value>(kernel.insts.size()); value-- > 0;) {
+    const ir::Inst& inst = kernel[value];
+    if (inst.op != Op::for_ && (!is_in_bound[value] || !ir::is_pure(inst.op) || is_size_of_slice(inst))) continue;
+    for (const Value used : inst.operands) is_in_bound[used] = true;
+  }
+  const Guesses guesses(kernel, extent, Guards::along_x);
+  return ir::rewrite_each(kernel, [&](ir::Rewriter& out, Value old) {
+    const Value value = out.copy(old), winner = guesses.winner(old);
+    if (winner == ir::none || !is_in_bound[old]) return value;
+    emit_assertion(out, out.apply(Op::eq, value, out.mapped(winner)));
+    return out.mapped(winner);
+  });
+}
+
 class Evener final : public ir::Rewriter {
  public:
   explicit Evener(const Kernel& from)
-      : Rewriter(from), uniformity_(Uniformity::across_cube(from)), slopes_(slopes_by_unit(from)) {
-    kernel.messages.push_back({.kind = ir::MessageKind::assertion, .pieces = {"a loop is uneven"}});
-  }
+      : Rewriter(from), uniformity_(Uniformity::across_cube(from)), slopes_(slopes_by_unit(from)) {}
 
   bool changed = false;
 
  private:
-  Value unclamped(Value bound, Op clamp) const {
-    if (source[bound].op != clamp) return bound;
-    const std::vector<Value>& operands = source[bound].operands;
-    if (slopes_[operands[0]].is(0) == slopes_[operands[1]].is(0)) return bound;
-    return operands[slopes_[operands[0]].is(0) ? 1 : 0];
-  }
-
-  void emit_assertion(Value condition) {
-    if_else(condition, [] {}, [&] { append(Op::report, {}, {}, source.messages.size()); });
-  }
-
   void assume_in_range(Value index, Value size) {
-    emit_assertion(append(Op::in_range, Elem::boolean, {index, size}, ir::silent));
+    emit_assertion(*this, append(Op::in_range, Elem::boolean, {index, size}, ir::silent));
   }
 
   /// Bounds that are not far below 0 differ by no more than their type holds.
-  void assume_tame(Value bound, Value plain) {
+  void assume_tame(Value bound) {
     constexpr std::int64_t margin = 1 << 16;
-    const ir::Type type = source.type_of(bound);
-    emit_assertion(apply(Op::eq, mapped(bound), mapped(plain)));
-    assume_in_range(apply_integer(Op::add, mapped(plain), margin),
+    const ir::Type type = type_of(bound);
+    assume_in_range(apply_integer(Op::add, bound, margin),
                     constant(type, static_cast<ir::Bits>(Range::of_type(type.elem).high)));
   }
 
@@ -98,16 +107,15 @@ class Evener final : public ir::Rewriter {
         uniformity_.is_uniform(inst.operands[0])) {
       return copy(old);
     }
-    const Value begin = unclamped(inst.operands[0], Op::max), end = unclamped(inst.operands[1], Op::min);
-    const std::optional<Value> length = emit_common_length(begin, end);
+    const std::optional<Value> length = emit_common_length(inst.operands[0], inst.operands[1]);
     if (!length) return copy(old);
-    assume_tame(inst.operands[0], begin);
-    assume_tame(inst.operands[1], end);
+    assume_tame(operand(old, 0));
+    assume_tame(operand(old, 1));
     ir::Inst counted = translated(old);
     counted.operands = {integer(inst.type, 0), *length, operand(old, 2)};
     const Value loop = open(std::move(counted));
     inside(kernel[loop].regions[0], [&] {
-      bind(old, apply(Op::add, mapped(begin), loop));
+      bind(old, apply(Op::add, operand(old, 0), loop));
       visit_region(inst.regions[0]);
     });
     return loop;
@@ -119,11 +127,13 @@ class Evener final : public ir::Rewriter {
 
 }  // namespace
 
-std::optional<Kernel> even_out_loops(const Kernel& kernel) {
+std::optional<Kernel> even_out_loops(Kernel kernel, Extent extent) {
   const auto starts_anywhere = [&](const ir::Inst& inst) {
     return is_size_of_slice(inst) || (inst.op == Op::for_ && !kernel.constant(inst.operands[0]));
   };
   if (!contains(kernel, starts_anywhere)) return std::nullopt;
+  kernel.messages.push_back({.kind = ir::MessageKind::assertion, .pieces = {"a loop is uneven"}});
+  kernel = unclamp_bounds(kernel, extent);
   Evener evener(kernel);
   const Kernel even = evener.run();
   if (!evener.changed) return std::nullopt;

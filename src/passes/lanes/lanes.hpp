@@ -29,7 +29,7 @@ ir::Kernel take_vectors_apart(const ir::Kernel& kernel, bool is_eager);
 
 /// Counts from 0 the loops that are equally long for all units away from the edge of the data. The result asserts what
 /// it takes for granted, and is right only once `assume_checks` has settled that, as `is_surely_even` tells.
-std::optional<ir::Kernel> even_out_loops(const ir::Kernel& kernel);
+std::optional<ir::Kernel> even_out_loops(ir::Kernel kernel, Extent extent);
 bool is_surely_even(const ir::Kernel& kernel);
 
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.

@@ -15,6 +15,10 @@ Polynomial::Polynomial(const ir::Kernel& kernel, Value value, int depth) : type_
     add_term({}, inst.immediate);
     return;
   }
+  if (depth < deepest && inst.op == Op::neg) {
+    add(Polynomial(kernel, inst.operands[0], depth + 1), -1);
+    return;
+  }
   if (depth < deepest && (inst.op == Op::add || inst.op == Op::sub || inst.op == Op::mul)) {
     const Polynomial a(kernel, inst.operands[0], depth + 1), b(kernel, inst.operands[1], depth + 1);
     if (inst.op == Op::mul) {

@@ -37,6 +37,8 @@ Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector
     case Op::mul:
       if (bits && are_numbers && *bits <= steepest) return of_number(a.value * static_cast<std::int64_t>(*bits));
       return a.is(0) || b.is(0) ? unknown_number : irregular;
+    case Op::neg:
+      return are_numbers ? of_number(-a.value) : unknown_number;
     case Op::convert:
       return a;
     default:
