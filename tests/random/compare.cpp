@@ -86,8 +86,11 @@ Bytes initial_bytes(const BufferPlan& plan, std::uint64_t seed, std::int64_t aft
   for (std::size_t at = 0; at < bytes.size(); at += size) {
     for (const auto& [elem, offset] : scalars) {
       ir::Bits bits = small ? ir::info(Op::convert).fold(elem, Elem::u8, random.below(24), 0, 0) : random.bits(elem);
-      if (plan.limit > 0)
+      if (plan.cycles) {
+        bits = start++ % plan.limit;
+      } else if (plan.limit > 0) {
         bits = plan.ascends ? std::exchange(start, start + random.below(plan.limit + 1)) : random.below(plan.limit);
+      }
       if (!plan.has_subnormals) bits = flushed(elem, bits);
       std::memcpy(&bytes[at + offset], &bits, ir::size_of(elem));
     }

@@ -1,8 +1,9 @@
 // Declares and accesses a program's arrays. This file is what makes a program free of races:
 //
 //   (input id length margin), (table id length), (matrix id rows columns transposed padding)
-//   (subscripts id length limit), (starts id length longest)
-//       are only read. The last two hold numbers below `limit`, and the starts of rows of up to `longest` elements.
+//   (subscripts id length limit), (starts id length longest), (cycle id length period)
+//       are only read. The last three hold numbers below `limit`, the starts of rows of up to `longest` elements, and
+//       their own subscripts modulo `period`.
 //   (output id length margin numbering slots planar offset reversed passed_twice), (image id z y x transposed shift)
 //       give each unit elements of its own, and a subscript only chooses among those.
 //   (shared id length in_global_memory by_columns stride offset reversed)
@@ -100,11 +101,12 @@ void Recorder::declare(const Node& node) {
     add(bind(plan));
     plan.writable = plan.repeats_last = true;
     if (at(3) != 0) add(bind(plan));
-  } else if (head == "subscripts" || head == "starts") {
+  } else if (head == "subscripts" || head == "starts" || head == "cycle") {
     BufferPlan plan = row(at(1));
     plan.writable = false;
     plan.limit = at(2);
     plan.ascends = head == "starts";
+    plan.cycles = head == "cycle";
     add(bind(plan));
   } else if (head == "window") {
     add(detail::allocate(true, element_type(node.type), at(1), node.type.width, {}));

@@ -21,7 +21,8 @@ struct BufferPlan {
   bool small_integers = false;  ///< What it starts with, so that sums of floats are exact in any order.
   bool has_subnormals = true;   ///< Whether it may start with any.
   std::int64_t limit = 0;       ///< Unless 0, it holds subscripts below this,
-  bool ascends = false;         ///< or sums of steps up to this.
+  bool ascends = false;         ///< or sums of steps up to this,
+  bool cycles = false;          ///< or each element's own subscript modulo this.
   bool approximate = false;     ///< It holds the results of maths functions.
   std::int64_t struct_number = 0;
 };

@@ -1,6 +1,7 @@
 // The grid and the arrays of a walk, and the statements that its shapes share.
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "structs.hpp"
 #include "walker.hpp"
@@ -30,6 +31,7 @@ const std::vector<Walker::Shape>& Walker::shapes() {
   static const std::vector<Shape> all = {
       {"elements", &Walker::elements, 7, 10, 4},
       {"records", &Walker::records, 4, 10, 4},
+      {"powers", &Walker::powers, 1, 5, 4},
       {"pixels", &Walker::pixels, 12, 80, 4},
       {"columns", &Walker::columns, 7, 25, 4},
       {"products", &Walker::products, 7, 85, 4},
@@ -44,6 +46,14 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"neighbours", &Walker::neighbours, 8, 5, 8},
       {"counting", &Walker::counting, 4, 5, 8},
       {"lookups", &Walker::lookups, 9, 20, 4},
+      {"channels", &Walker::channels, 14, 5, 8, 80},
+      {"points", &Walker::points, 6, 5, 8},
+      {"averages", &Walker::averages, 3, 5, 4},
+      {"spans", &Walker::spans, 7, 5, 4, 50},
+      {"triangles", &Walker::triangles, 8, 100, 55, 60},
+      {"choices", &Walker::choices, 8, 5, 4},
+      {"tallies", &Walker::tallies, 4, 5, 8},
+      {"butterflies", &Walker::butterflies, 4, 30, 25},
       {"window", &Walker::window, 6, 25, 15},
       {"tree", &Walker::tree, 5, 10, 15},
       {"strided", &Walker::strided, 3, 15, 25},
@@ -65,6 +75,7 @@ Node Walker::program(const std::vector<std::string>& names) {
     if (names.empty() || std::ranges::count(names, shape.name) > 0) lots.insert(lots.end(), shape.weight, &shape);
   }
   const Shape& shape = *random_.pick(lots);
+  is_tidy_ = random_.percent(shape.tidy);
   choose_grid(shape);
   choose_types();
   Node program = start_program();
@@ -75,7 +86,7 @@ Node Walker::program(const std::vector<std::string>& names) {
   if (is_fused_) program.children.push_back({"fused"});
   if (random_.percent(15) || needs_structs_) program.children.push_back(choose_struct());
 
-  has_asides_ = size_ > 1 && !is_fused_ && random_.percent(25);
+  has_asides_ = size_ > 1 && !is_tidy_ && !is_fused_ && random_.percent(25);
   if (has_asides_) {
     declare_arrays();
     variables_.push_back(
@@ -100,6 +111,7 @@ void Walker::choose_grid(const Shape& shape) {
             : random_.pick<Dim3>({{16, 16}, {32, 8}, {32, 4}, {128, 2}, {128, 1}, {64, 2}, {8, 8}, {16, 4}, {20, 7}});
     cubes_ = {random_.pick({1, 2, 3, 3, 4}), random_.pick({1, 2, 3, 3})};
   }
+  if (is_tidy_ && cube_dim_.x > 16) cube_dim_.x = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(cube_dim_.x));
   units_ = cube_dim_.product();
   total_ = units_ * cubes_.product();
   tame_ = true;
@@ -107,10 +119,10 @@ void Walker::choose_grid(const Shape& shape) {
 
 void Walker::choose_types() {
   using enum Elem;
-  position_ = random_.percent(80) ? index : random_.pick({i32, i32, u32, i64});
+  position_ = is_tidy_ || random_.percent(80) ? index : random_.pick({i32, i32, u32, i64});
   const Elem elem =
       random_.pick({f32, f32, f32, f32, f32, f32, i32, i32, u32, u8, u8, u8, i8, u16, i16, f16, f64, i64});
-  width_ = random_.percent(8) ? random_.pick({2, 3, 4}) : 1;
+  width_ = !is_tidy_ && random_.percent(8) ? random_.pick({2, 3, 4}) : 1;
   stored_ = {elem, width_};
   computed_ = ir::size_of(elem) >= 4 || random_.percent(25) ? stored_ : stored_.with(random_.pick({i32, f32}));
   elems_ = {computed_.elem, i32};
@@ -135,7 +147,8 @@ Walker::Size Walker::size_within(std::int64_t extent) {
 Walker::Items Walker::items(const char* head, std::int64_t count, bool of_structs) {
   const std::int64_t fields =
       of_structs || random_.percent(ir::size_of(stored_) < 4 ? 45 : 75) ? 1 : random_.pick({2, 3, 3, 4, 4});
-  const std::int64_t spare = random_.percent(75) ? 0 : random_.pick<std::int64_t>({1, 40, -1, -5, -count / 3});
+  const std::int64_t spare =
+      is_tidy_ || random_.percent(75) ? 0 : random_.pick<std::int64_t>({1, 40, -1, -5, -count / 3});
   std::vector<std::int64_t> numbers = {std::max<std::int64_t>(count * fields + spare, 0), random_.pick({0, 64, 3})};
   if (std::string_view(head) == "plain") numbers.push_back(random_.pick({0, 0, 0, 0, 1, 2}));
   return {declare(head, of_structs ? Type() : stored_, std::move(numbers)), count, fields};
@@ -274,7 +287,7 @@ Node Walker::guarded(const std::vector<Node>& tests, Node body, bool may_return)
 }
 
 Node Walker::perhaps(const Node& item, Node body) {
-  if (random_.percent(75)) return body;
+  if (random_.percent(is_tidy_ ? 90 : 75)) return body;
   const auto flag = [&](const Node& which) {
     return below(0, element(declare("subscripts", Elem::i32, {total_, 4}), which));
   };
@@ -292,7 +305,7 @@ Node Walker::perhaps(const Node& item, Node body) {
 Node Walker::loop(const Node& counter, Operand begin, Operand end, Operand step, std::vector<Node> body) {
   const Type type = counter.type;
   const bool wraps = type.elem == Elem::u32 && step.node.head == "constant" && step.node.id() < 0;
-  if (!wraps && random_.percent(10))
+  if (!wraps && !is_tidy_ && random_.percent(10))
     return loop_by_hand(counter, std::move(begin), std::move(end), std::move(step), std::move(body));
   return {"for",
           type,

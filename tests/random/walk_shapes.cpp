@@ -38,6 +38,16 @@ Node Walker::records() {
   return guarded({below(i, n.node)}, with_total(total, body));
 }
 
+/// `out[i] = pow(in[i], 3)`, for exponents that are multiplied out and for their neighbours.
+Node Walker::powers() {
+  const Type type = {random_.pick({Elem::f32, Elem::f32, Elem::f64, Elem::f16, Elem::bf16}), width_};
+  const Node base = element(declare("input", type, {total_, 0}), grid_position(3));
+  const double exponent = random_.pick({2.0, 3.0, 3.0, 3.0, 4.0, 4.0, 4.0, 5.0, -3.0, 3.5});
+  const Node power =
+      apply("pow", base, constant(type, static_cast<std::int64_t>(ir::from_double(type.elem, exponent))));
+  return {"approximate", {}, {declare("rough", type, {}).id()}, {power}};
+}
+
 /// A pixel near the unit's own. `edges` says what happens at the border.
 Node Walker::tap(const Items& image, const Node& x, const Node& y, const Size& w, const Size& h, std::int64_t edges) {
   const auto kept = [&](const Node& at, const Size& extent) {

@@ -57,6 +57,7 @@ class Walker : Generator {
     Node (Walker::*write)();
     int weight;
     int two_axes, small_cubes;  ///< How often its grid has those, in percent.
+    int tidy = 0;               ///< How often `is_tidy_` holds, in percent.
   };
   static const std::vector<Shape>& shapes();
 
@@ -89,6 +90,7 @@ class Walker : Generator {
   // walk_shapes.cpp
   Node elements();
   Node records();
+  Node powers();
   Node pixels();
   Node tap(const Items& image, const Node& x, const Node& y, const Size& w, const Size& h, std::int64_t edges);
   Node columns();
@@ -113,6 +115,22 @@ class Walker : Generator {
   Node look_up(const Items& table, const Node& item, const Node& total);
   Node from_data(const Node& item, const Node& total, Type type, std::int64_t extent);
   AtIndex bounding(const Node& bound, std::int64_t extent, std::int64_t reach);
+
+  // walk_channels.cpp
+  Node channels();
+  Node points();
+  Node averages();
+
+  // walk_spans.cpp
+  Node spans();
+  Node triangles();
+
+  // walk_updates.cpp
+  Node choices();
+  Node tallies();
+
+  // walk_butterflies.cpp
+  Node butterflies();
 
   // walk_shared.cpp
   Node window();
@@ -172,6 +190,9 @@ class Walker : Generator {
 
   Type position_, stored_, computed_;
   bool is_fused_ = false, has_asides_ = false;
+  /// It goes without odd cubes, short arrays and the like. Together they would nearly always keep a choosy pass away,
+  /// and so hide what the pass makes of the shape's own twists.
+  bool is_tidy_ = false;
 };
 
 }  // namespace cubelet::fuzz

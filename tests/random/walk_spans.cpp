@@ -1,0 +1,97 @@
+// The shapes of real kernels in which a loop's bounds follow the unit's position.
+#include <algorithm>
+#include <limits>
+
+#include "walker.hpp"
+
+namespace cubelet::fuzz {
+
+/// `for (k : range(i * n, min((i + 1) * n, size)))` over a chunk, or the same over a window around `i`.
+Node Walker::spans() {
+  /// What gives the units different numbers of rounds.
+  enum Twist : std::uint8_t { even, ragged_end, ragged_start, clamped_by_unit, clamped_by_data, wrapping };
+  const Twist twist = random_.percent(55) ? even : static_cast<Twist>(random_.between(ragged_end, wrapping));
+  const bool is_chunk = random_.percent(50), may_be_negative = twist != wrapping && position_.elem != Elem::u32;
+  const Node i = grid_position(3), k = fresh(position_), total = fresh(computed_);
+  const Size count = size_within(total_), n = size(random_.between(may_be_negative ? -1 : 0, is_chunk ? 9 : 4));
+  const Size length = size_within(count.value * (is_chunk ? std::max<std::int64_t>(n.value, 1) : 1));
+
+  Node begin = is_chunk ? i * n.node : i - n.node;
+  Node end = !is_chunk ? i + n.node + 1 : random_.percent(50) ? begin + n.node : (i + 1) * n.node;
+  Node base = constant(position_, 0);
+  if (twist == wrapping) {  // The bounds of a few units lie on both sides of the type's end.
+    base = size(std::numeric_limits<std::int32_t>::max() - random_.below(length.value + 9)).node;
+    begin = begin + base;
+    end = end + base;
+  } else {
+    if (twist == ragged_end) end = minus(end, random_.percent(50) ? i % 3 : i / 50);
+    if (twist == ragged_start) begin = begin + i % 2;
+    if (!is_chunk && random_.percent(70)) begin = apply("max", begin, 0);
+    if (twist == clamped_by_unit) end = apply("min", end, begin + i % 4);
+    if (twist == clamped_by_data)
+      end = apply("min", end, as_position(element(declare("subscripts", Elem::i32, {1, length.value}), base)));
+    if (random_.percent(twist == clamped_by_data ? 20 : 70)) end = apply("min", end, length.node);
+  }
+
+  // Without a load, no bounds check keeps the units whose bounds are clamped or wrap out of the interior.
+  const bool loads = twist != wrapping && random_.percent(70);
+  const Node at = k - base, value = loads ? read(input(length.value), at) : adapted(at, computed_);
+  std::vector<Node> body = {accumulate_in(total, value)};
+  if (random_.percent(30)) body.push_back(accumulate_in(total, read(input(9), k - begin)));
+  if (random_.percent(20)) body.push_back(accumulate_in(total, adapted(at, computed_)));
+  if (is_chunk && random_.percent(40)) body.push_back(write(output(length.value), at, total));
+  body.insert(body.end(), {interruption(k, i, total), aside(at)});
+  const Node walk = {"for",
+                     position_,
+                     {k.id(), random_.pick({0, 0, 0, 0, 2})},
+                     {begin, end, constant(position_, random_.percent(92) ? 1 : 2), sequence(body)}};
+  return guarded({below(i, count.node)}, with_total(total, {perhaps(i, walk), write(output(count.value), i, total)}));
+}
+
+/// `if (x <= y) for (k : range(y + 1)) total += a[y * n + k] * b[k * w + x]`, with the diagonal or the triangle alone.
+Node Walker::triangles() {
+  const Node x = grid_position(0), y = grid_position(1), k = fresh(position_), total = fresh(computed_);
+  const Size w = size_within(cube_dim_.x * cubes_.x), h = size_within(cube_dim_.y * cubes_.y);
+  const Size n = size(random_.percent(50) ? h.value : random_.below(h.value + 3));
+  Items left = input(h.value * (h.value + 8)), right = input((h.value + 8) * w.value);
+  const Items out = output(w.value * h.value);
+  left.fields = right.fields = 1;
+  const Node own = y * w.node + x, zero = constant(position_, 0), other = fresh(position_);
+
+  const Node factor = read(left, y * n.node + k), term = combine(factor, read(right, k * w.node + x));
+  const Node step = accumulate_in(total, term);
+  std::vector<Node> body = {random_.percent(85) ? step : write(out, own, combine(read(out, own), term))};
+  // A variable that follows the counter alone still ends differently in each row.
+  const bool counts = random_.percent(45);
+  if (counts) body.push_back(perhaps(k, assign(other, random_.percent(50) ? other + 1 : k)));
+  if (random_.percent(15)) body.push_back(interruption(k, y, total));
+  if (random_.percent(8)) {
+    const Node j = fresh(position_);
+    body = {loop(j, minus(y, 1), random_.pick({y, k}) % 3 + minus(y, 1), 1, body)};
+  }
+  const Node band = size(random_.below(7)).node;
+  const Node walk = choose({
+      {4, [&] { return loop(k, 0, y + random_.below(2), 1, body); }},
+      {4, [&] { return loop(k, y + random_.below(2), n.node, 1, body); }},
+      {3, [&] { return loop(k, y, y + band, 1, body); }},
+      {2, [&] { return loop(k, band, y, 1, body); }},
+      {2, [&] { return loop(k, 0, band, 1, body); }},
+      {1, [&] { return loop(k, y, n.node, 2, body); }},
+      {1, [&] { return loop(k, x % 8, y + 1, 1, body); }},
+      {1, [&] { return loop(k, 0, minus(n.node, y), 1, body); }},
+  });
+  const Node result = counts ? total + adapted(other, computed_) : total;
+  Node work = with_total(total, {define(other, zero), walk, write(out, own, result)});
+
+  if (random_.percent(50)) {
+    // The grids are wider than they are high, so a diagonal through the corner would leave few cubes on one side.
+    const Node row = y + size(random_.pick<std::int64_t>({0, random_.below(9), random_.below(w.value)})).node;
+    const Node test = random_.pick({below(x, row), at_most(x, row), below(row, x), at_most(row, x)});
+    const Node beyond = random_.percent(50) ? Node{"do"} : write_fields(out, own, adapted(zero, computed_));
+    work = random_.percent(60) ? only_if(test, work, sequence({beyond}))
+                               : sequence({only_if(test, sequence({beyond, {"return"}})), work});
+  }
+  return guarded({below(x, w.node), below(y, h.node)}, work);
+}
+
+}  // namespace cubelet::fuzz
