@@ -198,7 +198,7 @@ class ChannelLayer final : public ir::Rewriter {
   /// What the access's address is in lane 0, if each further lane adds `step` to that.
   std::optional<Polynomial> first_address(Value access, const Polynomial& step) const {
     Polynomial address(source, source[access].operands[0]);
-    const bool steps = address.take_multiples_of(lane_) == step;
+    const bool steps = !step.is(0) && address.take_multiples_of(lane_) == step;
     const auto is_common = [&](Value factor) { return facts_.uniformity.is_uniform(factor); };
     return steps && step.all_factors(is_common) && address.all_factors(is_common) ? std::optional(address)
                                                                                   : std::nullopt;
