@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes/lanes/slopes.hpp"
+
 namespace cubelet::passes {
 namespace {
 
@@ -23,10 +25,25 @@ bool is_finite(const Interval& interval) { return is_finite(interval.low) && is_
 bool is_point(const Interval& interval) {
   return interval.low.term == interval.high.term && interval.low.offset == interval.high.offset;
 }
+bool is_tight(const Interval& interval) { return is_finite(interval) && !interval.low.loose && !interval.high.loose; }
 bool is_number(const Interval& interval) { return is_point(interval) && interval.low.term == none; }
 
 Bound number(Wide value, bool loose = false) {
   return {none, value > limit ? infinity : value < -limit ? -infinity : static_cast<std::int64_t>(value), loose};
+}
+
+/// Whether a `select` takes its last operand, a remainder, unless the sign of that differs from its divisor's.
+bool is_floor_mod(const Kernel& kernel, const ir::Inst& choice) {
+  const Value remainder = choice.operands[2];
+  const auto tests_signs = [&](Value term) {
+    if (kernel[term].op != Op::lt || kernel.constant(kernel[term].operands[1]) != 0) return false;
+    const ir::Inst& both = kernel[kernel[term].operands[0]];
+    return both.op == Op::bit_xor &&
+           std::ranges::is_permutation(both.operands, std::array{remainder, kernel[remainder].operands[1]});
+  };
+  const ir::Inst& condition = kernel[choice.operands[0]];
+  return kernel[remainder].op == Op::rem && condition.op == Op::bit_and &&
+         std::ranges::any_of(condition.operands, tests_signs);
 }
 
 }  // namespace
@@ -289,7 +306,7 @@ std::optional<Interval> Bounds::derive(Value value) {
       if (inst.type.elem == Elem::u32 && is_number(b) && b.low.offset > UINT32_MAX - (1 << 24))
         b.low = b.high = b.low + -(std::int64_t{1} << 32);
       if (!finite) break;
-      return bounded(combine(Op::add, a.low, b.low), combine(Op::add, a.high, b.high));
+      return follow_counter(inst, bounded(combine(Op::add, a.low, b.low), combine(Op::add, a.high, b.high)));
     case Op::sub:
       if (const Value divisor = divisor_of_remainder(kernel_, inst); divisor != none) {
         Interval size = of(divisor);
@@ -297,7 +314,7 @@ std::optional<Interval> Bounds::derive(Value value) {
         return derive_division(Op::rem, a, size);
       }
       if (!finite) break;
-      return bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low));
+      return follow_counter(inst, bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low)));
     case Op::neg:
       if (!finite) break;
       return bounded(combine(Op::sub, number(0), a.high), combine(Op::sub, number(0), a.low));
@@ -305,8 +322,16 @@ std::optional<Interval> Bounds::derive(Value value) {
       return bounded(wider(Op::min, a.low, b.low), tighter(Op::min, a.high, b.high));
     case Op::max:
       return bounded(tighter(Op::max, a.low, b.low), wider(Op::max, a.high, b.high));
-    case Op::select:
-      return bounded(wider(Op::min, a.low, b.low), wider(Op::max, a.high, b.high));
+    case Op::select: {
+      if (is_floor_mod(kernel_, inst)) {
+        const std::vector<Value>& divided = kernel_[inst.operands[2]].operands;
+        Interval dividend = of(divided[0]), divisor = of(divided[1]);
+        merge(dividend.requirements, divisor.requirements);
+        return is_tight(dividend) ? derive_division(Op::rem, dividend, divisor) : std::nullopt;
+      }
+      const Interval either = bounded(wider(Op::min, a.low, b.low), wider(Op::max, a.high, b.high));
+      return is_tight(either) && knows_grid_ ? derive_choice(kernel_[inst.operands[0]], a, b, either) : either;
+    }
     case Op::bit_and:
       // Whatever is masked may have wrapped.
       b = of(is_known_ahead(first) && !is_known_ahead(inst.operands[1]) ? first : inst.operands[1]);
@@ -327,6 +352,40 @@ std::optional<Interval> Bounds::derive(Value value) {
       break;
   }
   return std::nullopt;
+}
+
+/// The bounds of `i + k` and `i - k` are tighter than those of their terms say, if `k` goes up to `n - i` or to `i`.
+Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
+  const Value position = sum.operands[0], counter = sum.operands[1];
+  const ir::Inst& loop = kernel_[counter];
+  if (!knows_grid_ || loop.op != Op::for_ || ranges_[loop.operands[2]].low <= 0 || !is_tight(interval)) return interval;
+  const auto [end, more] = split_address(kernel_, loop.operands[1]);
+  const Interval of_end = of(loop.operands[1]);
+  if (!is_tight(of_end)) return interval;
+  merge(interval.requirements, of_end.requirements);
+  if (sum.op == Op::sub && end == position) interval.low = tighter(Op::max, interval.low, number(1 - more));
+  if (sum.op == Op::add && kernel_[end].op == Op::sub && kernel_[end].operands[1] == position) {
+    const Interval size = of(kernel_[end].operands[0]);
+    merge(interval.requirements, size.requirements);
+    interval.high = tighter(Op::min, interval.high, size.high + (more - 1));
+  }
+  return interval;
+}
+
+/// The side that no unit takes may be far out, as a mirrored position is.
+Interval Bounds::derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either) {
+  if (test.op != Op::lt || !covers(kernel_.type_of(test.operands[0]))) return either;
+  const Interval a = of(test.operands[0]), b = of(test.operands[1]);
+  if (!is_tight(a) || !is_tight(b)) return either;
+  merge(either.requirements, a.requirements);
+  merge(either.requirements, b.requirements);
+  const Value always = test_.make(Op::lt, materialise(a.high), materialise(b.low)),
+              ever = test_.make(Op::lt, materialise(a.low), materialise(b.high));
+  for (Bound Interval::* const side : {&Interval::low, &Interval::high}) {
+    const Value unless_always = test_.make(Op::select, ever, materialise(either.*side), materialise(no.*side));
+    either.*side = bound_of(test_.make(Op::select, always, materialise(yes.*side), unless_always), false);
+  }
+  return either;
 }
 
 std::optional<Interval> Bounds::derive_product(Interval a, Interval b) {

@@ -78,6 +78,8 @@ class Bounds {
   void learn_of_variable(ir::Value read, bool value, int depth);
   Interval from_range(ir::Value value);
   std::optional<Interval> derive(ir::Value value);
+  Interval follow_counter(const ir::Inst& sum, Interval interval);
+  Interval derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either);
   std::optional<Interval> derive_product(Interval a, Interval b);
   std::optional<Interval> derive_division(ir::Op op, Interval a, Interval b);
   std::optional<Interval> derive_counter(const ir::Inst& loop);

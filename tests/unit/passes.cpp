@@ -339,6 +339,15 @@ TEST(Passes, TheMiddleOfTheDataRunsTheInteriorHoweverItsEdgesAreSpelt) {
                             [](const Array<const int>& x, const Array<int>& y) {
                               y[absolute_pos()] =
                                   x[U32(absolute_pos()) * 12345679U & 7] + x[U32(absolute_pos()) * 2654435761U % 8];
+                            },
+                            [](const Array<const int>& /*x*/, const Array<int>& y) {
+                              const Index row = cube_pos() + unit_pos_x() / 32 + 1;
+                              y[absolute_pos()] = y[select(row < 1000, row, 1998 - row)];
+                            },
+                            [](const Array<const int>& /*x*/, const Array<int>& y) {
+                              Index i = absolute_pos();
+                              for (Index k : range(y.size() - i)) y[i] += y[i + k];
+                              for (Index k : range(i + 1)) y[i] += y[i - k] + y[floor_mod(k, y.size())];
                             }};
   for (const Traced& kernel : kernels) EXPECT_TRUE(runs_interior(kernel, 8)) << &kernel - kernels;
 }
