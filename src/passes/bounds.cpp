@@ -360,16 +360,20 @@ Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
   const ir::Inst& loop = kernel_[counter];
   if (!knows_grid_ || loop.op != Op::for_ || ranges_[loop.operands[2]].low <= 0 || !is_tight(interval)) return interval;
   const auto [end, more] = split_address(kernel_, loop.operands[1]);
-  const Interval of_end = of(loop.operands[1]);
-  if (!is_tight(of_end)) return interval;
-  merge(interval.requirements, of_end.requirements);
-  if (sum.op == Op::sub && end == position) interval.low = tighter(Op::max, interval.low, number(1 - more));
-  if (sum.op == Op::add && kernel_[end].op == Op::sub && kernel_[end].operands[1] == position) {
-    const Interval size = of(kernel_[end].operands[0]);
-    merge(interval.requirements, size.requirements);
-    interval.high = tighter(Op::min, interval.high, size.high + (more - 1));
-  }
-  return interval;
+  const bool goes_back = sum.op == Op::sub && end == position;
+  if (!goes_back && (sum.op != Op::add || kernel_[end].op != Op::sub || kernel_[end].operands[1] != position))
+    return interval;
+  const Interval own = of(position), size = goes_back ? own : of(kernel_[end].operands[0]);
+  if (!is_tight(own) || !is_tight(size)) return interval;
+  // An end that wraps at the bottom would make the loop longer.
+  Interval tightened = interval;
+  const Bound least_end = (goes_back ? own.low : combine(Op::sub, size.low, own.high)) + more;
+  if (!require(tightened.requirements, number(std::max<Wide>(Range::of_type(sum.type.elem).low, -limit)), least_end))
+    return interval;
+  merge(tightened.requirements, size.requirements);
+  if (goes_back) tightened.low = tighter(Op::max, interval.low, number(1 - more));
+  if (!goes_back) tightened.high = tighter(Op::min, interval.high, size.high + (more - 1));
+  return tightened;
 }
 
 /// The side that no unit takes may be far out, as a mirrored position is.

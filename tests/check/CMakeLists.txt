@@ -16,6 +16,7 @@ set(out_of_range
     Memory.ASliceEndsWhereItsArrayDoesAndIsCheckedByItself
     Memory.ATensorHasItsBuffersShapeAndEachAxisIsChecked
     Memory.AWideSubscriptIsCheckedBeforeItIsNarrowed
+    LoopPatterns.ALoopWhoseEndHasWrappedKeepsItsChecks
     Memory.AWriteOutOfRangeIsDroppedAndTouchesNoNeighbour
     Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
     Memory.SharedLocalAndConstantMemoryAreCheckedToo

@@ -234,5 +234,29 @@ TEST(LoopPatterns, AConvolutionIsRightWhicheverOfItsFactorsIsLonger) {
   }
 }
 
+void read_to_wrapped_end(Array<const int> x, Array<int> out, U32 size, U32 first, I32 last) {
+  I32 total = 0;
+  for (U32 k : range(size - first)) {
+    if_ (k == 4) break_();
+    total += x[first + k];
+  }
+  for (I32 k : range(last - 1)) {
+    if_ (k == 4) break_();
+    total += 10 * x[last - k];
+  }
+  out[absolute_pos()] = total;
+}
+
+TEST(LoopPatterns, ALoopWhoseEndHasWrappedKeepsItsChecks) {
+  const Buffer<int> x = filled({16}, 1), out = filled({64});
+  const auto total = [&](std::uint32_t first, int last) {
+    device().launch<read_to_wrapped_end>(Grid{.cubes = {1}, .units = {64}}, x, out, 16U, first, last);
+    return out.download()[40];
+  };
+  EXPECT_EQ(total(13, 4), 33);
+  EXPECT_EQ(total(2'000'000'000, 4), 30);
+  EXPECT_EQ(total(13, std::numeric_limits<int>::min()), 3);
+}
+
 }  // namespace
 }  // namespace cubelet::suite
