@@ -76,10 +76,10 @@ class Timer {
       if (reach <= 4 * lanes_ * type.width) extra = std::min(extra, registers * (is_load ? 1.5 : 4));
     }
     // Many short runs are slow to come from memory.
-    if (kernel_.memories[inst.immediate].space == ir::Space::global && extra >= lanes_)
-      extra += lanes_ * type.width / 2.0;
+    const bool is_global = kernel_.memories[inst.immediate].space == ir::Space::global;
+    if (is_global && extra >= lanes_) extra += lanes_ * type.width / 2.0;
     total.all += times * extra;
-    total.scattered += times * extra;
+    total.scattered += is_global ? 0 : times * extra;
   }
 
   const ir::Kernel& kernel_;

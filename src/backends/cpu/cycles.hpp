@@ -7,7 +7,7 @@ namespace cubelet::cpu {
 
 struct Cycles {
   double all = 0;
-  double scattered = 0;  ///< The part that goes to moving lanes one by one, or shuffling them into place.
+  double scattered = 0;  ///< The part that goes to moving lanes of shared memory one by one, or shuffling them.
 };
 
 /// A loop of unknown length counts as a short one.

@@ -149,6 +149,11 @@ int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
     const int more = lanes_in(kernel, target, 4);
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) return more;
   }
+  // A gang that spans two rows of a tile has two of every address, and one that overhangs a row has idle lanes.
+  const Dim3 dim = kernel.settings.cube_dim;
+  const int fewest = fewest_lanes(kernel, target);
+  const bool has_odd_rows = dim.x == fewest || (dim.x > 2 * fewest && dim.x <= 3 * fewest);
+  if (dim.y > 1 && has_odd_rows) return fewest;
   // Two registers to a value hide the latency of most instructions.
   return lanes_in(kernel, target, is_crowded(kernel, target) ? 1 : 2);
 }
