@@ -13,10 +13,10 @@ set(out_of_range
     Clusters.CubesKnowTheirPlaceAndReachEachOthersSharedMemory
     KnownCases.AProductWhoseSidesAreNoWholeTilesIsExact
     KnownCases.TheSumOfAnEmptyTensorIsZero
+    LoopPatterns.ALoopWhoseEndHasWrappedKeepsItsChecks
     Memory.ASliceEndsWhereItsArrayDoesAndIsCheckedByItself
     Memory.ATensorHasItsBuffersShapeAndEachAxisIsChecked
     Memory.AWideSubscriptIsCheckedBeforeItIsNarrowed
-    LoopPatterns.ALoopWhoseEndHasWrappedKeepsItsChecks
     Memory.AWriteOutOfRangeIsDroppedAndTouchesNoNeighbour
     Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
     Memory.SharedLocalAndConstantMemoryAreCheckedToo
