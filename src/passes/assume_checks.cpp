@@ -12,7 +12,6 @@
 #include "ir/rewriter.hpp"
 #include "passes/bounds.hpp"
 #include "passes/guesses.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

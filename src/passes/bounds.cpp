@@ -1,9 +1,6 @@
 #include "passes/bounds.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include "passes/lanes/slopes.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -12,39 +9,8 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
-/// Every finite bound is required to be within this, so that a sum or a difference of two fits in an i64.
-constexpr std::int64_t limit = std::int64_t{1} << 60;
-constexpr std::int64_t infinity = 2 * limit;
-/// A larger factor is a hash's, which is meant to wrap.
-constexpr std::int64_t largest_stride = 1 << 24;
 /// Only the latest facts about a value are used, which keeps a long run of guards linear.
 constexpr std::size_t max_facts = 4;
-
-bool is_finite(Bound bound) { return std::abs(bound.offset) <= limit; }
-bool is_finite(const Interval& interval) { return is_finite(interval.low) && is_finite(interval.high); }
-bool is_point(const Interval& interval) {
-  return interval.low.term == interval.high.term && interval.low.offset == interval.high.offset;
-}
-bool is_tight(const Interval& interval) { return is_finite(interval) && !interval.low.loose && !interval.high.loose; }
-bool is_number(const Interval& interval) { return is_point(interval) && interval.low.term == none; }
-
-Bound number(Wide value, bool loose = false) {
-  return {none, value > limit ? infinity : value < -limit ? -infinity : static_cast<std::int64_t>(value), loose};
-}
-
-/// Whether a `select` takes its last operand, a remainder, unless the sign of that differs from its divisor's.
-bool is_floor_mod(const Kernel& kernel, const ir::Inst& choice) {
-  const Value remainder = choice.operands[2];
-  const auto tests_signs = [&](Value term) {
-    if (kernel[term].op != Op::lt || kernel.constant(kernel[term].operands[1]) != 0) return false;
-    const ir::Inst& both = kernel[kernel[term].operands[0]];
-    return both.op == Op::bit_xor &&
-           std::ranges::is_permutation(both.operands, std::array{remainder, kernel[remainder].operands[1]});
-  };
-  const ir::Inst& condition = kernel[choice.operands[0]];
-  return kernel[remainder].op == Op::rem && condition.op == Op::bit_and &&
-         std::ranges::any_of(condition.operands, tests_signs);
-}
 
 }  // namespace
 
@@ -106,17 +72,6 @@ void Bounds::learn_of_variable(Value read, bool value, int depth) {
   learn(assigned, value, depth + 1);
 }
 
-Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference) {
-  if (difference.op != Op::sub) return none;
-  const ir::Inst& product = kernel[difference.operands[1]];
-  for (int i = 0; i < 2 && product.op == Op::mul; ++i) {
-    const ir::Inst& quotient = kernel[product.operands[i]];
-    if (quotient.op == Op::div && quotient.operands == std::vector{difference.operands[0], product.operands[1 - i]})
-      return quotient.operands[1];
-  }
-  return none;
-}
-
 Value Bounds::copy_to_test(Value value) {
   if (const auto found = copies_.find(value); found != copies_.end()) return found->second;
   ir::Inst inst = kernel_[value];
@@ -127,7 +82,7 @@ Value Bounds::copy_to_test(Value value) {
 
 Bound Bounds::bound_of(Value term, bool loose) {
   const std::optional<ir::Bits> bits = test_.kernel().constant(term);
-  return bits ? number(ir::to_integer(Elem::i64, *bits), loose) : Bound{term, 0, loose};
+  return bits ? as_bound(ir::to_integer(Elem::i64, *bits), loose) : Bound{term, 0, loose};
 }
 
 Bound Bounds::exactly(Value value) { return bound_of(test_.convert(copy_to_test(value), Elem::i64), false); }
@@ -232,7 +187,7 @@ void Bounds::forget_since(std::size_t count) {
 Interval Bounds::from_range(Value value) {
   const Range range = ranges_[value];
   const bool loose = kernel_[value].op != Op::unit_pos && range.low != range.high;
-  return {number(range.low, loose && range.low != 0), number(range.high, loose)};
+  return {as_bound(range.low, loose && range.low != 0), as_bound(range.high, loose)};
 }
 
 Interval Bounds::of(Value value) {
@@ -253,8 +208,8 @@ Interval Bounds::of(Value value) {
       return true;
     };
     if (cannot_wrap || picks ||
-        (stays(number(std::max<Wide>(type.low, -limit)), derived->low) &&
-         stays(derived->high, number(std::min<Wide>(type.high, limit))))) {
+        (stays(as_bound(std::max<Wide>(type.low, -bound_limit)), derived->low) &&
+         stays(derived->high, as_bound(std::min<Wide>(type.high, bound_limit))))) {
       interval = *derived;
     }
   }
@@ -275,169 +230,6 @@ void Bounds::narrow(Interval& interval, Value value) {
     if (fact.low == value) interval.high = tighter(Op::min, interval.high, other.high + -fact.gap);
     if (fact.high == value) interval.low = tighter(Op::max, interval.low, other.low + fact.gap);
   }
-}
-
-std::optional<Interval> Bounds::derive(Value value) {
-  const ir::Inst& inst = kernel_[value];
-  if (is_known_ahead(value)) return Interval{exactly(value), exactly(value)};
-  if (inst.op == spanned_ && inst.immediate == 0) {
-    const auto wide = [&](Value bound) { return bound_of(test_.convert(bound, Elem::i64), false); };
-    return Interval{wide(span_.first), wide(span_.end) + -1};
-  }
-  if (inst.op == Op::cube_pos && knows_grid_)
-    return Interval{number(0), cube_count(static_cast<int>(inst.immediate)) + -1};
-  if (inst.op == Op::for_) return derive_counter(inst);
-  if (!ir::is_pure(inst.op) || inst.operands.empty()) return std::nullopt;
-  if (const auto found = settled_.find(inst.operands[0]); inst.op == Op::select && found != settled_.end())
-    return of(inst.operands[found->second ? 1 : 2]);
-  const Value first = inst.operands[inst.op == Op::select ? 1 : 0];
-  if (!covers(kernel_.type_of(first))) return std::nullopt;
-
-  Interval a = of(first), b = of(inst.operands.back());
-  merge(a.requirements, b.requirements);
-  const bool finite = is_finite(a) && is_finite(b);
-  const auto bounded = [&](Bound low, Bound high) { return Interval{low, high, a.requirements}; };
-  const auto wider = [&](Op op, Bound x, Bound y) { return !is_finite(x) ? x : !is_finite(y) ? y : combine(op, x, y); };
-  switch (inst.op) {
-    case Op::convert:
-      return a;
-    case Op::add:
-      // An unsigned `i - 1` was written as a sum that wraps.
-      if (inst.type.elem == Elem::u32 && is_number(b) && b.low.offset > UINT32_MAX - (1 << 24))
-        b.low = b.high = b.low + -(std::int64_t{1} << 32);
-      if (!finite) break;
-      return follow_counter(inst, bounded(combine(Op::add, a.low, b.low), combine(Op::add, a.high, b.high)));
-    case Op::sub:
-      if (const Value divisor = divisor_of_remainder(kernel_, inst); divisor != none) {
-        Interval size = of(divisor);
-        merge(a.requirements, size.requirements);
-        return derive_division(Op::rem, a, size);
-      }
-      if (!finite) break;
-      return follow_counter(inst, bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low)));
-    case Op::neg:
-      if (!finite) break;
-      return bounded(combine(Op::sub, number(0), a.high), combine(Op::sub, number(0), a.low));
-    case Op::min:
-      return bounded(wider(Op::min, a.low, b.low), tighter(Op::min, a.high, b.high));
-    case Op::max:
-      return bounded(tighter(Op::max, a.low, b.low), wider(Op::max, a.high, b.high));
-    case Op::select: {
-      if (is_floor_mod(kernel_, inst)) {
-        const std::vector<Value>& divided = kernel_[inst.operands[2]].operands;
-        Interval dividend = of(divided[0]), divisor = of(divided[1]);
-        merge(dividend.requirements, divisor.requirements);
-        return is_tight(dividend) ? derive_division(Op::rem, dividend, divisor) : std::nullopt;
-      }
-      const Interval either = bounded(wider(Op::min, a.low, b.low), wider(Op::max, a.high, b.high));
-      return is_tight(either) && knows_grid_ ? derive_choice(kernel_[inst.operands[0]], a, b, either) : either;
-    }
-    case Op::bit_and:
-      // Whatever is masked may have wrapped.
-      b = of(is_known_ahead(first) && !is_known_ahead(inst.operands[1]) ? first : inst.operands[1]);
-      if (!require(b.requirements, number(0), b.low)) break;
-      return Interval{number(0), b.high, b.requirements};
-    case Op::mul:
-      if (is_number(b) && std::abs(b.low.offset) > largest_stride && !inst.natural) break;
-      return derive_product(a, b);
-    case Op::div:
-    case Op::rem:
-      return derive_division(inst.op, a, b);
-    case Op::shift_left:
-    case Op::shift_right:
-      if (!is_number(b) || b.low.offset < 0 || b.low.offset >= std::min(ir::bits_of(inst.type.elem), 31)) break;
-      b.low = b.high = number(Wide{1} << b.low.offset);
-      return inst.op == Op::shift_left ? derive_product(a, b) : derive_division(Op::div, a, b);
-    default:
-      break;
-  }
-  return std::nullopt;
-}
-
-/// The bounds of `i + k` and `i - k` are tighter than those of their terms say, if `k` goes up to `n - i` or to `i`.
-Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
-  const Value position = sum.operands[0], counter = sum.operands[1];
-  const ir::Inst& loop = kernel_[counter];
-  if (!knows_grid_ || loop.op != Op::for_ || ranges_[loop.operands[2]].low <= 0 || !is_tight(interval)) return interval;
-  const auto [end, more] = split_address(kernel_, loop.operands[1]);
-  const bool goes_back = sum.op == Op::sub && end == position;
-  if (!goes_back && (sum.op != Op::add || kernel_[end].op != Op::sub || kernel_[end].operands[1] != position))
-    return interval;
-  const Interval own = of(position), size = goes_back ? own : of(kernel_[end].operands[0]);
-  if (!is_tight(own) || !is_tight(size)) return interval;
-  // An end that wraps at the bottom would make the loop longer.
-  Interval tightened = interval;
-  const Bound least_end = (goes_back ? own.low : combine(Op::sub, size.low, own.high)) + more;
-  if (!require(tightened.requirements, number(std::max<Wide>(Range::of_type(sum.type.elem).low, -limit)), least_end))
-    return interval;
-  merge(tightened.requirements, size.requirements);
-  if (goes_back) tightened.low = tighter(Op::max, interval.low, number(1 - more));
-  if (!goes_back) tightened.high = tighter(Op::min, interval.high, size.high + (more - 1));
-  return tightened;
-}
-
-/// The side that no unit takes may be far out, as a mirrored position is.
-Interval Bounds::derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either) {
-  if (test.op != Op::lt || !covers(kernel_.type_of(test.operands[0]))) return either;
-  const Interval a = of(test.operands[0]), b = of(test.operands[1]);
-  if (!is_tight(a) || !is_tight(b)) return either;
-  merge(either.requirements, a.requirements);
-  merge(either.requirements, b.requirements);
-  const Value always = test_.make(Op::lt, materialise(a.high), materialise(b.low)),
-              ever = test_.make(Op::lt, materialise(a.low), materialise(b.high));
-  for (Bound Interval::* const side : {&Interval::low, &Interval::high}) {
-    const Value unless_always = test_.make(Op::select, ever, materialise(either.*side), materialise(no.*side));
-    either.*side = bound_of(test_.make(Op::select, always, materialise(yes.*side), unless_always), false);
-  }
-  return either;
-}
-
-std::optional<Interval> Bounds::derive_product(Interval a, Interval b) {
-  if (!is_finite(a) || !is_finite(b)) return std::nullopt;
-  Requirements requirements = a.requirements;
-  if (is_number(b) && b.low.offset < 0) std::swap(a.low, a.high);
-  if (!is_number(b) && !(require(requirements, number(0), a.low) && require(requirements, number(0), b.low))) {
-    return std::nullopt;
-  }
-  const auto multiply = [&](Bound x, Bound y) -> std::optional<Bound> {
-    const Value left = materialise(x), right = materialise(y);
-    const Value product = test_.make(Op::mul, left, right);
-    const auto size = [&](Value value) { return std::max(-test_.ranges[value].low, test_.ranges[value].high); };
-    if (size(left) * size(right) > 4 * Wide{limit}) {  // The product might wrap in an i64, where a double does not.
-      const Value estimate = test_.make(Op::mul, test_.convert(left, Elem::f64), test_.convert(right, Elem::f64));
-      const Value fits = test_.make(Op::lt, test_.make(Op::abs, estimate),
-                                    test_.constant(Elem::f64, ir::from_double(Elem::f64, static_cast<double>(limit))));
-      if (!require(requirements, number(1), bound_of(test_.convert(fits, Elem::i64), false))) return std::nullopt;
-    }
-    return bound_of(product, x.loose || y.loose);
-  };
-  const std::optional<Bound> low = multiply(a.low, b.low), high = multiply(a.high, b.high);
-  return low && high ? std::optional(Interval{*low, *high, requirements}) : std::nullopt;
-}
-
-std::optional<Interval> Bounds::derive_division(Op op, Interval a, Interval b) {
-  if (!is_finite(b) || !require(a.requirements, number(0), a.low) || !require(a.requirements, number(1), b.low)) {
-    return std::nullopt;
-  }
-  if (op == Op::rem) return Interval{number(0), tighter(Op::min, a.high, b.high + -1), a.requirements};
-  if (!is_finite(a)) return std::nullopt;
-  return Interval{combine(Op::div, a.low, b.high), combine(Op::div, a.high, b.low), a.requirements};
-}
-
-std::optional<Interval> Bounds::derive_counter(const ir::Inst& loop) {
-  const Interval begin = of(loop.operands[0]), end = of(loop.operands[1]), step = of(loop.operands[2]);
-  Requirements requirements = begin.requirements;
-  merge(requirements, end.requirements);
-  if (ranges_[loop.operands[2]].high < 0) return Interval{end.low + 1, begin.high, requirements};
-  merge(requirements, step.requirements);
-  if (ranges_[loop.operands[2]].low < 0 && !require(requirements, number(0), step.low)) return std::nullopt;
-
-  Bound last = end.high + -1;
-  if (is_point(begin) && is_point(step) && is_finite(begin) && is_finite(step) && is_finite(last)) {
-    const Bound span = combine(Op::max, combine(Op::sub, last, begin.low), number(0));
-    last = combine(Op::sub, last, combine(Op::rem, span, step.low));
-  }
-  return Interval{begin.low, last, requirements};
 }
 
 }  // namespace cubelet::passes

@@ -1,6 +1,7 @@
 // Bounds on a kernel's integers as expressions that can be evaluated before a launch, or before a cube starts.
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <unordered_map>
 
@@ -28,6 +29,27 @@ struct Interval {
   Bound low, high;
   Requirements requirements = {};
 };
+
+/// Every finite bound is required to be within this, so that a sum or a difference of two fits in an i64.
+inline constexpr std::int64_t bound_limit = std::int64_t{1} << 60;
+
+inline bool is_finite(Bound bound) { return std::abs(bound.offset) <= bound_limit; }
+inline bool is_finite(const Interval& interval) { return is_finite(interval.low) && is_finite(interval.high); }
+inline bool is_point(const Interval& interval) {
+  return interval.low.term == interval.high.term && interval.low.offset == interval.high.offset;
+}
+inline bool is_tight(const Interval& interval) {
+  return is_finite(interval) && !interval.low.loose && !interval.high.loose;
+}
+inline bool is_number(const Interval& interval) { return is_point(interval) && interval.low.term == ir::none; }
+
+inline Bound as_bound(Wide value, bool loose = false) {
+  return {ir::none,
+          value > bound_limit    ? 2 * bound_limit
+          : value < -bound_limit ? -2 * bound_limit
+                                 : static_cast<std::int64_t>(value),
+          loose};
+}
 
 /// The `w` of `i - i / w * w`, and `none` of anything else.
 ir::Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference);

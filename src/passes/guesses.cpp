@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/addresses.hpp"
 #include "passes/bounds.hpp"
-#include "passes/lanes/polynomial.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/polynomial.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

@@ -47,6 +47,23 @@ bool runs_once(const ir::Kernel& kernel, Value loop) {
   return kernel[loop].op == Op::loop && kernel.ends_in_jump(kernel[loop].regions[0]) && !has_continue(kernel, loop);
 }
 
+bool touches_memory(const ir::Kernel& kernel, const ir::Inst& inst) {
+  const ir::Effect effect = ir::info(inst.op).effect;
+  if (inst.op == Op::load) return !kernel.is_invariant(inst.immediate);
+  return !ir::is_pure(inst.op) && effect != ir::Effect::variable && effect != ir::Effect::control;
+}
+
+bool is_plain_loop(const ir::Kernel& kernel, Value loop) {
+  bool is_plain = kernel[loop].op == Op::for_;
+  if (!is_plain) return false;
+  walk(kernel, kernel[loop].regions[0], [&](Value value) {
+    const Op op = kernel[value].op;
+    const bool is_simple = ir::is_pure(op) || ir::is_access(op) || ir::info(op).effect == ir::Effect::variable;
+    is_plain = is_plain && (is_simple || op == Op::if_);
+  });
+  return is_plain;
+}
+
 std::vector<bool> find_cube_wide(const ir::Kernel& kernel) {
   std::vector<bool> wide = find_holders(kernel, is_barrier);
   const auto mark_jumps = [&](const auto& self, ir::RegionId region) -> bool {

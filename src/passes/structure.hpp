@@ -58,6 +58,12 @@ inline bool is_own_position(const ir::Inst& inst) {
 
 inline bool is_barrier(const ir::Inst& inst) { return ir::info(inst.op).effect == ir::Effect::barrier; }
 
+/// Whether its order among the stores matters. What is nested in it does not count.
+bool touches_memory(const ir::Kernel& kernel, const ir::Inst& inst);
+
+/// Whether a real loop holds no other, nothing that makes units meet, and no jump.
+bool is_plain_loop(const ir::Kernel& kernel, ir::Value loop);
+
 /// For each instruction, whether the whole cube must go through it together: it is or holds a barrier, or it is or
 /// holds a jump out of a loop that holds one.
 std::vector<bool> find_cube_wide(const ir::Kernel& kernel);

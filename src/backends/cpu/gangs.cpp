@@ -8,7 +8,7 @@
 
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 #include "passes/transfers/transfers.hpp"
 #include "passes/uniformity.hpp"

@@ -9,9 +9,9 @@
 #include "backends/cpu/gangs.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 #include "passes/transfers/transfers.hpp"
 

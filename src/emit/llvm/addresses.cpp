@@ -1,10 +1,11 @@
 // Where the lanes of a load, a store or an atomic go, as an `Access`.
+#include "passes/addresses.hpp"
+
 #include <algorithm>
 #include <utility>
 
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/body.hpp"
-#include "passes/lanes/slopes.hpp"
 
 namespace cubelet::cpu {
 namespace {

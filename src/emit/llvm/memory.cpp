@@ -5,7 +5,7 @@
 
 #include "emit/llvm/blocks.hpp"
 #include "emit/llvm/body.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/addresses.hpp"
 
 namespace cubelet::cpu {
 

@@ -4,8 +4,9 @@
 #include <set>
 
 #include "emit/llvm/body.hpp"
+#include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::cpu {

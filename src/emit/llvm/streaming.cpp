@@ -4,7 +4,7 @@
 
 #include "emit/llvm/target.hpp"
 #include "passes/gang_loop.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::cpu {

@@ -5,9 +5,10 @@
 //                                                             else the loop as it was
 #include <algorithm>
 
+#include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/ranges.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 

@@ -8,8 +8,9 @@
 #include <map>
 #include <set>
 
+#include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/lanes/round_of_cube.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
 

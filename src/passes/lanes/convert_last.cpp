@@ -1,8 +1,9 @@
 // Kernels from CUDA compute their positions as `unsigned` or `size_t`. The other passes know a position as an `Index`.
 //
 //   u32(cube) * 16 + u32(unit) - 1    =>    u32(cube * 16 + unit - 1)
+#include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

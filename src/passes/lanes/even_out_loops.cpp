@@ -7,10 +7,11 @@
 // The same goes for the size of a unit's own slice.
 #include <algorithm>
 
+#include "ir/rewriter.hpp"
 #include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/polynomial.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/polynomial.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

@@ -15,9 +15,9 @@
 #include <map>
 #include <set>
 
+#include "ir/rewriter.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

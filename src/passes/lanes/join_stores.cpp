@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

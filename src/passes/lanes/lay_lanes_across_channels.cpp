@@ -8,9 +8,10 @@
 #include <map>
 #include <set>
 
+#include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/polynomial.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/polynomial.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

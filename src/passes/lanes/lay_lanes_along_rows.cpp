@@ -11,9 +11,10 @@
 #include <map>
 #include <set>
 
+#include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

@@ -11,8 +11,8 @@
 #include <map>
 
 #include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
 

@@ -8,8 +8,8 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/ranges.hpp"
+#include "passes/slopes.hpp"
 
 namespace cubelet::passes {
 namespace {

@@ -9,10 +9,12 @@
 #include <map>
 
 #include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/lanes/round_of_cube.hpp"
 #include "passes/ranges.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

@@ -12,10 +12,13 @@
 //                                         }
 #include <algorithm>
 
+#include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
+#include "passes/lanes/round_of_cube.hpp"
 #include "passes/passes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
 

@@ -4,10 +4,11 @@
 //   d = p - q; s = d[0] * d[0] + d[1] * d[1]    =>    x = p[0] - q[0]; y = p[1] - q[1]; s = x * x + y * y
 //
 // Only loads and stores keep their vectors, and the emitter transposes those.
+#include "ir/rewriter.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/portable/steps.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {

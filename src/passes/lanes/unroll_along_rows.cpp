@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
-#include "passes/lanes/slopes.hpp"
 #include "passes/passes.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
 

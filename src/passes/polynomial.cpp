@@ -1,4 +1,4 @@
-#include "passes/lanes/polynomial.hpp"
+#include "passes/polynomial.hpp"
 
 #include <iterator>
 

@@ -1,0 +1,73 @@
+#include "passes/addresses.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cubelet::passes {
+
+using ir::Op;
+using ir::Value;
+
+bool is_formula(const ir::Kernel& kernel, Value value, Value start) {
+  constexpr int longest = 200;
+  int steps = 0;
+  const auto follows = [&](const auto& self, Value part) -> bool {
+    if (part < start) return true;
+    return ++steps <= longest && ir::is_pure(kernel[part].op) &&
+           std::ranges::all_of(kernel[part].operands, [&](Value operand) { return self(self, operand); });
+  };
+  return follows(follows, value);
+}
+
+bool are_one_formula(const ir::Kernel& kernel, Value first, Value second, Value start) {
+  const auto match = [&](const auto& self, Value a, Value b) -> bool {
+    if (a == b) return true;
+    const ir::Inst &x = kernel[a], &y = kernel[b];
+    // Once the mode is applied, the message of a check no longer matters.
+    return x.op == y.op && x.type == y.type && ir::is_pure(x.op) && x.natural == y.natural &&
+           (x.immediate == y.immediate || x.op == Op::in_range) &&
+           std::ranges::equal(x.operands, y.operands, [&](Value p, Value q) { return self(self, p, q); });
+  };
+  return is_formula(kernel, first, start) && is_formula(kernel, second, start) && match(match, first, second);
+}
+
+Value emit_formula(ir::Rewriter& out, Value value, Value start) {
+  if (value < start) return out.mapped(value);
+  ir::Inst inst = out.source[value];
+  for (Value& part : inst.operands) part = emit_formula(out, part, start);
+  return out.append(std::move(inst));
+}
+
+std::vector<bool> find_address_parts(const ir::Kernel& kernel) {
+  std::vector<bool> is_part(kernel.insts.size());
+  walk(kernel, [&](Value value) {
+    if (ir::is_access(kernel[value].op)) is_part[kernel[value].operands[0]] = true;
+  });
+  for (auto value = static_cast<Value>(kernel.insts.size()); value-- > 0;) {
+    const Op op = kernel[value].op;
+    if (!is_part[value] || (!ir::is_pure(op) && op != Op::get && op != Op::var && op != Op::for_)) continue;
+    for (const Value operand : kernel[value].operands) is_part[operand] = true;
+  }
+  return is_part;
+}
+
+std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value address) {
+  constexpr std::int64_t farthest = 1 << 24;
+  const ir::Inst& sum = kernel[address];
+  const std::optional<ir::Bits> bits = sum.op == Op::add ? kernel.constant(sum.operands[1]) : std::nullopt;
+  const std::int64_t offset = ir::to_integer(sum.type.elem, bits.value_or(0));
+  if (!bits || offset <= -farthest || offset >= farthest) return {address, 0};
+  return {sum.operands[0], offset};
+}
+
+bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access) {
+  const ir::Inst& guard = kernel[access.operands[1]];
+  if (guard.op != Op::in_range || guard.operands[0] != access.operands[0]) return false;
+  // A view's extent may go beyond its array.
+  const ir::Inst& size = kernel[guard.operands[1]];
+  const ir::Memory& memory = kernel.memories[access.immediate];
+  if (memory.space == ir::Space::global) return size.op == Op::length && size.immediate == access.immediate;
+  return size.op == Op::constant && std::cmp_less_equal(size.immediate, memory.count);
+}
+
+}  // namespace cubelet::passes

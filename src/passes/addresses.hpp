@@ -1,0 +1,22 @@
+// How addresses and their guards are computed.
+#pragma once
+
+#include "ir/rewriter.hpp"
+
+namespace cubelet::passes {
+
+/// Whether the value follows from positions and arguments alone, or from the values before `start`, in a few steps.
+bool is_formula(const ir::Kernel& kernel, ir::Value value, ir::Value start = 0);
+/// Whether two values follow in the same way from those before `start`, in a few steps.
+bool are_one_formula(const ir::Kernel& kernel, ir::Value first, ir::Value second, ir::Value start);
+/// Computes such a value where `start` is.
+ir::Value emit_formula(ir::Rewriter& out, ir::Value value, ir::Value start);
+
+/// Which values go into the address of some access.
+std::vector<bool> find_address_parts(const ir::Kernel& kernel);
+/// An address as something else plus a small number, which may be 0.
+std::pair<ir::Value, std::int64_t> split_address(const ir::Kernel& kernel, ir::Value address);
+/// Whether an access's guard is just that its address is in its memory.
+bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access);
+
+}  // namespace cubelet::passes

@@ -1,0 +1,66 @@
+#include "passes/slopes.hpp"
+
+#include <algorithm>
+
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr Slope irregular = {Slope::irregular}, unknown_number = {Slope::unknown_number};
+constexpr std::int64_t steepest = 1 << 24;
+
+Slope of_number(std::int64_t value) {
+  return std::abs(value) <= steepest ? Slope{Slope::number, value} : unknown_number;
+}
+
+Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector<Slope>& slopes) {
+  if (inst.op == Op::for_) return slopes[inst.operands[2]].is(0) ? slopes[inst.operands[0]] : irregular;
+  if (inst.op == Op::param) return {};
+  if (!ir::is_pure(inst.op) && inst.op != Op::load) return irregular;
+  const auto operands = std::span(inst.operands).first(inst.op == Op::load ? 1 : inst.operands.size());
+  if (std::ranges::all_of(operands, [&](Value operand) { return slopes[operand].is(0); })) return {};
+  if (!ir::is_integer(inst.type.elem) || inst.type.width != 1) return irregular;
+
+  const Slope a = slopes[operands.front()], b = slopes[operands.back()];
+  if (a.kind == Slope::irregular || b.kind == Slope::irregular) return irregular;
+  const bool are_numbers = a.kind == Slope::number && b.kind == Slope::number;
+  const std::optional<ir::Bits> bits = kernel.constant(operands.back());
+  switch (inst.op) {
+    case Op::add:
+    case Op::sub:
+      return are_numbers ? of_number(inst.op == Op::add ? a.value + b.value : a.value - b.value) : unknown_number;
+    case Op::mul:
+      if (bits && are_numbers && *bits <= steepest) return of_number(a.value * static_cast<std::int64_t>(*bits));
+      return a.is(0) || b.is(0) ? unknown_number : irregular;
+    case Op::neg:
+      return are_numbers ? of_number(-a.value) : unknown_number;
+    case Op::convert:
+      return a;
+    default:
+      return irregular;
+  }
+}
+
+}  // namespace
+
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis) {
+  std::vector<Slope> slopes(kernel.insts.size(), irregular);
+  walk(kernel, ir::Kernel::body, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    slopes[value] = is_own_position(inst) && inst.immediate == axis ? of_number(1) : slope_of(kernel, inst, slopes);
+  });
+  return slopes;
+}
+
+std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {
+  std::vector<Slope> slopes(kernel.insts.size());
+  slopes[loop] = of_number(1);
+  walk(kernel, kernel[loop].regions[0], [&](Value value) { slopes[value] = slope_of(kernel, kernel[value], slopes); });
+  return slopes;
+}
+
+}  // namespace cubelet::passes

@@ -1,0 +1,20 @@
+// How fast integers change with others, as far as sums and products tell. Wrapping is ignored.
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace cubelet::passes {
+
+struct Slope {
+  enum Kind : std::uint8_t { number, unknown_number, irregular } kind = number;
+  std::int64_t value = 0;
+
+  bool is(std::int64_t wanted) const { return kind == number && value == wanted; }
+};
+
+/// The slope of each value with the unit's position on an axis. What comes from a variable is irregular.
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis = 0);
+/// The slope of each value with the counter of a `for`.
+std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
+
+}  // namespace cubelet::passes
