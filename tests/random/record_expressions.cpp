@@ -62,6 +62,10 @@ Value Recorder::value(const Node& node) {
   if (head == "size" || head == "shape") {
     if (memory(node) == nullptr) return number(type, 0);
     const View& view = memory(node)->views[0];
+    if (!node.children.empty()) {
+      const Value begin = value(node[0]);
+      return detail::size_of(detail::slice(view, begin, value(node[1]), {}), {});
+    }
     return head == "size" ? detail::size_of(view, {})
                           : detail::extent(view, Op::shape, static_cast<int>(node.numbers.at(1)), {});
   }

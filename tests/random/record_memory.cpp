@@ -21,7 +21,7 @@
 //
 //   (plain id length margin passed_twice), (window id length)
 //       are global and shared memory, accessed wherever the program says. If `passed_twice` is 2, the first argument is
-//       read-only. A window starts unwritten.
+//       read-only. A window starts unwritten, and may name an atomic as a counter does.
 //
 // An array that is declared with no type holds the program's struct.
 #include "random.hpp"

@@ -50,9 +50,14 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"points", &Walker::points, 6, 5, 8},
       {"averages", &Walker::averages, 3, 5, 4},
       {"spans", &Walker::spans, 7, 5, 4, 50},
+      {"slices", &Walker::slices, 4, 5, 4, 60},
       {"triangles", &Walker::triangles, 8, 100, 55, 60},
+      {"filters", &Walker::filters, 6, 5, 4, 60},
+      {"lags", &Walker::lags, 4, 10, 15, 40},
+      {"borders", &Walker::borders, 8, 5, 4, 60},
       {"choices", &Walker::choices, 8, 5, 4},
       {"tallies", &Walker::tallies, 4, 5, 8},
+      {"histograms", &Walker::histograms, 4, 25, 40, 0, true},
       {"butterflies", &Walker::butterflies, 4, 30, 25},
       {"window", &Walker::window, 6, 25, 15},
       {"tree", &Walker::tree, 5, 10, 15},
@@ -113,6 +118,7 @@ void Walker::choose_grid(const Shape& shape) {
   }
   if (is_tidy_ && cube_dim_.x > 16) cube_dim_.x = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(cube_dim_.x));
   units_ = cube_dim_.product();
+  if (shape.has_many_cubes) cubes_.x *= std::clamp<std::int64_t>(4096 / (units_ * cubes_.product()), 1, 40);
   total_ = units_ * cubes_.product();
   tame_ = true;
 }
@@ -156,6 +162,11 @@ Walker::Items Walker::items(const char* head, std::int64_t count, bool of_struct
 
 Walker::Items Walker::input(std::int64_t count) {
   return items("input", count, layout_ != nullptr && random_.percent(75));
+}
+
+Walker::Items Walker::snug_input(std::int64_t count) {
+  const std::int64_t lacking = random_.pick({0, 0, 0, 1, 1, 1, 2, 33});
+  return {declare("input", stored_, {std::max<std::int64_t>(count - lacking, 0), random_.pick({0, 64})}), count, 1};
 }
 
 Walker::Items Walker::output(std::int64_t count) {
@@ -219,6 +230,16 @@ Node Walker::elsewhere(const Node& item, std::int64_t count) {
              element(declare("subscripts", Elem::i32, {count, count + random_.pick({0, 0, 0, 3})}), item));
        }},
   });
+}
+
+Node Walker::lesser(const Node& a, const Node& b) {
+  return random_.percent(75) ? apply("min", a, b)
+                             : random_.pick({select(below(a, b), a, b), select(at_most(b, a), b, a)});
+}
+
+Node Walker::greater(const Node& a, const Node& b) {
+  return random_.percent(75) ? apply("max", a, b)
+                             : random_.pick({select(below(a, b), b, a), select(at_most(b, a), a, b)});
 }
 
 Node Walker::combine(const Node& a, const Node& b) {

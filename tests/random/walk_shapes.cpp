@@ -52,11 +52,13 @@ Node Walker::powers() {
 Node Walker::tap(const Items& image, const Node& x, const Node& y, const Size& w, const Size& h, std::int64_t edges) {
   const auto kept = [&](const Node& at, const Size& extent) {
     if (edges == 0) return clamped(at, extent.node - 1);
+    if (edges == 5) return folded(at, extent);
     return edges == 1 ? (at + extent.node) % extent.node : at;
   };
+  const Node row = kept(y, h), column = kept(x, w);
   if (image.array.head == "matrix")
-    return adapted({"load", image.array.type, {image.array.id(), 0}, {kept(y, h), kept(x, w)}}, computed_);
-  return read(image, kept(y, h) * w.node + kept(x, w));
+    return adapted({"load", image.array.type, {image.array.id(), 0}, {row, column}}, computed_);
+  return read(image, row * w.node + column);
 }
 
 /// `if (x < w && y < h) out[y * w + x] = x > 0 && y > 0 && ... ? stencil : own`
@@ -69,7 +71,7 @@ Node Walker::pixels() {
           ? input(w.value * h.value)
           : Items{declare("matrix", stored_.scalar(), {h.value, w.value, random_.pick({0, 0, 1}), random_.below(3)}), 0,
                   1};
-  const std::int64_t edges = random_.pick({0, 0, 1, 2, 3, 3, 4, 4}), reach = random_.pick({1, 1, 1, 2});
+  const std::int64_t edges = random_.pick({0, 0, 1, 2, 3, 3, 4, 4, 5}), reach = random_.pick({1, 1, 1, 2});
   const Node total = fresh(computed_), dx = fresh(position_), dy = fresh(position_);
   const auto take = [&](const Operand& across, const Operand& down) {
     const Node u = x + across, v = y + down, step = accumulate_in(total, tap(in, u, v, w, h, edges));

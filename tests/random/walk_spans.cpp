@@ -48,6 +48,26 @@ Node Walker::spans() {
   return guarded({below(i, count.node)}, with_total(total, {perhaps(i, walk), write(output(count.value), i, total)}));
 }
 
+/// `own = x.slice(begin, end); for (k : range(own.size())) total += own[k]`
+Node Walker::slices() {
+  const Node i = grid_position(3), k = fresh(index_type), total = fresh(computed_);
+  const Size n = size_of_data(), length = size(random_.pick({-1, 0, 1, 2, 3, 4, 8}));
+  const Size stride = random_.percent(50) && length.value > 0 ? length : size(1);
+  const std::int64_t back = random_.pick({0, 0, 1, 1, 2});
+  const Node array = snug_input((n.value - 1) * stride.value - back + length.value).array;
+  const Node begin = i * stride.node - back;
+  const Node end = random_.percent(85) ? begin + length.node : begin + length.node - i / 50;
+  const Node first = adapted(begin, index_type), last = adapted(end, index_type);
+  const Node own = {"size", index_type, {array.id()}, {first, last}};
+  const Node rounds = random_.pick({own, own, own + 1, index_constant(3)});
+  const Node value = adapted({"load_slice", array.type, {array.id(), 0}, {k, first, last}}, computed_);
+  const Node walk = loop(k, 0, rounds, 1, {accumulate_in(total, value)});
+  const Node result = total + adapted(own, computed_);
+  // Without a load, only the size keeps the units whose slices are clamped out of the interior.
+  const Node work = random_.percent(70) ? perhaps(i, walk) : Node{"do"};
+  return guarded({below(i, n.node)}, with_total(total, {work, write(output(n.value), i, result)}));
+}
+
 /// `if (x <= y) for (k : range(y + 1)) total += a[y * n + k] * b[k * w + x]`, with the diagonal or the triangle alone.
 Node Walker::triangles() {
   const Node x = grid_position(0), y = grid_position(1), k = fresh(position_), total = fresh(computed_);
@@ -92,6 +112,60 @@ Node Walker::triangles() {
                                : sequence({only_if(test, sequence({beyond, {"return"}})), work});
   }
   return guarded({below(x, w.node), below(y, h.node)}, work);
+}
+
+/// `for (k : range(max(r - i, 0), min(taps, n + r - i))) total += x[i + k - r] * w[k]`, and its other spellings.
+Node Walker::filters() {
+  if (position_.elem == Elem::u32) position_ = Elem::i32;  // The bounds go below 0.
+  const Node i = grid_position(3), k = fresh(position_), total = fresh(computed_), zero = constant(position_, 0);
+  const Size length = size_of_data(), radius = size(random_.pick({-1, 0, 1, 1, 1, 2, 3, 4}));
+  const Node &n = length.node, &r = radius.node;
+  const Node taps = random_.percent(50) ? r * 2 + 1 : size(2 * radius.value + 1).node;
+  // With room at both ends, no bounds check keeps the units whose bounds are clamped out of the interior.
+  const std::int64_t room = random_.pick({0, 16});
+  const Items in = snug_input(length.value + 2 * room), weights = snug_input(2 * (radius.value + room) + 1);
+  const auto walk = [&](const Node& begin, const Node& end, const Node& at, const Node& tap) {
+    const Node value = read(in, at + room);
+    const Node weight = random_.percent(70) ? read(weights, tap + room) : adapted(tap, computed_);
+    const Node step = accumulate_in(total, combine(value, weight));
+    return loop(k, begin, end, 1, {step, interruption(k, i, total)});
+  };
+  const auto clamping = [&](const Node& low, const Node& first, const Node& high, const Node& last, const Node& at,
+                            const Node& tap) {
+    const Node begin = greater(low, first);
+    return walk(begin, lesser(high, last), at, tap);
+  };
+  const Node back = {"neg", position_, {}, {i}};
+  const Node work = choose({
+      {3, [&] { return clamping(r - i, zero, taps, n + r - i, i + k - r, k); }},
+      {3, [&] { return clamping(i - n + 1, zero, i + 1, taps, i - k, k); }},
+      {3, [&] { return clamping(i - r, zero, i + r + 1, n, k, k - i + r); }},
+      {2, [&] { return clamping(zero - r, back, r + 1, n - i, i + k, k + r); }},
+      {2, [&] { return walk(apply("max", back, zero - r), lesser(n - 1 - i, r) + 1, i + k, k + r); }},
+      {2, [&] { return walk(zero, lesser(taps, n - i), i + k, k); }},
+      {2, [&] { return walk(zero, lesser(i + 1, taps), i - k, k); }},
+  });
+  const Node outputs = random_.percent(75) ? n : n + taps - 1;
+  return guarded({below(i, outputs)}, with_total(total, {perhaps(i, work), write(output(total_), i, total)}));
+}
+
+/// `for (k : range(n - i)) total += x[i + k]` and `for (k : range(i + 1)) total += x[i - k]`.
+Node Walker::lags() {
+  const Node i = grid_position(3), k = fresh(position_), total = fresh(computed_);
+  const Size n = size_within(total_);
+  const bool is_ahead = random_.percent(50), wraps = random_.percent(20);
+  const std::int64_t more = random_.between(-1, 2), step = 1 + total_ * total_ / most_rounds;
+  constexpr std::int64_t lowest = std::numeric_limits<std::int32_t>::min();
+  // An end that has wrapped says nothing of the subscript.
+  const Node from = wraps ? size(is_ahead ? n.value + 1 : lowest).node : random_.percent(80) ? i : grid_position(1);
+  const Node extent = wraps && position_.elem != Elem::u32 ? size(lowest).node : n.node;
+  const Node end = (is_ahead ? extent - from : from) + more, at = is_ahead ? from + k : from - k;
+  const Node shifted = is_ahead || wraps ? at : at + (more - random_.pick({1, 1, 2}));
+  std::vector<Node> body = {accumulate_in(total, read(snug_input(n.value + (is_ahead ? more : 0)), shifted))};
+  if (wraps || position_.elem == Elem::u32)
+    body.push_back(only_if(below(wraps ? 3 : total_, k), {"break", {}, {k.id()}}));
+  const Node walk = loop(k, 0, end, wraps ? 1 : step, body);
+  return guarded({below(i, n.node)}, with_total(total, {walk, write(output(n.value), i, total)}));
 }
 
 }  // namespace cubelet::fuzz

@@ -113,4 +113,34 @@ Node Walker::tallies() {
   return sequence({leave, random_.percent(60) ? barrier() : Node{"do"}, all});
 }
 
+/// Each cube counts in shared memory, and adds its counts to those of the grid.
+Node Walker::histograms() {
+  using enum Elem;
+  const Type type = random_.pick({i32, i32, u32, i64, u64});
+  const std::int64_t bins = random_.pick({1, 5, 64, 256, 300}), op = random_.percent(75) ? 0 : random_.below(3);
+  const Node i = grid_position(3), t = as_position(where("unit_pos")), k = fresh(position_);
+  const Size n = size_within(total_);
+  const auto count_in = [](const Node& array, const Node& key, const Node& term) {
+    return Node{"count", {}, {array.id()}, {key, term}};
+  };
+  std::vector<Node> clear, count, apply_all;
+  for (std::int64_t left = random_.between(1, 2); left > 0; --left) {
+    const Node own = declare("window", type, {bins, op});
+    const Node all = declare("counter", type, {bins - random_.pick({0, 0, 0, 1}), op});
+    const Node key = as_position(element(declare("subscripts", i32, {n.value, bins + random_.pick({0, 0, 2})}), i));
+    const Node term = adapted(element(declare("input", i8, {n.value, 0}), i), type);
+    const Node test = below(apply("bit_and", term, 7), random_.pick({1, 4, 7, 7}));
+    // A unit that does not count may have a key far out of range.
+    const Node update = count_in(own, random_.percent(50) ? key : select(test, key, key + (1 << 30)), term);
+    clear.push_back(put(own, k, constant(type, 0)));
+    count.push_back(random_.percent(60) ? only_if(test, update) : update);
+    apply_all.push_back(count_in(all, k, element(own, k)));
+  }
+  // The cube that leaves may be the first or the last of those that a thread takes.
+  const Node leave = only_if(equal(where("cube_pos") % 3, random_.below(6)), {"return"});
+  return sequence({random_.percent(50) ? leave : Node{"do"}, loop(k, t, bins, units_, clear), barrier(),
+                   guarded({below(i, n.node)}, sequence(count), false), barrier(),
+                   loop(k, t, bins, units_, apply_all)});
+}
+
 }  // namespace cubelet::fuzz

@@ -24,6 +24,9 @@ inline Node operator%(Operand a, Operand b) { return apply("rem", std::move(a), 
 inline Node below(Operand a, Operand b) { return apply("lt", std::move(a), std::move(b)); }
 inline Node at_most(Operand a, Operand b) { return apply("le", std::move(a), std::move(b)); }
 inline Node equal(Operand a, Operand b) { return apply("eq", std::move(a), std::move(b)); }
+inline Node select(const Node& test, const Node& yes, const Node& no) {
+  return {"select", yes.type, {}, {test, yes, no}};
+}
 inline Node clamped(Operand value, Operand last) {
   return apply("min", apply("max", std::move(value), 0), std::move(last));
 }
@@ -56,8 +59,9 @@ class Walker : Generator {
     const char* name;
     Node (Walker::*write)();
     int weight;
-    int two_axes, small_cubes;  ///< How often its grid has those, in percent.
-    int tidy = 0;               ///< How often `is_tidy_` holds, in percent.
+    int two_axes, small_cubes;    ///< How often its grid has those, in percent.
+    int tidy = 0;                 ///< How often `is_tidy_` holds, in percent.
+    bool has_many_cubes = false;  ///< So that a thread takes several at once.
   };
   static const std::vector<Shape>& shapes();
 
@@ -123,11 +127,24 @@ class Walker : Generator {
 
   // walk_spans.cpp
   Node spans();
+  Node slices();
   Node triangles();
+  Node filters();
+  Node lags();
+
+  // walk_borders.cpp
+  Node borders();
+  /// `at`, mirrored, wrapped or clamped at the ends.
+  Node folded(const Node& at, const Size& extent);
+  /// A `select`, or a helper that gives one of the two early.
+  Node either(const Node& test, const Node& yes, const Node& no);
+  /// A call of a helper that runs `body` and gives `result`. It may only read what no unit writes.
+  Node in_helper(const Node& body, const Node& result);
 
   // walk_updates.cpp
   Node choices();
   Node tallies();
+  Node histograms();
 
   // walk_butterflies.cpp
   Node butterflies();
@@ -155,7 +172,11 @@ class Walker : Generator {
   Size size(std::int64_t value);
   /// For a grid of `extent` units to cover.
   Size size_within(std::int64_t extent);
+  /// The same for the whole grid, but a tidy program's data ends where its last gang does.
+  Size size_of_data() { return is_tidy_ ? size(total_) : size_within(total_); }
   Items input(std::int64_t count);
+  /// Of one field. It is often one element too short, for all the items or for the first few dozen.
+  Items snug_input(std::int64_t count);
   Items output(std::int64_t count);
   Items items(const char* head, std::int64_t count, bool of_structs);
   Node fresh(Type type) { return {"get", type, {next_id_++}}; }
@@ -169,6 +190,9 @@ class Walker : Generator {
   Node read(const Items& from, const Node& item);
   /// A subscript below about `count` that follows from `item`.
   Node elsewhere(const Node& item, std::int64_t count);
+  /// `min` and `max`, which may be spelled as a choice.
+  Node lesser(const Node& a, const Node& b);
+  Node greater(const Node& a, const Node& b);
   Node combine(const Node& a, const Node& b);
   Node accumulate_in(const Node& total, const Node& value) { return assign(total, combine(total, value)); }
   /// No other unit may use that item.
