@@ -123,17 +123,14 @@ class Assumer final : public ir::Rewriter {
 
     const Interval interval = bounds_.of(position);
     Requirements needed;
-    if (is_unwrapped) {
-      // The sum is below twice the size.
-      const Bound half = {
-          none, static_cast<std::int64_t>(std::min<Wide>(Range::of_type(remainder.type.elem).high / 2, 1 << 30))};
-      return order(needed, bounds_.of(size), 1, {half, half}) && commit(needed) ? std::optional(mapped(position))
-                                                                                : std::nullopt;
-    }
-    const bool holds = order(needed, {}, 0, bounds_.of(remainder.operands[0])) &&
-                       order(needed, {}, static_cast<int>(-number), interval) &&
-                       order(needed, interval, static_cast<int>(number) + 1, bounds_.of(size)) && commit(needed);
-    return holds ? std::optional(apply_integer(Op::add, mapped(position), number)) : std::nullopt;
+    // The sum is below twice the size. A signed one that wraps also shows by its sign.
+    const Bound half = as_bound(Range::of_type(remainder.type.elem).high / 2);
+    const bool may_hide_wrap = is_unwrapped || !ir::is_signed(remainder.type.elem);
+    if (may_hide_wrap && !order(needed, bounds_.of(size), 0, {half, half})) return std::nullopt;
+    const bool is_inside = is_unwrapped || (order(needed, {}, 0, bounds_.of(remainder.operands[0])) &&
+                                            order(needed, {}, static_cast<int>(-number), interval) &&
+                                            order(needed, interval, static_cast<int>(number) + 1, bounds_.of(size)));
+    return is_inside && commit(needed) ? std::optional(apply_integer(Op::add, mapped(position), number)) : std::nullopt;
   }
 
   /// Whether it is the `xor` by which `floor_mod` compares the signs of a size and a remainder that does not wrap.

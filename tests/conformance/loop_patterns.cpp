@@ -258,5 +258,16 @@ TEST(LoopPatterns, ALoopWhoseEndHasWrappedKeepsItsChecks) {
   EXPECT_EQ(total(13, std::numeric_limits<int>::min()), 3);
 }
 
+void wrap_bytes(Array<int> out, Var<std::uint8_t> given) {
+  const Var<std::uint8_t> x = Var<std::uint8_t>(absolute_pos() + 128), size = max(given, Var<std::uint8_t>(130));
+  if_ (x < size) out[absolute_pos()] = I32((x + size) % size);
+}
+
+TEST(LoopPatterns, ARemainderOfAnUnsignedSumThatWrapsIsNoWrapAround) {
+  const Buffer<int> out = filled({64});
+  device().launch<wrap_bytes>(Grid{.cubes = {1}, .units = {64}}, out, std::uint8_t{250});
+  EXPECT_TRUE(holds(out, table(64, [](int i) { return (i + 128 + 250) % 256 % 250; })));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -144,6 +144,7 @@ Ref Body::emit_atomic(Value value) {
     update_all();
   } else if (is_shared && inst.op == Op::atomic_add && ir::is_integer(elem) && !is_used) {
     // If most lanes are on, the others add 0 to what lies before the array, in scratch memory or its margin.
+    static_assert(64 * sizeof(std::int64_t) <= scratch_margin, "The widest gang reaches so far back.");
     const auto add_zeros_too = [&] {
       Ref before = Code::integers(index, sequence(lanes_, [](int lane) { return -1 - lane; }));
       code_.spill(code_.select(mask, varying(address), before), 0);

@@ -111,7 +111,8 @@ class Deferrer final : public ir::Rewriter {
     });
   }
 
-  /// A table lasts for a span of fused cubes, or else for the run of cubes that a thread takes at once.
+  /// A table lasts for a span of fused cubes, or else for the run of cubes that a thread takes one after another. A
+  /// kernel with atomics never has a cube in each lane.
   void rewrite_body(ir::RegionId old) override {
     const Span run = Span::parameters(*this, Op::cube_pos);
     const Value cube = append(Op::cube_pos, source.index(), {}, 0);
