@@ -117,7 +117,8 @@ class Assumer final : public ir::Rewriter {
     const std::optional<ir::Bits> bits = is_sum ? source.constant(term(1)) : std::nullopt;
     const std::int64_t number = take(1, bits.has_value()) ? ir::to_integer(remainder.type.elem, *bits) : 0;
     if (source[position].op == Op::add && !take(0, term(0) == size)) take(1, term(1) == size);
-    const bool is_unwrapped = unwrapped_.contains({position, size}) && number == 0;  // As in `(x % w + w) % w`.
+    // As in `(x % w + w) % w`.
+    const bool is_unwrapped = unwrapped_.contains(position) && source[position].operands[1] == size && number == 0;
     if ((!guesses_->is_below(position, size) && !is_unwrapped) || number < -wide_cube || number > wide_cube)
       return std::nullopt;
 
@@ -131,12 +132,6 @@ class Assumer final : public ir::Rewriter {
                                             order(needed, {}, static_cast<int>(-number), interval) &&
                                             order(needed, interval, static_cast<int>(number) + 1, bounds_.of(size)));
     return is_inside && commit(needed) ? std::optional(apply_integer(Op::add, mapped(position), number)) : std::nullopt;
-  }
-
-  /// Whether it is the `xor` by which `floor_mod` compares the signs of a size and a remainder that does not wrap.
-  bool have_one_sign(const ir::Inst& both) const {
-    return both.op == Op::bit_xor && (unwrapped_.contains({both.operands[0], both.operands[1]}) ||
-                                      unwrapped_.contains({both.operands[1], both.operands[0]}));
   }
 
   /// A guard as it is at an access. A check may have been moved out of the branches that make it certain.
@@ -203,19 +198,18 @@ class Assumer final : public ir::Rewriter {
       return mapped(winner);
     if (inst.op == Op::rem) {
       if (const std::optional<Value> unwrapped = assume_unwrapped(inst)) {
-        unwrapped_.emplace(old, inst.operands[1]);
+        unwrapped_.insert(old);
         return *unwrapped;
       }
     }
-    if (inst.op == Op::lt && source.constant(inst.operands[1]) == 0 && have_one_sign(source[inst.operands[0]]))
-      return boolean(false);
+    if (unwrapped_.contains(remainder_in_sign_test(source, inst))) return boolean(false);
     return copy(old);
   }
 
   ir::Builder test_;
   Bounds bounds_;
   std::optional<Guesses> guesses_;
-  std::set<std::pair<Value, Value>> unwrapped_;  ///< Remainders that change nothing, and their divisors.
+  std::set<Value> unwrapped_;  ///< Remainders that change nothing.
   Requirements requirements_;
   bool is_flat_ = false, changed_ = false;
 };

@@ -53,6 +53,8 @@ inline Bound as_bound(Wide value, bool loose = false) {
 
 /// The `w` of `i - i / w * w`, and `none` of anything else.
 ir::Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference);
+/// The `r = a % w` of `(r ^ w) < 0`, by which `floor_mod` compares signs, and `none` of anything else.
+ir::Value remainder_in_sign_test(const Kernel& kernel, const ir::Inst& test);
 
 class Bounds {
  public:

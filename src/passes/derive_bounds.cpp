@@ -1,6 +1,5 @@
 // The bounds of each operation, from those of its operands.
 #include <algorithm>
-#include <array>
 
 #include "passes/addresses.hpp"
 #include "passes/bounds.hpp"
@@ -17,16 +16,11 @@ constexpr std::int64_t largest_stride = 1 << 24;
 
 /// Whether a `select` takes its last operand, a remainder, unless the sign of that differs from its divisor's.
 bool is_floor_mod(const Kernel& kernel, const ir::Inst& choice) {
-  const Value remainder = choice.operands[2];
-  const auto tests_signs = [&](Value term) {
-    if (kernel[term].op != Op::lt || kernel.constant(kernel[term].operands[1]) != 0) return false;
-    const ir::Inst& both = kernel[kernel[term].operands[0]];
-    return both.op == Op::bit_xor &&
-           std::ranges::is_permutation(both.operands, std::array{remainder, kernel[remainder].operands[1]});
-  };
   const ir::Inst& condition = kernel[choice.operands[0]];
-  return kernel[remainder].op == Op::rem && condition.op == Op::bit_and &&
-         std::ranges::any_of(condition.operands, tests_signs);
+  const auto tests_signs = [&](Value term) {
+    return remainder_in_sign_test(kernel, kernel[term]) == choice.operands[2];
+  };
+  return condition.op == Op::bit_and && std::ranges::any_of(condition.operands, tests_signs);
 }
 
 }  // namespace
@@ -38,6 +32,16 @@ Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference) {
     const ir::Inst& quotient = kernel[product.operands[i]];
     if (quotient.op == Op::div && quotient.operands == std::vector{difference.operands[0], product.operands[1 - i]})
       return quotient.operands[1];
+  }
+  return none;
+}
+
+Value remainder_in_sign_test(const Kernel& kernel, const ir::Inst& test) {
+  if (test.op != Op::lt || kernel.constant(test.operands[1]) != 0) return none;
+  const ir::Inst& both = kernel[test.operands[0]];
+  for (int i = 0; i < 2 && both.op == Op::bit_xor; ++i) {
+    const ir::Inst& remainder = kernel[both.operands[i]];
+    if (remainder.op == Op::rem && remainder.operands[1] == both.operands[1 - i]) return both.operands[i];
   }
   return none;
 }
@@ -169,8 +173,8 @@ std::optional<Interval> Bounds::derive_product(Interval a, Interval b) {
     const Value left = materialise(x), right = materialise(y);
     const Value product = test_.make(Op::mul, left, right);
     const auto size = [&](Value value) { return std::max(-test_.ranges[value].low, test_.ranges[value].high); };
-    if (size(left) * size(right) >
-        4 * Wide{bound_limit}) {  // The product might wrap in an i64, where a double does not.
+    // The product might wrap in an i64, where a double does not.
+    if (size(left) * size(right) > 4 * Wide{bound_limit}) {
       const Value estimate = test_.make(Op::mul, test_.convert(left, Elem::f64), test_.convert(right, Elem::f64));
       const Value fits =
           test_.make(Op::lt, test_.make(Op::abs, estimate),

@@ -58,8 +58,6 @@ Guesses::Guesses(const Kernel& kernel, Extent extent, Guards guards)
   });
   choose_guards(Kernel::body);
   drop_guards_of_parts();
-  branch_ = none;
-  branch_skips_ = false;
   const std::vector<bool> is_part = find_address_parts(kernel);
   walk(kernel, Kernel::body, [&](Value value) {
     const ir::Inst& inst = kernel[value];
@@ -120,32 +118,29 @@ std::size_t Guesses::choose_guards(ir::RegionId region) {
     std::size_t sides[2] = {};
     for (int i = 0; i < ir::region_count(inst.op); ++i) sides[i] = choose_guards(inst.regions[i]);
     const auto work = [&](int i) { return sides[i] + (kernel_.ends_in_jump(inst.regions[i]) ? 0 : rest); };
-    if (inst.op == Op::if_ && !ends_in_report(kernel_, inst.regions[1])) {
-      branch_ = *value;
-      branch_skips_ = std::min(work(0), work(1)) <= little_work;
-      guess(inst.operands[0], work(0) >= work(1), 0);
-    }
+    if (inst.op == Op::if_ && !ends_in_report(kernel_, inst.regions[1]))
+      guess(inst.operands[0], work(0) >= work(1), {*value, std::min(work(0), work(1)) <= little_work});
     rest += (ir::is_jump(inst.op) ? 0 : 1) + sides[0] + sides[1];
   }
   return rest;
 }
 
-void Guesses::guess(Value condition, bool value, int depth) {
+void Guesses::guess(Value condition, bool value, Branch branch, int depth) {
   const ir::Inst& inst = kernel_[condition];
   if (depth > 8) return;
-  if (inst.op == Op::bit_not) return guess(inst.operands[0], !value, depth + 1);
+  if (inst.op == Op::bit_not) return guess(inst.operands[0], !value, branch, depth + 1);
   if (inst.op == (value ? Op::bit_and : Op::bit_or)) {
-    for (const Value term : inst.operands) guess(term, value, depth + 1);
+    for (const Value term : inst.operands) guess(term, value, branch, depth + 1);
   }
   if (inst.op != Op::lt && (inst.op != Op::eq || value)) return;
   const Value a = inst.operands[0], b = inst.operands[1];
   // Half of the grid lies beyond a diagonal.
-  if (guards_ == Guards::all && branch_skips_ && inst.op == Op::lt && meet_on_diagonal(a, b))
+  if (guards_ == Guards::all && branch.skips && inst.op == Op::lt && meet_on_diagonal(a, b))
     verdicts_[condition] = value;
   if (!meets_edge(a, b) && !meets_edge(b, a)) return;
   verdicts_[condition] = value;
   if (inst.op == Op::lt && value) extents_.emplace(a, b);
-  if (inst.op == Op::lt && branch_ != none && is_fixed(b)) upper_guards_.emplace(branch_, condition);
+  if (inst.op == Op::lt && branch.value != none && is_fixed(b)) upper_guards_.emplace(branch.value, condition);
 }
 
 /// Once a position is known to be below its size, a later test against something else picks out a part of the data.
@@ -170,11 +165,11 @@ void Guesses::choose_position(const ir::Inst& choice) {
   const ir::Inst& test = kernel_[condition];
   const auto moves = [&](int operand) { return (origins_[choice.operands[operand]] & from_lane) != 0; };
   if (!moves(1) && !moves(2)) return;
-  if (test.op == Op::eq) return guess(condition, false, 0);
-  if (moves(1) != moves(2)) return guess(condition, moves(1), 0);
+  if (test.op == Op::eq) return guess(condition, false, {});
+  if (moves(1) != moves(2)) return guess(condition, moves(1), {});
   for (int side = 0; side < 2 && test.op == Op::lt; ++side) {
     const bool is_first = is_first_position(test.operands[side]);
-    if (is_first || is_last_position(test.operands[side])) return guess(condition, is_first == (side == 0), 0);
+    if (is_first || is_last_position(test.operands[side])) return guess(condition, is_first == (side == 0), {});
   }
 }
 

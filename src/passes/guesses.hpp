@@ -29,12 +29,18 @@ class Guesses {
   bool is_first_position(ir::Value edge) const;
 
  private:
+  /// Whose condition is being guessed, if it is a branch's.
+  struct Branch {
+    ir::Value value = ir::none;
+    bool skips = false;  ///< Its other side has little to do.
+  };
+
   std::uint8_t origin_of(const ir::Inst& inst) const;
   bool meets_edge(ir::Value position, ir::Value edge) const;
   bool meet_on_diagonal(ir::Value a, ir::Value b) const;
   bool is_last_position(ir::Value edge) const;
   std::size_t choose_guards(ir::RegionId region);
-  void guess(ir::Value condition, bool value, int depth);
+  void guess(ir::Value condition, bool value, Branch branch, int depth = 0);
   void drop_guards_of_parts();
   void choose_position(const ir::Inst& choice);
   bool has_lone_border() const;
@@ -53,8 +59,6 @@ class Guesses {
   std::set<std::pair<ir::Value, ir::Value>> extents_;  ///< Positions, and the sizes that guards keep them below.
   std::set<ir::Value> loop_ends_;  ///< A counter that goes as far as an edge takes every position across it.
   std::set<std::pair<ir::Value, ir::Value>> upper_guards_;  ///< Branches, and their tests that gave an extent.
-  ir::Value branch_ = ir::none;                             ///< Whose condition is being guessed.
-  bool branch_skips_ = false;                               ///< Its other side has little to do.
 };
 
 }  // namespace cubelet::passes

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/structure.hpp"
+#include "passes/uniformity.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -54,6 +55,14 @@ std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis) 
     slopes[value] = is_own_position(inst) && inst.immediate == axis ? of_number(1) : slope_of(kernel, inst, slopes);
   });
   return slopes;
+}
+
+std::vector<bool> find_common_to_row(const ir::Kernel& kernel) {
+  const Uniformity uniformity = Uniformity::across_cube(kernel);
+  const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  std::vector<bool> is_common(kernel.insts.size());
+  walk(kernel, [&](Value value) { is_common[value] = uniformity.is_uniform(value) || slopes[value].is(0); });
+  return is_common;
 }
 
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {

@@ -14,6 +14,8 @@ struct Slope {
 
 /// The slope of each value with the unit's position on an axis. What comes from a variable is irregular.
 std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis = 0);
+/// For each value, whether the units of a row agree on it.
+std::vector<bool> find_common_to_row(const ir::Kernel& kernel);
 /// The slope of each value with the counter of a `for`.
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
 

@@ -51,6 +51,11 @@ Uniformity::Uniformity(const ir::Kernel& kernel, int lanes)
   } while (changed_);
 }
 
+bool Uniformity::parts_units(Value construct) const {
+  const ir::Inst& inst = kernel_[construct];
+  return inst.op == Op::if_ ? !is_uniform(inst.operands[0]) : leaves_apart(construct) || jumps_apart(construct);
+}
+
 void Uniformity::raise(std::vector<bool>& flags, Value value) {
   changed_ = changed_ || !flags[value];
   flags[value] = true;

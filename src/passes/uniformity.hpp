@@ -35,6 +35,8 @@ class Uniformity {
   bool leaves_apart(ir::Value loop) const { return leaves_apart_[loop]; }
   /// Whether some units may take a jump of this loop while others do not.
   bool jumps_apart(ir::Value loop) const { return jumps_apart_[loop]; }
+  /// Whether some units may be off inside this branch or loop, of those that came to it.
+  bool parts_units(ir::Value construct) const;
   /// Whether a unit that does not run this `set` may still need the variable's old value.
   bool is_partial(ir::Value set) const { return is_partial_[set]; }
 

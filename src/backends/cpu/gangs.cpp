@@ -42,7 +42,7 @@ int lanes_in(const Kernel& kernel, const Target& target, int registers) {
     widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
     widest_scalar = std::max(widest_scalar, ir::size_of(kernel.accessed_type(inst).elem));
   });
-  if (only_moves_vectors(kernel)) widest = widest_scalar;
+  if (widest > widest_scalar && only_moves_vectors(kernel)) widest = widest_scalar;
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
   const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));

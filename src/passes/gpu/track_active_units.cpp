@@ -154,7 +154,7 @@ class Tracker final : public ir::Rewriter {
 
   Value rewrite_loop(Value old) {
     const Flags outer = std::exchange(flags_, {});
-    const bool parts = in_function_ || uniformity_.leaves_apart(old) || uniformity_.jumps_apart(old);
+    const bool parts = in_function_ || uniformity_.parts_units(old);
     Value result = none;
     if (!needs_mask_[old] || !parts) {
       result = copy(old);

@@ -33,16 +33,12 @@ class StoreJoiner final : public ir::Rewriter {
  public:
   explicit StoreJoiner(const Kernel& from)
       : Rewriter(from), matters_(find_holders(from, [&](const ir::Inst& inst) { return touches_memory(from, inst); })) {
-    const Uniformity uniformity = Uniformity::across_cube(from);
-    const std::vector<Slope> slopes = slopes_by_unit(from);
-    const auto parts_lanes = [&](Value condition) {
-      return !uniformity.is_uniform(condition) && !slopes[condition].is(0);
-    };
+    const std::vector<bool> is_common = find_common_to_row(from);
     const std::vector<bool> jumps = find_holders(from, [](const ir::Inst& inst) { return ir::is_jump(inst.op); });
     for (const Values insts : from.regions) {
       for (std::size_t i = 0; i < insts.size(); ++i) {
         const ir::Inst& inst = from[insts[i]];
-        if (inst.op == Op::if_ && matters_[insts[i]] && !jumps[insts[i]] && parts_lanes(inst.operands[0]))
+        if (inst.op == Op::if_ && matters_[insts[i]] && !jumps[insts[i]] && !is_common[inst.operands[0]])
           plan(insts[i], insts.first(i));
       }
     }

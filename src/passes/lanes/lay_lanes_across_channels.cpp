@@ -70,9 +70,7 @@ class Facts {
     for (const Value value : kernel.regions[region]) {
       const ir::Inst& inst = kernel[value];
       if (inst.op == Op::if_ && has_leaving_jump(kernel, inst)) home = ++last_home_;
-      const bool parts = inst.op == Op::if_ ? !uniformity.is_uniform(inst.operands[0])
-                                            : uniformity.leaves_apart(value) || uniformity.jumps_apart(value);
-      if (parts) continue;
+      if (uniformity.parts_units(value)) continue;
       homes[value] = home;
       for (int i = 0; i < ir::region_count(inst.op); ++i) find_unmasked(inst.regions[i]);
     }

@@ -183,8 +183,7 @@ class RowLayer final : public ir::Rewriter {
     if (ir::region_count(inst.op) == 0 || is_masked_) return copy(old);
     if (inst.op == Op::for_ && lay_lanes(old)) return none;
     // The lanes that are off could not be switched on.
-    is_masked_ = inst.op == Op::if_ ? !uniformity_.is_uniform(inst.operands[0])
-                                    : uniformity_.leaves_apart(old) || uniformity_.jumps_apart(old);
+    is_masked_ = uniformity_.parts_units(old);
     const Value result = copy(old);
     is_masked_ = false;
     return result;

@@ -19,15 +19,6 @@ using ir::Value;
 
 constexpr int widest = 4;
 
-/// For each value, whether the units of a row agree on it.
-std::vector<bool> find_common(const Kernel& kernel) {
-  const Uniformity uniformity = Uniformity::across_cube(kernel);
-  const std::vector<Slope> slopes = slopes_by_unit(kernel);
-  std::vector<bool> is_common(kernel.insts.size());
-  walk(kernel, [&](Value value) { is_common[value] = uniformity.is_uniform(value) || slopes[value].is(0); });
-  return is_common;
-}
-
 /// About how many instructions a register's worth of units saves on this one, if vectors are split.
 double saving_of(const Kernel& kernel, const ir::Inst& inst) {
   if (ir::is_access(inst.op)) {
@@ -78,7 +69,7 @@ Kernel take_vectors_apart(const Kernel& kernel, bool is_eager) {
   if (!contains(kernel, is_wider(1)) || contains(kernel, is_wider(widest)) || needs_planes(kernel)) return kernel;
   const auto gives_vector = [](const ir::Inst& inst) { return inst.op == Op::call && inst.type.width > 1; };
   if (contains(kernel, gives_vector)) return kernel;
-  const std::vector<bool> is_common = find_common(kernel);
+  const std::vector<bool> is_common = find_common_to_row(kernel);
   const bool gains = kernel.settings.cube_dim.product() > widest && saving_of(kernel, is_common, Kernel::body) > 0;
   if (!gains && !is_eager) return kernel;
   return clean_up(portable::split_vectors(split_common_loads(kernel, is_common)));

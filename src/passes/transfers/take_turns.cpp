@@ -201,7 +201,7 @@ class TurnTaker final : public Rewriter {
     const bool is_counted = inst.op == Op::for_;
     const Spread by_lane = {.varying = true};
     std::optional<Kept> status, rounds;
-    if (uniformity_.jumps_apart(old) || uniformity_.leaves_apart(old)) status.emplace(*this, turn_, Elem::i32, by_lane);
+    if (uniformity_.parts_units(old)) status.emplace(*this, turn_, Elem::i32, by_lane);
     if (is_counted) {
       const bool agreed =
           std::ranges::all_of(inst.operands, [&](Value bound) { return uniformity_.is_uniform(bound); });
