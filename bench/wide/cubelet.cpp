@@ -8,10 +8,10 @@
 #include "basic/barrier_kernels.hpp"
 #include "basic/kernels.hpp"
 #include "contest.hpp"
-#include "held_out/barrier_kernels.hpp"
-#include "held_out/kernels.hpp"
 #include "ported/barrier_kernels.hpp"
 #include "ported/kernels.hpp"
+#include "varied/barrier_kernels.hpp"
+#include "varied/kernels.hpp"
 
 namespace wide {
 namespace {

@@ -10,5 +10,5 @@
 // These follow kernels of well-known suites.
 #include "ported/list.inc"
 
-// Whoever tunes the compiler neither reads nor profiles these, so that they show what a new kernel gets.
-#include "held_out/list.inc"
+// These come from many fields.
+#include "varied/list.inc"

@@ -10,8 +10,8 @@ const bench::OpenclDevice& device() {
       {SOURCE_FOLDER "/prelude.cl", SOURCE_FOLDER "/constants.h", SOURCE_FOLDER "/basic/constants.h",
        SOURCE_FOLDER "/basic/kernels.cl", SOURCE_FOLDER "/applied/constants.h", SOURCE_FOLDER "/applied/kernels.cl",
        SOURCE_FOLDER "/ported/constants.h", SOURCE_FOLDER "/ported/kernels.cl",
-       SOURCE_FOLDER "/ported/barrier_kernels.cl", SOURCE_FOLDER "/held_out/constants.h",
-       SOURCE_FOLDER "/held_out/kernels.cl", SOURCE_FOLDER "/held_out/barrier_kernels.cl"});
+       SOURCE_FOLDER "/ported/barrier_kernels.cl", SOURCE_FOLDER "/varied/constants.h",
+       SOURCE_FOLDER "/varied/kernels.cl", SOURCE_FOLDER "/varied/barrier_kernels.cl"});
   return only;
 }
 

@@ -1,4 +1,4 @@
-// The problems of the held-out kernels without barriers. A result in integers must be exact.
+// The problems of the kernels of this folder without barriers. A result in integers must be exact.
 #include <algorithm>
 #include <cmath>
 #include <numbers>

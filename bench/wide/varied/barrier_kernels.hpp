@@ -1,4 +1,4 @@
-// The held-out kernels whose units work together, as one would write them for a GPU.
+// The kernels of this folder whose units work together, as one would write them for a GPU.
 #pragma once
 
 #include "../prelude.hpp"

@@ -1,4 +1,4 @@
-// The held-out kernels without barriers, as one would write them for a GPU, with no thought for a CPU.
+// The kernels of this folder without barriers, as one would write them for a GPU, with no thought for a CPU.
 #pragma once
 
 #include "../prelude.hpp"

@@ -1,4 +1,4 @@
-// The problems of the held-out kernels with barriers. A result in integers must be exact.
+// The problems of the kernels of this folder with barriers. A result in integers must be exact.
 #include <cmath>
 
 #include "../constants.h"

@@ -1,4 +1,4 @@
-// What the held-out kernels with barriers must give, each worked out by another method. These are never timed.
+// What the kernels of this folder with barriers must give, each worked out by another method. These are never timed.
 #include <algorithm>
 #include <array>
 #include <bit>

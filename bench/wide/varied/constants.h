@@ -1,6 +1,6 @@
-// What the held-out kernels agree on in all four languages.
-#ifndef WIDE_HELD_OUT_CONSTANTS
-#define WIDE_HELD_OUT_CONSTANTS
+// What the kernels of this folder agree on in all four languages.
+#ifndef WIDE_VARIED_CONSTANTS
+#define WIDE_VARIED_CONSTANTS
 
 #define EARTH_DIAMETER 12742
 #define CIRCLES 7

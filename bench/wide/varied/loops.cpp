@@ -1,4 +1,4 @@
-// The held-out kernels without barriers as plain loops.
+// The kernels of this folder without barriers as plain loops.
 #include "../loops.hpp"
 
 #include <algorithm>
