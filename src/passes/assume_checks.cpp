@@ -46,22 +46,10 @@ class Assumer final : public ir::Rewriter {
   }
 
  private:
-  /// A kernel that uses y and z only within `absolute_pos()` and its like is most likely launched along x alone.
   void assume_flat_grid() {
-    const Dim3 dim = source.settings.cube_dim;
-    bool asks = dim.y * dim.z > 1, implies = false;
-    walk(source, [&](Value value) {
-      for (const Value used : source[value].operands) {
-        if (is_upper_axis(source[used])) (source[value].natural ? implies : asks) = true;
-      }
-    });
-    is_flat_ = implies && !asks;
+    is_flat_ = !asks_for_rows(source) && contains(source, is_upper_axis);
     for (int axis = 1; is_flat_ && axis < 3; ++axis)
       bounds_.require(requirements_, bounds_.cube_count(axis), {none, 1});
-  }
-
-  static bool is_upper_axis(const ir::Inst& inst) {
-    return (inst.op == Op::cube_pos || inst.op == Op::cube_count) && inst.immediate != 0;
   }
 
   /// Adds `low + gap <= high` to `needed`, unless that is impossible or would be a bad bet.

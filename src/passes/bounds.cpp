@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/addresses.hpp"
+
 namespace cubelet::passes {
 namespace {
 
@@ -10,7 +12,10 @@ using ir::Op;
 using ir::Value;
 
 /// Only the latest facts about a value are used, which keeps a long run of guards linear.
-constexpr std::size_t max_facts = 4;
+constexpr std::size_t max_facts = 6;
+
+Bound lowest_of(Elem elem) { return as_bound(std::max<Wide>(Range::of_type(elem).low, -bound_limit)); }
+Bound highest_of(Elem elem) { return as_bound(std::min<Wide>(Range::of_type(elem).high, bound_limit)); }
 
 }  // namespace
 
@@ -150,6 +155,18 @@ Value Bounds::emit_condition(const Requirements& requirements) {
   return all;
 }
 
+/// `simplify` moves the number of `x + 1` out of an address, and leaves it in the test.
+void Bounds::add_fact(const Fact& fact) {
+  facts_about_[fact.subject].push_back(facts_.size());
+  facts_.push_back(fact);
+  intervals_ = {};
+  const ir::Inst& sum = kernel_[fact.subject];
+  if (sum.op != Op::add || !ir::is_signed(sum.type.elem)) return;
+  const auto [rest, number] = split_address(kernel_, fact.subject);
+  if (number == 0) compared_sums_[std::minmax(sum.operands[0], sum.operands[1])] = fact.subject;
+  if (number != 0 && fact.shift == 0) add_fact({rest, number, fact.is_below, fact.gap, fact.other});
+}
+
 void Bounds::learn(Value condition, bool value, int depth) {
   const ir::Inst& inst = kernel_[condition];
   if (depth > 8) return;
@@ -160,9 +177,8 @@ void Bounds::learn(Value condition, bool value, int depth) {
   }
   if ((inst.op != Op::lt && inst.op != Op::eq) || !covers(kernel_.type_of(inst.operands[0]))) return;
   const auto add = [&](Value low, Value high, int gap) {
-    for (const Value subject : {low, high}) facts_about_[subject].push_back(facts_.size());
-    facts_.push_back({low, high, gap});
-    intervals_ = {};
+    add_fact({low, 0, true, gap, high});
+    add_fact({high, 0, false, gap, low});
   };
   // What is known of a conversion that keeps its value is known of what was converted.
   const auto unconverted = [&](Value term) {
@@ -179,9 +195,7 @@ void Bounds::learn(Value condition, bool value, int depth) {
 
 void Bounds::forget_since(std::size_t count) {
   if (facts_.size() > count) intervals_ = {};
-  for (; facts_.size() > count; facts_.pop_back()) {
-    for (const Value subject : {facts_.back().low, facts_.back().high}) facts_about_[subject].pop_back();
-  }
+  for (; facts_.size() > count; facts_.pop_back()) facts_about_[facts_.back().subject].pop_back();
 }
 
 Interval Bounds::from_range(Value value) {
@@ -190,26 +204,26 @@ Interval Bounds::from_range(Value value) {
   return {as_bound(range.low, loose && range.low != 0), as_bound(range.high, loose)};
 }
 
+bool Bounds::require_of(Interval& interval, Bound low, Bound high) {
+  Requirements own;
+  if (!require(own, low, high) || (!own.empty() && (low.loose || high.loose))) return false;
+  merge(interval.requirements, own);
+  return true;
+}
+
 Interval Bounds::of(Value value) {
   if (const auto found = intervals_.find(value); found != intervals_.end()) return found->second;
   Interval interval = intervals_[value] = from_range(value);  // What a fact that leads back here will see.
   if (depth_ == max_height || !covers(kernel_.type_of(value))) return interval;
   ++depth_;
   if (std::optional<Interval> derived = derive(value)) {
-    const Range type = Range::of_type(kernel_.type_of(value).elem);
+    const Elem elem = kernel_.type_of(value).elem;
     const bool cannot_wrap =
         ir::size_of(kernel_.type_of(value)) < 8 && (kernel_[value].natural || is_known_ahead(value));
     const bool picks = kernel_[value].op == Op::min || kernel_[value].op == Op::max;
-    // That data of any size does not wrap would be a bad bet.
-    const auto stays = [&](Bound low, Bound high) {
-      Requirements own;
-      if (!require(own, low, high) || (!own.empty() && (low.loose || high.loose))) return false;
-      merge(derived->requirements, own);
-      return true;
-    };
     if (cannot_wrap || picks ||
-        (stays(as_bound(std::max<Wide>(type.low, -bound_limit)), derived->low) &&
-         stays(derived->high, as_bound(std::min<Wide>(type.high, bound_limit))))) {
+        (require_of(*derived, lowest_of(elem), derived->low) &&
+         require_of(*derived, derived->high, highest_of(elem)))) {
       interval = *derived;
     }
   }
@@ -225,10 +239,13 @@ void Bounds::narrow(Interval& interval, Value value) {
   const std::span<const std::size_t> all = found->second;
   for (const std::size_t position : all.last(std::min(all.size(), max_facts))) {
     const Fact fact = facts_[position];
-    const Interval other = of(fact.low == value ? fact.high : fact.low);
+    const Elem elem = kernel_.type_of(value).elem;
+    if (fact.shift < 0 && !require_of(interval, lowest_of(elem), interval.low + fact.shift)) continue;
+    if (fact.shift > 0 && !require_of(interval, interval.high + fact.shift, highest_of(elem))) continue;
+    const Interval other = of(fact.other);
     merge(interval.requirements, other.requirements);
-    if (fact.low == value) interval.high = tighter(Op::min, interval.high, other.high + -fact.gap);
-    if (fact.high == value) interval.low = tighter(Op::max, interval.low, other.low + fact.gap);
+    if (fact.is_below) interval.high = tighter(Op::min, interval.high, other.high + (-fact.gap - fact.shift));
+    if (!fact.is_below) interval.low = tighter(Op::max, interval.low, other.low + (fact.gap - fact.shift));
   }
 }
 

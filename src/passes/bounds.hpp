@@ -86,10 +86,13 @@ class Bounds {
  private:
   static constexpr int max_height = 24;
 
-  /// `low + gap <= high`.
+  /// `subject + shift` is at least `gap` below `other`, or else so far above it. The sum may have wrapped.
   struct Fact {
-    ir::Value low, high;
+    ir::Value subject;
+    std::int64_t shift;
+    bool is_below;
     int gap;
+    ir::Value other;
   };
 
   /// `v = var …; if (condition == side) set v, value; get v`, as `&&` and `||` leave it.
@@ -99,14 +102,18 @@ class Bounds {
   };
 
   void find_assignments();
+  void add_fact(const Fact& fact);
   void learn_of_variable(ir::Value read, bool value, int depth);
   Interval from_range(ir::Value value);
   std::optional<Interval> derive(ir::Value value);
+  std::optional<Interval> derive_regrouped(const ir::Inst& sum);
   Interval follow_counter(const ir::Inst& sum, Interval interval);
   Interval derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either);
   std::optional<Interval> derive_product(Interval a, Interval b);
   std::optional<Interval> derive_division(ir::Op op, Interval a, Interval b);
   std::optional<Interval> derive_counter(const ir::Inst& loop);
+  /// Adds `low <= high` to the interval's requirements, unless that is impossible or a bet on data of any size.
+  bool require_of(Interval& interval, Bound low, Bound high);
   void narrow(Interval& interval, ir::Value value);
   ir::Value copy_to_test(ir::Value value);
   Bound exactly(ir::Value value);
@@ -128,6 +135,7 @@ class Bounds {
   std::unordered_map<ir::Value, Assignment> assignments_;  ///< By the `get`.
   std::vector<Fact> facts_;
   std::unordered_map<ir::Value, std::vector<std::size_t>> facts_about_;
+  std::map<std::pair<ir::Value, ir::Value>, ir::Value> compared_sums_;  ///< By their terms.
   int depth_ = 0;
 };
 

@@ -61,6 +61,7 @@ std::optional<Interval> Bounds::derive(Value value) {
     return of(inst.operands[found->second ? 1 : 2]);
   const Value first = inst.operands[inst.op == Op::select ? 1 : 0];
   if (!covers(kernel_.type_of(first))) return std::nullopt;
+  if (std::optional<Interval> regrouped = derive_regrouped(inst)) return regrouped;
 
   Interval a = of(first), b = of(inst.operands.back());
   merge(a.requirements, b.requirements);
@@ -119,6 +120,25 @@ std::optional<Interval> Bounds::derive(Value value) {
       return inst.op == Op::shift_left ? derive_product(a, b) : derive_division(Op::div, a, b);
     default:
       break;
+  }
+  return std::nullopt;
+}
+
+/// `row + x + k` as `row + (x + k)`, where a guard has tested the second term.
+std::optional<Interval> Bounds::derive_regrouped(const ir::Inst& sum) {
+  if (sum.op != Op::add || sum.natural) return std::nullopt;
+  for (int side = 0; side < 2; ++side) {
+    const ir::Inst& inner = kernel_[sum.operands[side]];
+    for (int i = 0; i < 2 && inner.op == Op::add; ++i) {
+      const auto found = compared_sums_.find(std::minmax(inner.operands[i], sum.operands[1 - side]));
+      if (found == compared_sums_.end() || facts_about_[found->second].empty()) continue;
+      Interval tested = of(found->second);
+      const Interval rest = of(inner.operands[1 - i]);
+      if (!is_finite(tested) || !is_finite(rest)) continue;
+      merge(tested.requirements, rest.requirements);
+      return Interval{combine(Op::add, tested.low, rest.low), combine(Op::add, tested.high, rest.high),
+                      tested.requirements};
+    }
   }
   return std::nullopt;
 }

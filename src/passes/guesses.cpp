@@ -99,6 +99,10 @@ bool Guesses::meet_on_diagonal(Value a, Value b) const {
   return runs(a) && runs(b) && follows_x_[a] != follows_x_[b] && Bounds::covers(kernel_.type_of(a));
 }
 
+bool Guesses::guards_x() const {
+  return std::ranges::any_of(extents_, [&](const auto& extent) { return follows_x_[extent.first]; });
+}
+
 bool Guesses::is_first_position(Value edge) const {
   const std::optional<ir::Bits> bits = kernel_.constant(edge);
   return bits && ir::to_integer(kernel_[edge].type.elem, *bits) <= widest_border;

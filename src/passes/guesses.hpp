@@ -23,6 +23,8 @@ class Guesses {
   ir::Value winner(ir::Value clamp) const { return winners_[clamp]; }
   /// Whether a guard keeps the position below the size.
   bool is_below(ir::Value position, ir::Value size) const { return extents_.contains({position, size}); }
+  /// Whether a guard keeps some position along x below a size.
+  bool guards_x() const;
   /// Whether it is the same for the whole launch.
   bool is_fixed(ir::Value value) const { return origins_[value] == 0; }
   /// Whether a constant is where positions start, rather than a size.

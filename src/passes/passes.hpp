@@ -43,8 +43,12 @@ Kernel prove_checks_by_trial(Kernel kernel);
 /// `promote_variables`, `simplify` and `remove_dead_code`: what follows any pass that rewrites.
 Kernel clean_up(const Kernel& kernel);
 
-/// What every back end does first: `apply_mode`, `lower_calls`, `lower_positions`, unrolling and cleaning up.
-Kernel optimise(const Kernel& kernel);
+/// `apply_mode`, `lower_calls`, `lower_positions` and cleaning up.
+Kernel lower(const Kernel& kernel);
+/// Unrolls loops, and removes what that makes needless.
+Kernel optimise_lowered(Kernel kernel);
+/// What every back end does first.
+inline Kernel optimise(const Kernel& kernel) { return optimise_lowered(lower(kernel)); }
 
 /// Replaces each `return` by jumps out of loops.
 Kernel remove_returns(const Kernel& kernel);

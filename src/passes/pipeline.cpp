@@ -38,17 +38,20 @@ Kernel clean_up(const Kernel& kernel) {
   return result;
 }
 
-Kernel optimise(const Kernel& kernel) {
-  Kernel result = clean_up(lower_positions(lower_calls(apply_mode(lower_matrices(kernel)))));
+Kernel lower(const Kernel& kernel) {
+  return clean_up(lower_positions(lower_calls(apply_mode(lower_matrices(kernel)))));
+}
+
+Kernel optimise_lowered(Kernel kernel) {
   // Unrolling a loop may make the bounds of one inside it constant.
-  for (int round = 0; round < 2 && has_op(result, Op::for_); ++round) {
-    Kernel unrolled = unroll_loops(result);
-    if (count_constructs(unrolled) == count_constructs(result) && unrolled.insts.size() == result.insts.size()) break;
-    result = clean_up(unrolled);
+  for (int round = 0; round < 2 && has_op(kernel, Op::for_); ++round) {
+    Kernel unrolled = unroll_loops(kernel);
+    if (count_constructs(unrolled) == count_constructs(kernel) && unrolled.insts.size() == kernel.insts.size()) break;
+    kernel = clean_up(unrolled);
   }
-  if (!result.memories_in(ir::Space::local).empty()) result = clean_up(promote_local_arrays(result));
-  if (has_op(result, Op::in_range)) result = prove_checks_by_trial(remove_proven_checks(result));
-  return sink_stores(result);
+  if (!kernel.memories_in(ir::Space::local).empty()) kernel = clean_up(promote_local_arrays(kernel));
+  if (has_op(kernel, Op::in_range)) kernel = prove_checks_by_trial(remove_proven_checks(kernel));
+  return sink_stores(kernel);
 }
 
 }  // namespace cubelet::passes

@@ -18,6 +18,20 @@ bool has_op(const ir::Kernel& kernel, ir::Op op) {
   return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; });
 }
 
+bool has_real_loop(const ir::Kernel& kernel) {
+  bool found = false;
+  walk(kernel, [&](Value value) { found = found || (ir::is_loop(kernel[value].op) && !runs_once(kernel, value)); });
+  return found;
+}
+
+bool asks_for_rows(const ir::Kernel& kernel) {
+  const Dim3 dim = kernel.settings.cube_dim;
+  return dim.y * dim.z > 1 || contains(kernel, [&](const ir::Inst& inst) {
+           return !inst.natural &&
+                  std::ranges::any_of(inst.operands, [&](Value used) { return is_upper_axis(kernel[used]); });
+         });
+}
+
 bool uses_space(const ir::Kernel& kernel, ir::Space space) {
   return contains(kernel, [&](const ir::Inst& inst) {
     return ir::is_access(inst.op) && kernel.memories[inst.immediate].space == space;

@@ -48,12 +48,20 @@ std::vector<bool> find_holders(const ir::Kernel& kernel, Test test) {
 }
 
 bool has_op(const ir::Kernel& kernel, ir::Op op);
+/// Whether it has a loop that may come round again.
+bool has_real_loop(const ir::Kernel& kernel);
+/// Whether it is meant for a grid of several rows. Otherwise it uses y and z only within `absolute_pos()` and its like.
+bool asks_for_rows(const ir::Kernel& kernel);
 /// Whether the kernel accesses some memory of that space.
 bool uses_space(const ir::Kernel& kernel, ir::Space space);
 
 /// Whether it is a position in which the units of a cube differ.
 inline bool is_own_position(const ir::Inst& inst) {
   return inst.op == ir::Op::unit_pos || inst.op == ir::Op::absolute_pos;
+}
+
+inline bool is_upper_axis(const ir::Inst& inst) {
+  return (inst.op == ir::Op::cube_pos || inst.op == ir::Op::cube_count) && inst.immediate != 0;
 }
 
 inline bool is_barrier(const ir::Inst& inst) { return ir::info(inst.op).effect == ir::Effect::barrier; }

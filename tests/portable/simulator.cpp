@@ -92,7 +92,7 @@ class Module final : public host::Module {
  public:
   Module(const Gpu& gpu, const ir::Kernel& traced) : gpu_(gpu), general_(passes::optimise(traced)), assumed_(general_) {
     divisible = false;
-    test_ = gpu::drop_checks(assumed_);
+    test_ = passes::drop_checks(assumed_);
   }
 
   void run(const backend::Launch& launch, std::int64_t /*begin*/, std::int64_t /*end*/, void* /*scratch*/,

@@ -80,11 +80,13 @@ std::vector<Output> generate_all(const Program& program, const Target& target, L
 
 }  // namespace
 
-Object compile(const ir::Kernel& kernel, const Target& target) {
-  const Program program = plan_program(kernel, target);
+Object compile(const ir::Kernel& kernel, const Target& target, Use use) {
+  const Program program = plan_program(kernel, target, use);
   Object object{.bytes = {}, .symbol = symbol_for(kernel.settings.name)};
   object.cube_cost = estimate_cost(program.interior ? *program.interior : program.general);
   object.parts = program.parts;
+  object.tallies = program.tallies;
+  object.test = program.launch_test;
   for (const Output& file : generate_all(program, target, LLVMObjectFile)) {
     const std::uint64_t size = file.text.size();
     object.bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(file.text);
@@ -95,13 +97,14 @@ Object compile(const ir::Kernel& kernel, const Target& target) {
 
 std::string assembly(const ir::Kernel& kernel, const Target& target) {
   std::string text;
-  for (const Output& file : generate_all(plan_program(kernel, target), target, LLVMAssemblyFile)) text += file.text;
+  const Program program = plan_program(kernel, target, Use::tested_launch);
+  for (const Output& file : generate_all(program, target, LLVMAssemblyFile)) text += file.text;
   return text;
 }
 
 passes::Remarks explain(const ir::Kernel& kernel, const Target& target) {
   passes::Remarks remarks;
-  Program program = plan_program(kernel, target);
+  Program program = plan_program(kernel, target, Use::tested_launch);
   program.observer = [&](const ir::Kernel& gangs, const ir::Inst& access, SlowPath path) {
     if (access.immediate >= kernel.memories.size()) return;  // The compiler's own.
     remarks.push_back(

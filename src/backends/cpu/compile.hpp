@@ -3,10 +3,13 @@
 
 #include <memory>
 
+#include "backends/cpu/use.hpp"
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/target.hpp"
 #include "ir/kernel.hpp"
 #include "passes/explain/remark.hpp"
+#include "passes/launch_test.hpp"
+#include "passes/tallies.hpp"
 
 namespace cubelet::cpu {
 
@@ -18,15 +21,17 @@ struct Object {
   /// Roughly the instructions that one cube runs, or -1 if it has a loop of unknown length.
   std::int64_t cube_cost = -1;
   std::int64_t parts = 1;  ///< Of a cube, which threads may share out.
+  std::vector<passes::Tally> tallies = {};
+  std::optional<passes::LaunchTest> test = {};  ///< If it has one, a launch must pass it.
 };
 
 /// The object files in it. Throws an error of kind `device` if they are cut short.
 std::vector<std::string_view> files_of(const Object& object);
 
-/// `kernel` is what `to_ir` gives. One object serves every launch: it tests the bounds checks per cube.
-Object compile(const ir::Kernel& kernel, const Target& target);
+/// `kernel` is what `to_ir` gives.
+Object compile(const ir::Kernel& kernel, const Target& target, Use use = Use::exported);
 
-/// The same code as text.
+/// The code for `Use::tested_launch` as text.
 std::string assembly(const ir::Kernel& kernel, const Target& target);
 
 /// What will be slow in the cubes that lie inside the arrays.

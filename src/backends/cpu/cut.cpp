@@ -35,7 +35,8 @@ namespace {
 
 /// What is done for each unit, before there are gangs.
 Kernel rearrange_units(const Kernel& optimised, Role role, bool is_fused) {
-  Kernel kernel = passes::sweep_loops(role == Role::edge ? optimised : passes::join_stores(optimised), is_fused);
+  Kernel kernel = role == Role::edge ? optimised : passes::join_stores(optimised);
+  if (role != Role::border) kernel = passes::sweep_loops(kernel, is_fused);
   if (role == Role::main) kernel = passes::jam_rounds(kernel);
   return role == Role::edge ? kernel : passes::narrow_integers(kernel);
 }
@@ -43,8 +44,9 @@ Kernel rearrange_units(const Kernel& optimised, Role role, bool is_fused) {
 int count_lanes(const Kernel& kernel, const Target& target, Role role, bool is_fused) {
   const std::int64_t width = kernel.settings.cube_dim.x;
   if (role == Role::across) return static_cast<int>(width);
-  const int lanes =
-      role == Role::edge ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
+  // A narrow gang is more often all on or all off. Only a loop gains more from a wide one.
+  const bool is_narrow = role == Role::edge || (role == Role::border && !passes::has_real_loop(kernel));
+  const int lanes = is_narrow ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
   return is_fused ? static_cast<int>(std::gcd(lanes, width)) : lanes;
 }
 
@@ -71,10 +73,9 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes);
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
   if (!is_edge) {
-    gangs = passes::widen_checked_gathers(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
+    gangs = passes::check_loads_together(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
     gangs = passes::merge_neighbours(gangs, lanes, had_barriers);
   }
-  if (!is_edge && !waits_apart) gangs = passes::defer_atomics(gangs, lanes, is_fused);
   gangs = passes::count_rounds_once(gangs, lanes);
   if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes);
   if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);

@@ -15,6 +15,7 @@ enum class Role : std::uint8_t {
   main,
   jammed,  ///< Main, and from `jam_rows`.
   across,  ///< Main, and from `make_cubes_units`.
+  border,  ///< The edge of each row, which may be most of it.
   edge,    ///< It is rare, and so only has to compile soon.
 };
 

@@ -1,12 +1,13 @@
 // The `cpu` device: compiled kernels behind the host's queues.
 #include "backends/cpu/driver.hpp"
 
-#include <algorithm>
-#include <cstring>
+#include <fmt/core.h>
 
-#include "backends/cpu/compile.hpp"
+#include <algorithm>
+
+#include "backends/cpu/stored.hpp"
 #include "runtime/host/backend.hpp"
-#include "support/fail.hpp"
+#include "support/on_demand.hpp"
 #include "support/platform.hpp"
 
 namespace cubelet::cpu {
@@ -14,38 +15,13 @@ namespace {
 
 static_assert(scratch_alignment <= backend::allocation_alignment);
 
-/// What precedes the symbol and the object file in a stored kernel. The cache's key holds the version.
-struct StoredHeader {
-  std::int64_t scratch_bytes, cube_cost, parts;
-  std::uint64_t symbol_size;
-};
-
-std::string to_bytes(const Object& object) {
-  const StoredHeader header{object.scratch_bytes, object.cube_cost, object.parts, object.symbol.size()};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + object.symbol + object.bytes;
-}
-
-Object from_bytes(const std::string& bytes) {
-  StoredHeader header{};
-  if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-  if (bytes.size() <= sizeof header || header.symbol_size > bytes.size() - sizeof header) {
-    fail(ErrorKind::device, {}, "these {} bytes are no kernel for the cpu device.", bytes.size());
-  }
-  Object object;
-  object.symbol = bytes.substr(sizeof header, header.symbol_size);
-  object.bytes = bytes.substr(sizeof header + header.symbol_size);
-  object.scratch_bytes = header.scratch_bytes;
-  object.cube_cost = header.cube_cost;
-  object.parts = header.parts;
-  return object;
-}
-
-class CompiledModule final : public host::Module {
+class CompiledModule : public host::Module {
  public:
   explicit CompiledModule(const Object& object) : code_(object) {
     scratch_bytes = object.scratch_bytes;
     cube_cost = object.cube_cost;
     parts = object.parts;
+    tallies = object.tallies;
   }
 
 #ifdef __clang__
@@ -80,6 +56,30 @@ class CompiledModule final : public host::Module {
   LoadedObject code_;
 };
 
+/// It lacks checks that its test makes needless. The variant that has them is compiled when a launch first fails that.
+class TestedModule final : public CompiledModule {
+ public:
+  TestedModule(const Object& object, passes::LaunchTest test, ir::Kernel kernel, Target target)
+      : CompiledModule(object), test_(std::move(test)), kernel_(std::move(kernel)), target_(std::move(target)) {}
+
+  const host::Module& variant_for(const backend::Launch& launch) const override {
+    if (launch.grid_source == nullptr && test_.holds(launch.info, launch.cube_count)) return *this;
+    return general_.get(0, [&] {
+      obtain_variant(
+          "general", [&] { return to_bytes(compile(kernel_, target_, Use::any_launch)); },
+          [&](const std::string& binary) {
+            general_.put(0, std::make_unique<CompiledModule>(from_bytes(binary, kernel_)));
+          });
+    });
+  }
+
+ private:
+  passes::LaunchTest test_;
+  ir::Kernel kernel_;
+  Target target_;
+  OnDemand<CompiledModule, 1> general_;
+};
+
 class CpuBackend final : public host::Backend {
  public:
   CpuBackend(const DeviceOptions& options, Target target)
@@ -95,9 +95,13 @@ class CpuBackend final : public host::Backend {
     capabilities_.cover[2] = {64, 2, 2};
   }
 
-  std::string compile(const ir::Kernel& kernel) override { return to_bytes(cpu::compile(kernel, target_)); }
-  std::unique_ptr<backend::Module> load(const std::string& binary, const ir::Kernel& /*kernel*/) override {
-    return std::make_unique<CompiledModule>(from_bytes(binary));
+  std::string compile(const ir::Kernel& kernel) override {
+    return to_bytes(cpu::compile(kernel, target_, Use::tested_launch));
+  }
+  std::unique_ptr<backend::Module> load(const std::string& binary, const ir::Kernel& kernel) override {
+    const Object object = from_bytes(binary, kernel);
+    if (object.test) return std::make_unique<TestedModule>(object, *object.test, kernel, target_);
+    return std::make_unique<CompiledModule>(object);
   }
   std::vector<backend::Listing> listings(const ir::Kernel& kernel) override {
     return {{"s", assembly(kernel, target_)}};

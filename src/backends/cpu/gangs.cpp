@@ -93,39 +93,57 @@ bool is_crowded(const Kernel& kernel, const Target& target) {
   return !diverges && 2 * count_live(kernel, uniformity) > 3 * target.register_count();
 }
 
-/// Whether a loop that its lanes break out of waits in each round for a root, a quotient or a gather.
-bool searches_slowly(const Kernel& kernel, const passes::Uniformity& uniformity, Value loop) {
-  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
-  bool is_slow = false;
+/// What a round of a loop does in each unit.
+struct Round {
+  bool is_slow = false;  ///< It waits for a root, a quotient, a maths function or a gather.
+  bool meets = false;
+  int sums = 0;  ///< The floats that it hands on.
+};
+
+Round describe_round(const Kernel& kernel, const passes::Uniformity& uniformity,
+                     const std::vector<passes::Slope>& slopes, Value loop) {
+  Round round;
   walk(kernel, kernel[loop].regions[0], [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    const bool gathers = inst.op == Op::load && kernel.is_invariant(inst.immediate) && ir::size_of(inst.type) >= 4 &&
+    const bool gathers = inst.op == Op::load && kernel.is_invariant(inst.immediate) &&
                          slopes[inst.operands[0]].kind == passes::Slope::irregular;
     const bool computes =
         ir::is_float(inst.type.elem) && (inst.op == Op::sqrt || inst.op == Op::div || ir::info(inst.op).approximate);
-    is_slow = is_slow || (!uniformity.is_uniform(value) && (gathers || computes));
+    round.is_slow = round.is_slow || (!uniformity.is_uniform(value) && (gathers || computes));
+    round.meets = round.meets || passes::is_barrier(inst);
+    round.sums += inst.op == Op::get && inst.operands[0] < loop && ir::is_float(inst.type.elem) ? inst.type.width : 0;
   });
-  return is_slow && uniformity.jumps_apart(loop);
+  return round;
 }
 
 /// Whether the kernel is likely to wait on long chains of arithmetic, which four registers to a value fill with other
 /// work. In a quick loop that diverges they would only wait for each other, and in a long kernel they cost too much
 /// time to compile.
 bool waits_on_latency(const Kernel& kernel, const Target& target) {
-  constexpr std::size_t longest = 120;
-  if (count_insts(kernel, Kernel::body) > longest) return false;
+  constexpr int longest = 130, longest_without_loop = 80, many_sums = 4;
   const int registers = target.register_count();
   const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  int length = 0;
+  walk(kernel, [&](Value value) {
+    length += !uniformity.is_uniform(value) && ir::info(kernel[value].op).effect != ir::Effect::variable ? 1 : 0;
+  });
+  if (length > longest) return false;
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  const bool has_barrier = contains(kernel, passes::is_barrier);
   bool has_chain = false, would_lose = false;
   walk(kernel, [&](Value value) {
-    const Op op = kernel[value].op;
-    has_chain = has_chain || ir::info(op).approximate || ir::is_loop(op);
-    if (ir::is_loop(op))
-      would_lose =
-          would_lose || (uniformity.leaves_apart(value) ? !searches_slowly(kernel, uniformity, value)
-                                                        : 4 * count_kept(kernel, uniformity, value) > registers);
+    const ir::Inst& inst = kernel[value];
+    has_chain = has_chain || (ir::info(inst.op).approximate && !has_barrier && length <= longest_without_loop);
     // Scalar loads and stores gain nothing, and each lane adds code.
-    would_lose = would_lose || passes::is_barrier(kernel[value]) || ir::is_atomic(op);
+    would_lose = would_lose || (ir::is_atomic(inst.op) && !has_barrier);
+    if (!ir::is_loop(inst.op) || passes::runs_once(kernel, value)) return;
+    const Round round = describe_round(kernel, uniformity, slopes, value);
+    if (round.meets) return;
+    has_chain = true;
+    const bool is_busy =
+        round.sums >= many_sums || (round.is_slow ? 2 : 4) * count_kept(kernel, uniformity, value) > registers;
+    would_lose =
+        would_lose || (uniformity.leaves_apart(value) ? !round.is_slow || !uniformity.jumps_apart(value) : is_busy);
   });
   return has_chain && !would_lose;
 }

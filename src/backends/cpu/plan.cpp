@@ -8,6 +8,7 @@
 #include "backends/cpu/cycles.hpp"
 #include "backends/cpu/gangs.hpp"
 #include "passes/cut_into_gangs.hpp"
+#include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
@@ -132,11 +133,17 @@ std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& tar
   return program;
 }
 
-Program plan_versions(const Kernel& kernel, const Target& target) {
-  Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
+/// Each row of a grid has its edges, so they are most of a small image. A kernel that guards them itself is not likely
+/// to rely on its checks there.
+bool guards_its_rows(const Kernel& kernel) {
+  return passes::asks_for_rows(kernel) && !passes::waits_apart(kernel) &&
+         passes::Guesses(kernel, passes::Extent::cubes, passes::Guards::along_x).guards_x();
+}
+
+Program plan_versions(Kernel optimised, const Target& target) {
   if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main, false)};
   // The ends of a span must be those of gangs.
-  const bool has_whole_gangs = kernel.settings.cube_dim.x % fewest_lanes(optimised, target) == 0;
+  const bool has_whole_gangs = optimised.settings.cube_dim.x % fewest_lanes(optimised, target) == 0;
   std::optional<Kernel> fused = has_whole_gangs ? passes::fuse_cubes(optimised) : std::nullopt;
   const bool is_fused = fused.has_value();
   if (fused) optimised = std::move(*fused);
@@ -150,8 +157,8 @@ Program plan_versions(const Kernel& kernel, const Target& target) {
                     : cut(assumed ? assumed->kernel : optimised, target, Role::main, is_fused);
   if (std::optional<Program> across = plan_across_cubes(optimised, target, main)) return std::move(*across);
   if (certain || !assumed) return {std::move(main)};
-  return {cut(optimised, target, Role::edge, is_fused), std::move(main), std::move(assumed->test), assumed->holds,
-          extent};
+  Role role = passes::asks_for_rows(optimised) && is_fused ? Role::border : Role::edge;
+  return {cut(optimised, target, role, is_fused), std::move(main), std::move(assumed->test), assumed->holds, extent};
 }
 
 }  // namespace
@@ -163,14 +170,21 @@ passes::Abilities abilities_of(const Target& target) {
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel lowered =
       passes::lower_matrices(passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
-  // `returning` leaves branches that end in a `break`.
-  const Kernel scalar =
-      passes::take_vectors_apart(passes::nest_tails(passes::optimise(lowered), Op::break_), is_eager());
+  // A `continue` keeps a loop from being unrolled, and `returning` leaves branches that end in a `break`.
+  Kernel optimised = passes::optimise_lowered(passes::nest_tails(passes::lower(lowered), Op::continue_));
+  const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
   return passes::find_counters(passes::convert_last(scalar));
 }
 
-Program plan_program(const Kernel& kernel, const Target& target) {
-  Program program = plan_versions(kernel, target);
+Program plan_program(const Kernel& kernel, const Target& target, Use use) {
+  Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
+  std::optional<passes::LaunchTest> test;
+  if (use == Use::tested_launch && guards_its_rows(optimised)) test = passes::drop_checks(optimised);
+  std::vector<passes::Tally> tallies =
+      use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
+  Program program = plan_versions(std::move(optimised), target);
+  program.tallies = std::move(tallies);
+  program.launch_test = std::move(test);
   // A few cubes with long loops would leave threads idle.
   const std::int64_t width = kernel.settings.cube_dim.x;
   const bool loops = passes::has_op(kernel, Op::for_) || passes::has_op(kernel, Op::loop);

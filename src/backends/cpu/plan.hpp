@@ -1,6 +1,7 @@
 // The passes that a kernel goes through for a CPU, and the choices made on the way.
 #pragma once
 
+#include "backends/cpu/use.hpp"
 #include "emit/llvm/module.hpp"
 #include "passes/explain/features.hpp"
 
@@ -10,6 +11,6 @@ passes::Abilities abilities_of(const Target& target);
 
 /// For these two, `kernel` is what `to_ir` gives. The first is the start of the second.
 ir::Kernel optimise_for(const ir::Kernel& kernel, const Target& target);
-Program plan_program(const ir::Kernel& kernel, const Target& target);
+Program plan_program(const ir::Kernel& kernel, const Target& target, Use use);
 
 }  // namespace cubelet::cpu

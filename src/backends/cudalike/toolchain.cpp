@@ -8,7 +8,7 @@ namespace cubelet::cudalike {
 std::pair<Binary, ComputeKernel> Toolchain::prepare(const ir::Kernel& traced, Variant variant) const {
   ir::Kernel kernel = optimise(traced);
   Binary binary;
-  if (variant == Variant::assumed) binary.test = gpu::drop_checks(kernel);
+  if (variant == Variant::assumed) binary.test = passes::drop_checks(kernel);
   ComputeKernel generated = generate(kernel, variant == Variant::in_pieces);
   binary.entry_point = generated.entry_point;
   binary.interface.workgroup = generated.cube_dim;

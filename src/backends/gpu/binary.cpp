@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "support/fail.hpp"
+#include "support/plain_bytes.hpp"
 
 namespace cubelet::gpu {
 namespace {
@@ -26,30 +27,16 @@ void require(bool holds) {
   if (!holds) fail(ErrorKind::device, {}, "a stored kernel is damaged, or of another version of Cubelet.");
 }
 
-template <class T>
-void put(std::string& bytes, std::span<const T> items) {
-  if (!items.empty()) bytes.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
-}
-
-template <class T>
-std::vector<T> take(std::string_view& bytes, std::uint64_t count) {
-  require(count <= bytes.size() / sizeof(T));
-  std::vector<T> items(count);
-  if (count > 0) std::memcpy(items.data(), bytes.data(), count * sizeof(T));
-  bytes.remove_prefix(count * sizeof(T));
-  return items;
-}
-
 }  // namespace
 
 std::string Binary::store() const {
   const std::span<const Step> steps = test ? test->steps() : std::span<const Step>();
   const Header header{0, format_version, entry_point.size(), notes.size(), steps.size(), interface};
   std::string bytes;
-  put<Header>(bytes, {&header, 1});
+  put_plain<Header>(bytes, {&header, 1});
   bytes += entry_point;
-  put<std::uint32_t>(bytes, notes);
-  put(bytes, steps);
+  put_plain<std::uint32_t>(bytes, notes);
+  put_plain(bytes, steps);
   bytes += image;
   const std::uint64_t checksum = checksum_of(bytes);
   std::memcpy(bytes.data(), &checksum, sizeof checksum);
@@ -58,24 +45,17 @@ std::string Binary::store() const {
 
 Binary Binary::restore(std::string_view bytes, std::size_t info_bytes) {
   const std::string_view whole = bytes;
-  const Header header = take<Header>(bytes, 1).front();
+  const Header header = take_plain<Header>(bytes, 1, require).front();
   require(header.checksum == checksum_of(whole) && header.version == format_version);
-  const std::vector<char> entry = take<char>(bytes, header.entry_bytes);
-  Binary binary{{}, {entry.begin(), entry.end()}, header.interface, take<std::uint32_t>(bytes, header.notes)};
+  const std::vector<char> entry = take_plain<char>(bytes, header.entry_bytes, require);
+  Binary binary{
+      {}, {entry.begin(), entry.end()}, header.interface, take_plain<std::uint32_t>(bytes, header.notes, require)};
   if (header.steps > 0) {
-    binary.test = passes::LaunchTest::of(take<Step>(bytes, header.steps), info_bytes);
+    binary.test = passes::LaunchTest::of(take_plain<Step>(bytes, header.steps, require), info_bytes);
     require(binary.test.has_value());
   }
   binary.image = bytes;
   return binary;
-}
-
-std::optional<passes::LaunchTest> drop_checks(ir::Kernel& optimised) {
-  std::optional<passes::Assumed> assumed = passes::assume_checks(optimised, passes::Extent::launch);
-  if (!assumed) return std::nullopt;
-  std::optional<passes::LaunchTest> test = passes::LaunchTest::of(*assumed);
-  if (test) optimised = std::move(assumed->kernel);
-  return test;
 }
 
 }  // namespace cubelet::gpu

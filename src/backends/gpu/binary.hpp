@@ -1,7 +1,7 @@
 // A compiled variant of a kernel for any GPU, and the bytes that it is stored as.
 #pragma once
 
-#include "passes/gpu/launch_test.hpp"
+#include "passes/launch_test.hpp"
 #include "passes/portable/interface.hpp"
 
 namespace cubelet::gpu {
@@ -18,8 +18,5 @@ struct Binary {
   /// Throws an error of kind `device` unless `bytes` are what `store` gave. The test may read `info_bytes`.
   static Binary restore(std::string_view bytes, std::size_t info_bytes);
 };
-
-/// Drops the bounds checks that a test of the launch makes needless, and gives that test. Or does nothing.
-std::optional<passes::LaunchTest> drop_checks(ir::Kernel& optimised);
 
 }  // namespace cubelet::gpu

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backends/gpu/binary.hpp"
-#include "backends/gpu/on_demand.hpp"
 #include "runtime/backend.hpp"
+#include "support/on_demand.hpp"
 
 namespace cubelet::gpu {
 

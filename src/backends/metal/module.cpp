@@ -54,7 +54,7 @@ std::unique_ptr<Pipeline> load(const Gpu& gpu, const gpu::Binary& binary, const 
 
 gpu::Binary generate(const ir::Kernel& traced, Variant variant) {
   ir::Kernel kernel = text::optimise_for_metal(traced);
-  std::optional<passes::LaunchTest> test = variant == Variant::assumed ? gpu::drop_checks(kernel) : std::nullopt;
+  std::optional<passes::LaunchTest> test = variant == Variant::assumed ? passes::drop_checks(kernel) : std::nullopt;
   text::MetalSource made = text::generate_metal(kernel, variant == Variant::in_pieces);
   std::vector<std::uint32_t> notes = {made.language};
   for (const text::MetalBinding binding : made.bindings) notes.push_back(static_cast<std::uint32_t>(binding));

@@ -1,8 +1,8 @@
 // A kernel on a Vulkan device. Each variant is compiled when a launch first needs it.
 #pragma once
 
-#include "backends/gpu/on_demand.hpp"
 #include "backends/vulkan/gpu.hpp"
+#include "support/on_demand.hpp"
 
 namespace cubelet::vulkan {
 
@@ -22,7 +22,7 @@ class Module final : public backend::Module {
   Gpu& gpu_;
   ir::Kernel traced_;
   bool may_report_, prints_;
-  gpu::OnDemand<Pipeline, Variant::count> pipelines_;
+  OnDemand<Pipeline, Variant::count> pipelines_;
   const std::optional<passes::LaunchTest>& test_;
 };
 

@@ -11,7 +11,7 @@ namespace cubelet::vulkan {
 gpu::Binary Pipelines::generate(const ir::Kernel& traced, Variant variant) const {
   ir::Kernel kernel = spirv::optimise(traced, context_.physical.features);
   gpu::Binary binary;
-  if (!variant.keeps_checks) binary.test = gpu::drop_checks(kernel);
+  if (!variant.keeps_checks) binary.test = passes::drop_checks(kernel);
   spirv::Options options{{variant.in_pieces}, variant.reads_grid, context_.push_bytes()};
   // A buffer may start where no descriptor can.
   const std::size_t buffers = context_.has(Feature::addresses) ? 0 : traced.memories_in(ir::Space::global).size();

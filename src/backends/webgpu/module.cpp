@@ -44,7 +44,7 @@ Variant usual_variant(const Context& context, const ir::Kernel& traced) {
 
 gpu::Binary compile(const Context& context, const ir::Kernel& traced, const Variant& variant) {
   ir::Kernel kernel = text::optimise_for_wgsl(traced);
-  std::optional<passes::LaunchTest> test = variant.drops_checks ? gpu::drop_checks(kernel) : std::nullopt;
+  std::optional<passes::LaunchTest> test = variant.drops_checks ? passes::drop_checks(kernel) : std::nullopt;
   text::Shader shader = text::generate_wgsl(kernel, context.extras, variant.shape);
   return {std::move(shader.source.text), std::move(shader.source.entry_point), shader.interface,
           std::move(shader.writes), std::move(test)};

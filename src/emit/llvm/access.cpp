@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "emit/llvm/blocks.hpp"
+#include "emit/llvm/windows.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -20,23 +21,7 @@ class Accessor {
         span_(access.offsets.empty() ? 0 : std::ranges::max(access.offsets) + 1) {}
 
   Ref load() {
-    if (access_.positions != nullptr) {
-      const auto otherwise = [&] { return gather(); };
-      if (access_.pattern == Likely::same) {
-        const auto repeat = [&] { return code_.splat(code_.load(access_.scalar, first_address()), count_); };
-        return choose(all_on(follow_first(0)), repeat, otherwise);
-      }
-      if (access_.pattern != Likely::consecutive) {
-        note(SlowPath::unknown_addresses);
-        return gather();
-      }
-      if (access_.mask == nullptr || !has_masked_moves())
-        return choose(all_on(follow_first(1)), [&] { return code_.load(type_, first_address()); }, otherwise);
-      // The first lane may be off. Its position is then near one that is valid, and so has not wrapped.
-      Ref fit = code_.binary(LLVMOr, follow_first(1), code_.invert(access_.mask));
-      return choose(
-          code_.all(fit), [&] { return load_masked(first_address(), code_.to_bools(access_.mask)); }, otherwise);
-    }
+    if (access_.positions != nullptr) return load_as_likely();
     if (access_.mask == nullptr || access_.is_private) return load_whole();
     if (has_masked_moves() && is_dense())
       return code_.shuffle(load_masked(access_.base, window_mask()), access_.offsets);
@@ -158,6 +143,48 @@ class Accessor {
         Code::integers(LLVMGetElementType(LLVMTypeOf(positions)), sequence(count_, [&](int i) { return i * step; }));
     Ref expected = code_.binary(LLVMAdd, code_.splat(code_.extract(positions, 0), count_), steps);
     return code_.to_mask(code_.compare(LLVMIntEQ, positions, expected));
+  }
+
+  Ref load_as_likely() {
+    const auto otherwise = [&] { return load_near(); };
+    if (access_.pattern == Likely::same) {
+      const auto repeat = [&] { return code_.splat(code_.load(access_.scalar, first_address()), count_); };
+      return choose(all_on(follow_first(0)), repeat, otherwise);
+    }
+    // The first lane may be off. Its position is then near one that is valid, and so has not wrapped.
+    const auto load_run = [&] {
+      return access_.mask == nullptr || !has_masked_moves()
+                 ? code_.load(type_, first_address())
+                 : load_masked(first_address(), code_.to_bools(access_.mask));
+    };
+    if (access_.pattern == Likely::consecutive) {
+      if (access_.mask == nullptr || !has_masked_moves()) return choose(all_on(follow_first(1)), load_run, otherwise);
+      return choose(code_.all(code_.binary(LLVMOr, follow_first(1), code_.invert(access_.mask))), load_run, otherwise);
+    }
+    if (access_.memory == nullptr || access_.likely_step != nullptr) note(SlowPath::unknown_addresses);
+    if (access_.likely_step == nullptr) return load_near();
+    Ref is_run = code_.compare(LLVMIntEQ, access_.likely_step, code_.integer(32, 1));
+    if (!has_masked_moves()) is_run = code_.binary(LLVMAnd, is_run, code_.all(access_.mask));
+    Ref is_short = code_.compare(LLVMIntULE, access_.likely_step, code_.integer(32, access_.scalar_bytes == 1 ? 5 : 2));
+    return choose(is_run, load_run, [&] { return load_near(is_short); });
+  }
+
+  /// From windows if they fit, which is tried if `is_worth_trying` is null or true.
+  Ref load_near(Ref is_worth_trying = nullptr) {
+    if (access_.memory == nullptr) return gather();
+    Ref result = code_.variable(LLVMConstNull(type_));
+    Block attempt = code_.add_block(), near = code_.add_block(), far = code_.add_block(), after = code_.add_block();
+    code_.branch(is_worth_trying != nullptr ? is_worth_trying : code_.integer(1, 1), attempt, far);
+    code_.resume(attempt);
+    Windows windows(code_, access_);
+    code_.branch(windows.fit(), near, far);
+    for (Block block : {near, far}) {
+      code_.resume(block);
+      code_.set(result, block == near ? windows.load() : gather());
+      code_.go_to(after);
+    }
+    code_.resume(after);
+    return code_.get(result);
   }
 
   /// Narrow scalars a short stride apart are nearly always widened next. If each four lie within 16 bytes, one shuffle

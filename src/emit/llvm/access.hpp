@@ -26,8 +26,11 @@ struct Access {
   bool may_be_negative = false;
   /// If given, the first position as an i64, and how far each is from the one before.
   Ref first_position = nullptr, position_step = nullptr;
-  Ref mask = nullptr;  ///< For each scalar.
-  int width = 1;       ///< So many scalars in a row are one lane's, and lie side by side.
+  /// If given, all of the memory, and how many scalars that is as an i32. Windows of it are worth trying.
+  Ref memory = nullptr, memory_length = nullptr;
+  Ref likely_step = nullptr;  ///< If given, an i32: how far each position is from the one before, unless it wraps.
+  Ref mask = nullptr;         ///< For each scalar.
+  int width = 1;              ///< So many scalars in a row are one lane's, and lie side by side.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;
   bool is_global = false;  ///< It is in a buffer, and so may be in no cache.

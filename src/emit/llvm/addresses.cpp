@@ -6,6 +6,7 @@
 
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/body.hpp"
+#include "emit/llvm/windows.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -27,6 +28,16 @@ Ref add_table(Code& code, const std::vector<std::uint8_t>& data) {
 
 }  // namespace
 
+std::size_t Body::binding_of(std::uint64_t memory) const {
+  const std::vector<std::uint32_t> buffers = kernel_.memories_in(ir::Space::global);
+  return std::ranges::find(buffers, memory) - buffers.begin();
+}
+
+Ref Body::buffer_at(std::size_t binding) {
+  Ref pointers = launch_field(code_.pointer_type(), offsetof(LaunchData, buffers));
+  return code_.load(code_.pointer_type(), code_.byte_offset(pointers, binding * sizeof(void*)));
+}
+
 Ref Body::base_of(std::uint64_t memory) {
   Ref& base = bases_[memory];
   if (base != nullptr) return base;
@@ -38,10 +49,7 @@ Ref Body::base_of(std::uint64_t memory) {
       Ref& table = variant_.tables[memory];
       return table != nullptr ? table : table = add_table(code_, described.data);
     }
-    const std::vector<std::uint32_t> buffers = kernel_.memories_in(ir::Space::global);
-    const std::size_t binding = std::ranges::find(buffers, memory) - buffers.begin();
-    Ref pointers = launch_field(code_.pointer_type(), offsetof(LaunchData, buffers));
-    return code_.load(code_.pointer_type(), code_.byte_offset(pointers, binding * sizeof(void*)));
+    return buffer_at(binding_of(memory));
   });
 }
 
@@ -156,6 +164,18 @@ Value Body::take_common_terms(Value address, Access& access) {
   return address;
 }
 
+void Body::describe_windows(const ir::Inst& load, Access& access) {
+  const ir::Memory& memory = kernel_.memories[load.immediate];
+  if (load.type != memory.type || ir::size_of(kernel_.type_of(load.operands[0])) != 4 ||
+      !variant_.parts.lengths.empty() || !has_quick_windows(code_.target, access.scalar_bytes, lanes_)) {
+    return;
+  }
+  access.memory = base_of(load.immediate);
+  access.memory_length =
+      memory.space == ir::Space::global ? length_of_buffer(load.immediate) : code_.integer(32, memory.count);
+  if (const std::optional<Progression> line = as_progression(load.operands[0], 0)) access.likely_step = line->step;
+}
+
 /// With a `width` of 1, of only the first component of each lane.
 Access Body::describe_access(const ir::Inst& inst, int width) {
   const ir::Type type = kernel_.accessed_type(inst);
@@ -173,6 +193,7 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
   if (spread(address).varying || is_sparse) {
     access.base = inst.op == Op::load && access.mask != nullptr ? readable_base_of(inst) : base_of(inst.immediate);
     if (type.width == 1) access.pattern = variant_.patterns[address];
+    if (inst.op == Op::load && access.pattern <= Likely::near) describe_windows(inst, access);
     const bool can_take_apart = width == 1 && access.mask == nullptr && variant_.parts.lengths.empty();
     if (const std::optional<Progression> line = can_take_apart ? as_progression(address, 0) : std::nullopt) {
       // Every lane's address is valid, so neither the first nor the step between two has wrapped.

@@ -1,4 +1,7 @@
-// Atomics. Shared memory belongs to one thread and needs no lock. Lanes with one address are combined first.
+// Atomics. What belongs to one thread needs no lock: shared memory, and its copy of a tally. Lanes with one address are
+// combined first.
+#include <algorithm>
+
 #include "emit/llvm/body.hpp"
 
 namespace cubelet::cpu {
@@ -34,33 +37,32 @@ bool often_changes_nothing(Op op) {
 
 }  // namespace
 
-Ref Body::emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const Ref> operands) {
+Ref Body::emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std::span<const Ref> operands) {
   const Elem elem = kernel_.accessed_type(inst).elem;
-  const bool is_shared = kernel_.memories[inst.immediate].space == ir::Space::shared;
   constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
   LLVMTypeRef type = code_.scalar_type(elem), bits = code_.integer_type(ir::bits_of(elem));
   if (inst.op == Op::atomic_load || inst.op == Op::atomic_store) {
     Ref access = inst.op == Op::atomic_load ? code_.load(type, pointer) : code_.store(operands[0], pointer);
-    if (!is_shared) LLVMSetOrdering(access, relaxed);
+    if (!is_own) LLVMSetOrdering(access, relaxed);
     return inst.op == Op::atomic_load ? access : operands[0];
   }
   if (inst.op == Op::atomic_compare_exchange) {
     Ref expected = code_.cast(LLVMBitCast, operands[0], bits), desired = code_.cast(LLVMBitCast, operands[1], bits);
-    Ref old = is_shared
+    Ref old = is_own
                   ? code_.load(bits, pointer)
                   : LLVMBuildExtractValue(
                         code_.builder,
                         LLVMBuildAtomicCmpXchg(code_.builder, pointer, expected, desired, relaxed, relaxed, 0), 0, "");
-    if (is_shared) code_.store(code_.select(code_.compare(LLVMIntEQ, old, expected), desired, old), pointer);
+    if (is_own) code_.store(code_.select(code_.compare(LLVMIntEQ, old, expected), desired, old), pointer);
     return code_.cast(LLVMBitCast, old, type);
   }
   const auto update = [&] {
     return LLVMBuildAtomicRMW(code_.builder, llvm_operation(inst.op, elem), pointer, operands[0], relaxed, 0);
   };
-  if (!is_shared && !often_changes_nothing(inst.op)) return update();
+  if (!is_own && !often_changes_nothing(inst.op)) return update();
   Ref old = code_.load(type, pointer);
   Ref result = ir::combines(inst.op) ? combine(ir::combiner_of(inst.op), elem, old, operands[0]) : operands[0];
-  if (is_shared) {
+  if (is_own) {
     code_.store(result, pointer);
     return old;
   }
@@ -78,8 +80,8 @@ void Body::emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& poin
   const auto finish_run = [&] {
     const Ref total[] = {code_.get(sum)};
     code_.if_else(
-        code_.compare(LLVMIntNE, code_.get(place), nowhere), [&] { emit_scalar_atomic(inst, code_.get(place), total); },
-        [] {});
+        code_.compare(LLVMIntNE, code_.get(place), nowhere),
+        [&] { emit_scalar_atomic(inst, false, code_.get(place), total); }, [] {});
   };
   code_.for_each_lane(mask, lanes_, [&](Ref lane) {
     Ref pointer = pointer_of(lane), term = term_of(lane);
@@ -95,7 +97,40 @@ void Body::emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& poin
   finish_run();
 }
 
+/// Null unless the memory is a tally. See runtime/host/tallies.hpp.
+Ref Body::counter_of_tally(std::uint64_t memory) {
+  const auto tally = std::ranges::find(variant_.tallies, binding_of(memory), &passes::Tally::binding);
+  if (tally == variant_.tallies.end()) return nullptr;
+  const std::size_t position = kernel_.memories_in(ir::Space::global).size() + (tally - variant_.tallies.begin());
+  return code_.at_entry([&] { return buffer_at(position); });
+}
+
 Ref Body::emit_atomic(Value value) {
+  const ir::Inst& inst = kernel_[value];
+  Ref counter = counter_of_tally(inst.immediate);
+  if (counter == nullptr) return emit_updates(value, kernel_.memories[inst.immediate].space == ir::Space::shared);
+  const auto count_and_lock = [&] {
+    Ref mask = guard_mask(inst);
+    Ref on = mask == nullptr ? code_.integer(64, lanes_)
+                             : code_.intrinsic("llvm.ctpop", {code_.resize(code_.to_bits(mask), 64, false)});
+    if (is_uniform(inst.operands[0])) on = code_.resize(code_.any(mask), 64, false);
+    code_.store(code_.binary(LLVMAdd, code_.load(code_.integer_type(64), counter), on), counter);
+    emit_updates(value, false);
+  };
+  code_.if_else(
+      code_.likely(code_.compare(LLVMIntEQ, counter, Code::zero_like(counter))), [&] { emit_updates(value, true); },
+      count_and_lock);
+  return nullptr;
+}
+
+/// Of neighbouring elements that no other thread has.
+void Body::emit_dense_update(const ir::Inst& inst) {
+  const Access access = describe_access(inst, 1);
+  Ref old = cpu::emit_load(code_, access);
+  cpu::emit_store(code_, access, combine(ir::combiner_of(inst.op), inst.type.elem, old, varying(inst.operands[2])));
+}
+
+Ref Body::emit_updates(Value value, bool is_own) {
   const ir::Inst& inst = kernel_[value];
   const Elem elem = kernel_.accessed_type(inst).elem;
   const Value address = inst.operands[0];
@@ -110,13 +145,18 @@ Ref Body::emit_atomic(Value value) {
     Ref values = varying(inst.operands[2]), old = code_.variable(LLVMConstNull(type));
     const auto update = [&] {
       const Ref total[] = {code_.extract(reduce(op, elem, values, mask), 0)};
-      code_.set(old, emit_scalar_atomic(inst, address_in_lane_0(inst, 0), total));
+      code_.set(old, emit_scalar_atomic(inst, is_own, address_in_lane_0(inst, 0), total));
     };
     code_.if_else(kernel_.constant(inst.operands[1]) == 1 ? code_.integer(1, 1) : code_.any(mask), update, [] {});
     if (!is_used) return nullptr;
     Ref before_lane = scan(op, elem, values, mask, false);
     return as_held(value,
                    code_.select(mask, combine(op, elem, code_.splat(code_.get(old), lanes_), before_lane), zeros));
+  }
+
+  if (is_own && ir::combines(inst.op) && !is_used && spread(address).stride() == 1) {
+    emit_dense_update(inst);
+    return nullptr;
   }
 
   LLVMTypeRef index = code_.scalar_type(kernel_.type_of(address).elem);
@@ -132,7 +172,7 @@ Ref Body::emit_atomic(Value value) {
   const auto update = [&](Ref lane) {
     std::vector<Ref> operands;
     for (Ref array : arrays) operands.push_back(operand_of(array, lane));
-    Ref old = emit_scalar_atomic(inst, pointer_of(lane), operands);
+    Ref old = emit_scalar_atomic(inst, is_own, pointer_of(lane), operands);
     if (is_used) code_.store(old, code_.offset(results, type, lane));
   };
   const bool is_shared = kernel_.memories[inst.immediate].space == ir::Space::shared;
@@ -140,7 +180,7 @@ Ref Body::emit_atomic(Value value) {
   const auto update_all = [&] {
     for (int lane = 0; lane < lanes_; ++lane) update(code_.integer(64, lane));
   };
-  if (is_shared && mask == nullptr) {
+  if (is_own && mask == nullptr) {
     update_all();
   } else if (is_shared && inst.op == Op::atomic_add && ir::is_integer(elem) && !is_used) {
     // If most lanes are on, the others add 0 to what lies before the array, in scratch memory or its margin.
@@ -154,7 +194,9 @@ Ref Body::emit_atomic(Value value) {
     Ref on = code_.resize(code_.intrinsic("llvm.ctpop", {code_.to_bits(mask)}), 32, false);
     code_.if_else(code_.compare(LLVMIntUGT, on, code_.integer(32, lanes_ / 2)), add_zeros_too,
                   [&] { code_.for_each_lane(mask, lanes_, update); });
-  } else if (!is_shared && inst.op == Op::atomic_add && !is_used) {
+  } else if (is_own && mask_ == nullptr) {
+    code_.if_else(code_.all(mask), update_all, [&] { code_.for_each_lane(mask, lanes_, update); });
+  } else if (!is_own && inst.op == Op::atomic_add && !is_used) {
     emit_sums_of_runs(inst, mask, pointer_of, [&](Ref lane) { return operand_of(arrays[0], lane); });
   } else {
     code_.for_each_lane(mask, lanes_, update);

@@ -10,6 +10,7 @@
 #include "emit/llvm/parts.hpp"
 #include "emit/llvm/streaming.hpp"
 #include "ir/info_layout.hpp"
+#include "passes/tallies.hpp"
 #include "passes/uniformity.hpp"
 
 namespace cubelet::cpu {
@@ -35,6 +36,7 @@ struct Variant {
   std::vector<Ref> functions, tables;
   std::unordered_map<ir::Value, Stream> streams;
   std::unordered_map<ir::Value, ir::Value> prefetches;
+  std::span<const passes::Tally> tallies;
   SlowPathObserver observer;
   bool is_interior = false;
 };
@@ -115,6 +117,8 @@ class Body {
   void go_on_unless_empty(Block when_empty);
 
   // addresses.cpp
+  std::size_t binding_of(std::uint64_t memory) const;
+  Ref buffer_at(std::size_t binding);
   Ref base_of(std::uint64_t memory);
   Ref guard_mask(const ir::Inst& inst);
   Ref address_in_lane_0(const ir::Inst& inst, std::int64_t displacement);
@@ -125,6 +129,7 @@ class Body {
   Ref last_position_of(const ir::Inst& load);
   std::optional<Progression> as_progression(ir::Value value, int depth);
   ir::Value take_common_terms(ir::Value address, Access& access);
+  void describe_windows(const ir::Inst& load, Access& access);
   Access describe_access(const ir::Inst& inst, int width);
 
   // memory.cpp
@@ -148,8 +153,11 @@ class Body {
   // atomics.cpp
   using ForLane = std::function<Ref(Ref lane)>;
   Ref emit_atomic(ir::Value value);
+  Ref counter_of_tally(std::uint64_t memory);
+  void emit_dense_update(const ir::Inst& inst);
+  Ref emit_updates(ir::Value value, bool is_own);
   void emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of);
-  Ref emit_scalar_atomic(const ir::Inst& inst, Ref pointer, std::span<const Ref> operands);
+  Ref emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std::span<const Ref> operands);
 
   // planes.cpp
   Ref emit_plane(ir::Value value);

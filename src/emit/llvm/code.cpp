@@ -117,6 +117,11 @@ Ref Code::intrinsic(std::string_view name, std::vector<Ref> arguments, std::vect
   return call(LLVMGetIntrinsicDeclaration(module, id, overloads.data(), overloads.size()), std::move(arguments));
 }
 
+Ref Code::target_intrinsic(std::string_view name, std::vector<Ref> arguments) {
+  const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
+  return call(LLVMGetIntrinsicDeclaration(module, id, nullptr, 0), std::move(arguments));
+}
+
 Ref Code::call(Ref callee, std::vector<Ref> arguments) {
   return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments.data(), arguments.size(), "");
 }
@@ -223,10 +228,7 @@ void Code::prefetch(Ref pointer, Cache into) {
             {pointer, integer(32, for_reading), integer(32, static_cast<int>(into)), integer(32, of_data)});
 }
 
-void Code::finish_streams() {
-  constexpr std::string_view name = "llvm.x86.sse.sfence";
-  call(LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name.data(), name.size()), nullptr, 0), {});
-}
+void Code::finish_streams() { target_intrinsic("llvm.x86.sse.sfence", {}); }
 
 Ref Code::variable(Ref initial) {
   Ref place = at_entry([&] { return LLVMBuildAlloca(builder, LLVMTypeOf(initial), ""); });

@@ -93,11 +93,11 @@ Ref Body::emit_load_if_inside(const ir::Inst& inst) {
   const Value address = inst.operands[0], guard = inst.operands[1];
   const std::int64_t least = std::ranges::min(spread(address).offsets),
                      most = std::ranges::max(spread(address).offsets);
-  Ref first = code_.resize(held(address), 64, true);
-  Ref length = code_.resize(length_of_buffer(inst.immediate), 64, true);
-  const auto is_inside = [&](std::int64_t offset) {
-    return code_.compare(LLVMIntULT, code_.binary(LLVMAdd, first, code_.integer(64, offset)), length);
-  };
+  Ref length = length_of_buffer(inst.immediate);
+  Ref starts = code_.at_entry(
+      [&] { return code_.intrinsic("llvm.usub.sat", {length, Code::number_like(length, most - least)}); });
+  Ref is_inside =
+      code_.compare(LLVMIntULT, code_.binary(LLVMAdd, held(address), Code::number_like(length, least)), starts);
   const bool is_settled = kernel_.constant(guard) == 1 || passes::is_own_check(kernel_, inst);
   Ref result = code_.variable(code_.constant_vector(stored_elem(inst.type.elem), lanes_, 0));
   const auto load_all = [&] {
@@ -107,7 +107,7 @@ Ref Body::emit_load_if_inside(const ir::Inst& inst) {
     all.offsets = sequence(lanes_, [&](int i) { return offsets[i] - least; });
     code_.set(result, code_.zero_unless(is_settled ? nullptr : varying(guard), cpu::emit_load(code_, all)));
   };
-  code_.if_else(code_.likely(code_.binary(LLVMAnd, is_inside(least), is_inside(most))), load_all,
+  code_.if_else(code_.likely(is_inside), load_all,
                 [&] { code_.set(result, cpu::emit_load(code_, describe_access(inst, 1))); });
   return code_.get(result);
 }

@@ -90,8 +90,7 @@ class ProgramEmitter {
     return frame;
   }
 
-  /// Runs positions, of which there are some, in pieces as long as `cut` takes. A cube that was not fused is given
-  /// the ends of the whole run, through which its scratch memory lasts.
+  /// Runs positions, of which there are some, in pieces as long as `cut` takes.
   template <class Run>
   void emit_pieces(Code& code, const Frame& frame, const Cut& cut, Ref first, Ref end, Run run) {
     Ref next = code.variable(first);
@@ -99,9 +98,7 @@ class ProgramEmitter {
       Ref start = code.get(next),
           stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.longest_span, 1)));
       if (is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
-      Frame piece = is_fused() ? frame_for(code, frame, start, stop) : frame_for(code, frame, first, end);
-      piece.cube_pos[0] = code.cast(LLVMTrunc, start, index_);
-      run(piece);
+      run(frame_for(code, frame, start, stop));
       code.set(next, stop);
       return code.compare(LLVMIntSLT, stop, end);
     });
@@ -194,6 +191,7 @@ class ProgramEmitter {
   void emit_cube(Code& code, const Cut& cut, const Frame& frame) {
     Variant variant(cut.kernel, cut.lanes);
     variant.observer = program_.observer;
+    variant.tallies = program_.tallies;
     variant.is_interior = !is_edge_;
     // NEON's streaming store is a hint that most processors need not be given.
     if (!is_edge_ && target_.triple.starts_with("x86")) {

@@ -5,7 +5,8 @@
 
 #include "emit/llvm/slow_path.hpp"
 #include "emit/llvm/target.hpp"
-#include "passes/passes.hpp"
+#include "passes/launch_test.hpp"
+#include "passes/tallies.hpp"
 
 namespace cubelet::cpu {
 
@@ -26,6 +27,8 @@ struct Program {
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
   std::int64_t parts = 1;                        ///< The entry counts x in so many parts of a fused cube.
   std::int64_t fewest_groups = 0;                ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
+  std::vector<passes::Tally> tallies = {};
+  std::optional<passes::LaunchTest> launch_test = {};  ///< What all of it takes for granted.
   SlowPathObserver observer = {};
 };
 

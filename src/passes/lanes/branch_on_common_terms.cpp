@@ -11,38 +11,47 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
+/// A bool, and the value that it must have.
+using Term = std::pair<Value, bool>;
+
 struct Terms {
-  std::vector<Value> common, own;
+  std::vector<Term> common, own;
 };
 
-void take_apart(const Kernel& kernel, const Uniformity& uniformity, Value condition, Terms& terms, int depth) {
+void take_apart(const Kernel& kernel, const Uniformity& uniformity, Term term, Terms& terms, int depth) {
   constexpr int deepest = 8;
-  if (uniformity.is_uniform(condition)) return terms.common.push_back(condition);
+  const auto [condition, value] = term;
+  if (uniformity.is_uniform(condition)) return terms.common.push_back(term);
   const std::size_t common = terms.common.size(), own = terms.own.size();
-  if (kernel[condition].op == Op::bit_and && depth < deepest) {
-    for (const Value term : kernel[condition].operands) take_apart(kernel, uniformity, term, terms, depth + 1);
+  const Op op = kernel[condition].op;
+  if ((op == Op::bit_not || op == (value ? Op::bit_and : Op::bit_or)) && depth < deepest) {
+    for (const Value part : kernel[condition].operands)
+      take_apart(kernel, uniformity, {part, value != (op == Op::bit_not)}, terms, depth + 1);
   }
   if (terms.common.size() > common) return;
   terms.own.resize(own);
-  terms.own.push_back(condition);
+  terms.own.push_back(term);
 }
 
 }  // namespace
 
 Kernel branch_on_common_terms(const Kernel& kernel, int lanes) {
   const auto has_terms = [&](const ir::Inst& inst) {
-    return inst.op == Op::if_ && kernel[inst.operands[0]].op == Op::bit_and && kernel.regions[inst.regions[1]].empty();
+    if (inst.op != Op::if_ || !kernel.regions[inst.regions[1]].empty()) return false;
+    const ir::Inst& test = kernel[inst.operands[0]];
+    return test.op == Op::bit_and || (test.op == Op::bit_not && kernel[test.operands[0]].op == Op::bit_or);
   };
   if (!contains(kernel, has_terms)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   bool changed = false;
   const auto change = [&](ir::Rewriter& out, Value old) {
     Terms terms;
-    if (has_terms(kernel[old])) take_apart(kernel, uniformity, kernel[old].operands[0], terms, 0);
+    if (has_terms(kernel[old])) take_apart(kernel, uniformity, {kernel[old].operands[0], true}, terms, 0);
     if (terms.common.empty() || terms.own.empty()) return out.copy(old);
-    const auto all_of = [&](const std::vector<Value>& some) {
+    const auto all_of = [&](const std::vector<Term>& some) {
       Value all = out.boolean(true);
-      for (const Value term : some) all = out.apply(Op::bit_and, all, out.mapped(term));
+      for (const auto& [term, value] : some)
+        all = out.apply(Op::bit_and, all, value ? out.mapped(term) : out.apply(Op::bit_not, out.mapped(term)));
       return all;
     };
     out.if_then(all_of(terms.common),

@@ -63,9 +63,6 @@ ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 
-/// Gathers a thread's atomic updates of a buffer in a table, if nothing looks at the buffer.
-ir::Kernel defer_atomics(const ir::Kernel& kernel, int lanes, bool is_fused);
-
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
 bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity);
 
@@ -93,8 +90,8 @@ ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
 /// Turns the checks of shared memory on which all lanes agree into branches.
 ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
 
-/// Gathers the fields of a record as one vector, under one check.
-ir::Kernel widen_checked_gathers(const ir::Kernel& kernel, int lanes);
+/// Branches on whether all lanes pass the checks of a record that they gather.
+ir::Kernel check_loads_together(const ir::Kernel& kernel, int lanes);
 
 /// Where the lanes' addresses are apart, moves a lane's neighbouring elements as one vector. If the kernel
 /// `had_barriers`, a lane may see what another wrote.

@@ -51,8 +51,7 @@ class RowLayer final : public ir::Rewriter {
     for (const Value value : accesses) {
       const Value address = source[value].operands[0];
       const Spread& spread = uniformity_[address];
-      const bool is_apart =
-          spread.varying ? patterns_[address] >= Likely::irregular : spread.stride().value_or(0) >= lanes_;
+      const bool is_apart = spread.varying ? patterns_[address] >= Likely::near : spread.stride().value_or(0) >= lanes_;
       const bool is_gather = spread.varying && slopes[address].kind == Slope::irregular;
       if (source.accessed_type(source[value]).width != 1 || !(slopes[address].is(1) || is_gather)) return false;
       (is_apart ? rows : shared) += is_gather ? 0 : 1;

@@ -7,9 +7,22 @@ namespace {
 
 using ir::Op;
 
+/// A position times an unknown integer is a stride or the start of a row. If it was scaled before, it is the second.
+Likely guess_scaled(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector<Likely>& known) {
+  constexpr ir::Bits most_channels = 4;
+  const auto [least, most] = std::minmax(known[inst.operands[0]], known[inst.operands[1]]);
+  if (least != Likely::same || most == Likely::irregular) return Likely::irregular;
+  if (ir::is_float(inst.type.elem)) return Likely::near;
+  const std::optional<ir::Bits> factor = kernel.constant(inst.operands[1]);
+  return (factor ? *factor <= most_channels : most == Likely::consecutive) ? Likely::near : Likely::irregular;
+}
+
 Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& spread, const std::vector<Likely>& known) {
   if (spread.is_uniform()) return Likely::same;
-  if (!spread.varying) return spread.offsets[1] == 1 ? Likely::consecutive : Likely::irregular;
+  if (!spread.varying) {
+    const std::int64_t step = spread.offsets[1];
+    return step == 1 ? Likely::consecutive : step >= 0 && step <= 2 ? Likely::near : Likely::irregular;
+  }
   if (!ir::is_pure(inst.op)) return Likely::data;
   const auto count = [&](Likely likely) {
     return std::ranges::count_if(inst.operands, [&](ir::Value operand) { return known[operand] == likely; });
@@ -18,16 +31,23 @@ Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& sprea
   // The legaliser's division of integers ends in `trunc`.
   const bool divides = inst.op == Op::trunc || (inst.op == Op::div && ir::is_integer(inst.type.elem)) ||
                        (inst.op == Op::shift_right && !kernel.constant(inst.operands[1]));
+  constexpr ir::Bits short_run = 4;
+  if (inst.op == Op::div && divides && kernel.constant(inst.operands[1]).value_or(short_run + 1) <= short_run)
+    return std::max(known[inst.operands[0]], count(Likely::same) == 2 ? Likely::same : Likely::near);
   if (divides || inst.type.elem == Elem::boolean || count(Likely::same) == std::ssize(inst.operands))
     return Likely::same;
-  const auto is_start_of_row = [&](ir::Value operand) {
-    return kernel[operand].op == Op::mul && known[operand] == Likely::irregular;
+  if (inst.op == Op::mul || inst.op == Op::div) return guess_scaled(kernel, inst, known);
+  const auto is_scaled = [&](ir::Value operand) {
+    return kernel[operand].op == Op::mul && known[operand] >= Likely::near;
   };
-  if (inst.op == Op::add && std::ranges::any_of(inst.operands, is_start_of_row)) return Likely::irregular;
+  const Likely worst = count(Likely::irregular) > 0 ? Likely::irregular : Likely::near;
+  if (inst.op == Op::add && std::ranges::any_of(inst.operands, is_scaled)) return worst;
   constexpr Op keep_order[] = {Op::add, Op::sub,     Op::min,    Op::max, Op::select,
                                Op::rem, Op::bit_and, Op::bit_or, Op::abs, Op::convert};
   const bool keeps = std::ranges::find(keep_order, inst.op) != std::end(keep_order);
-  return keeps && count(Likely::consecutive) > 0 ? Likely::consecutive : Likely::irregular;
+  if (keeps && count(Likely::consecutive) > 0) return Likely::consecutive;
+  return keeps || inst.op == Op::floor || inst.op == Op::round || inst.op == Op::shift_right ? worst
+                                                                                             : Likely::irregular;
 }
 
 }  // namespace

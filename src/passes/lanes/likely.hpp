@@ -8,6 +8,7 @@ namespace cubelet::passes {
 enum class Likely : std::uint8_t {
   same,         ///< As a position divided by a size is.
   consecutive,  ///< As a position is that was clamped or wrapped.
+  near,         ///< As a position is that was scaled, unless the scale is large.
   irregular,
   data,  ///< It comes from memory or a variable.
 };

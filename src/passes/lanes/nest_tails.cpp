@@ -38,9 +38,10 @@ class TailNester final : public ir::Rewriter {
       const ir::Inst& inst = source[insts[i]];
       if (depth < deepest && leaves(inst, exit)) {
         changed = true;
-        return if_else(
-            operand(insts[i], 0), [&] { visit_tail(source.regions[inst.regions[0]], exit, depth + 1); },
-            [&] { visit_tail(insts.subspan(i + 1), exit, depth + 1); });
+        const Values side = source.regions[inst.regions[0]];
+        const auto visit_rest = [&] { visit_tail(insts.subspan(i + 1), exit, depth + 1); };
+        if (side.size() == 1) return if_then(apply(Op::bit_not, operand(insts[i], 0)), visit_rest);
+        return if_else(operand(insts[i], 0), [&] { visit_tail(side, exit, depth + 1); }, visit_rest);
       }
       visit(insts[i]);
     }
@@ -72,7 +73,8 @@ class TailNester final : public ir::Rewriter {
 }  // namespace
 
 Kernel nest_tails(const Kernel& kernel, Op wanted) {
-  if (!contains(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); })) return kernel;
+  if (!has_op(kernel, wanted) || !contains(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); }))
+    return kernel;
   TailNester nester(kernel, wanted);
   const Kernel nested = nester.run();
   return nester.changed ? clean_up(checked(nested, "nest_tails")) : kernel;

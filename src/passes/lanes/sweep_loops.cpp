@@ -33,7 +33,7 @@ using ir::Value;
 /// of memory for the processor to foresee.
 constexpr std::int64_t rounds_at_once = 8, rounds_without_variables = 2;
 constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128, longest_step = 1 << 20;
-constexpr std::size_t longest_body = 300, most_loops = 16;
+constexpr std::size_t longest_body = 120, most_loops = 16;
 
 class Sweeper final : public ir::Rewriter {
  public:

@@ -44,8 +44,8 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
       if (access.op != Op::load && access.op != Op::store) return false;
       const int width = kernel.accessed_type(access).width;
       const Spread& spread = uniformity[access.operands[0]];
-      const bool is_apart = spread.varying ? patterns[access.operands[0]] >= Likely::irregular
-                                           : spread.stride().value_or(0) >= rounds_in_one;
+      const bool is_apart =
+          spread.varying ? patterns[access.operands[0]] >= Likely::near : spread.stride().value_or(0) >= rounds_in_one;
       const bool can_merge =
           slopes[access.operands[1]].is(0) || (access.op == Op::load && is_own_check(kernel, access));
       return is_apart && width <= widest && slopes[access.operands[0]].is(width) && can_merge;

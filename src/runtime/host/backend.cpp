@@ -36,16 +36,23 @@ class Queue final : public backend::Queue {
   explicit Queue(backend::ReportSink& sink) : lane_(sink) {}
 
   void launch(const backend::Launch& launch) override {
-    const auto& module = *static_cast<const Module*>(launch.module);
+    const Module& module = static_cast<const Module*>(launch.module)->variant_for(launch);
+    if (&module != launch.module) {
+      backend::Launch of_variant = launch;
+      of_variant.module = &module;
+      return this->launch(of_variant);
+    }
     const std::int64_t cost = module.cube_cost, cubes = launch.cube_count.product();
     const bool is_small = cost >= 0 && cost < small_cost && cubes < small_cost && (cost + 1) * cubes <= small_cost;
     if (is_small && launch.grid_source == nullptr && lane_.is_idle()) {
-      return run_cubes(launch, 0, cubes * module.parts, scratch_, lane_.sink);
+      return run_alone(launch, scratch_, lane_.sink);
     }
     Task& task = scheduler_.reserve(lane_, Task::Kind::launch);
     task.buffers.assign(launch.buffers.data(), launch.buffers.size());
     task.info.assign(launch.info.data(), launch.info.size());
+    task.sizes.assign(launch.sizes.data(), launch.sizes.size());
     task.launch = launch;
+    task.launch.sizes = task.sizes;
     task.launch.buffers = task.buffers;
     task.launch.info = task.info;
     scheduler_.submit(lane_);

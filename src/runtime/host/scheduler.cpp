@@ -135,17 +135,20 @@ void Scheduler::keep_off_waiter() const {
 
 // Shares shrink as the end nears: few are taken in all, and yet uneven cubes leave no thread with a long tail.
 void Scheduler::run_shares(Lane& lane, Scratch& scratch) const {
-  const Task& task = lane.first();
+  Task& task = lane.first();
   const std::int64_t smallest = task.smallest_share(threads_), grain = task.grain(threads_);
+  std::optional<Tallier> tallier;
+  task.start_part(tallier, lane.items <= smallest ? 1 : threads_);
   std::int64_t begin = lane.next_item.load(std::memory_order_relaxed);
   while (begin < lane.items) {
     const std::int64_t left = lane.items - begin;
     const std::int64_t wanted = std::min(left, std::max(smallest, left / (std::int64_t{8} * threads_)));
     const std::int64_t end = begin + (wanted + grain - 1) / grain * grain;
     if (!lane.next_item.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
-    task.run(begin, end, scratch, lane.sink);
+    task.run(begin, end, tallier, scratch, lane.sink);
     begin = end;
   }
+  if (tallier) tallier->finish(task.handed_in, lane.items);
 }
 
 void Scheduler::finish_first(Lane& lane) {

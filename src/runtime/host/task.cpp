@@ -23,6 +23,19 @@ Dim3 read_grid(const backend::Launch& launch, backend::ReportSink& sink) {
   }
 }
 
+void run_cubes(const backend::Launch& launch, std::int64_t begin, std::int64_t end, Scratch& scratch,
+               backend::ReportSink& sink) noexcept {
+  const Module& module = module_of(launch);
+  const platform::DefaultFloatMode float_mode;
+  try {
+    module.run(launch, begin, end, scratch.at_least(module.scratch_bytes), sink);
+  } catch (const Error& error) {
+    sink.fail(error);
+  } catch (const std::bad_alloc&) {
+    sink.fail(Error(ErrorKind::out_of_memory, fmt::format("kernel \"{}\" ran out of host memory.", launch.name)));
+  }
+}
+
 }  // namespace
 
 Scratch::~Scratch() {
@@ -40,17 +53,11 @@ void* Scratch::grow(std::int64_t bytes) {
   return address_ = grown;
 }
 
-void run_cubes(const backend::Launch& launch, std::int64_t begin, std::int64_t end, Scratch& scratch,
-               backend::ReportSink& sink) noexcept {
+void run_alone(const backend::Launch& launch, Scratch& scratch, backend::ReportSink& sink) noexcept {
   const Module& module = module_of(launch);
-  const platform::DefaultFloatMode float_mode;
-  try {
-    module.run(launch, begin, end, scratch.at_least(module.scratch_bytes), sink);
-  } catch (const Error& error) {
-    sink.fail(error);
-  } catch (const std::bad_alloc&) {
-    sink.fail(Error(ErrorKind::out_of_memory, fmt::format("kernel \"{}\" ran out of host memory.", launch.name)));
-  }
+  const std::int64_t items = launch.cube_count.product() * module.parts;
+  if (module.tallies.empty()) return run_cubes(launch, 0, items, scratch, sink);
+  run_cubes(Tallier(module.tallies, launch, 1).launch(), 0, items, scratch, sink);
 }
 
 std::int64_t Task::start(backend::ReportSink& sink) {
@@ -81,7 +88,21 @@ std::int64_t Task::grain(int threads) const {
   return launch.cube_count.x * module_of(launch).parts;
 }
 
-void Task::run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const {
+void Task::start_part(std::optional<Tallier>& tallier, int threads) const {
+  if (kind == Kind::launch && !module_of(launch).tallies.empty())
+    tallier.emplace(module_of(launch).tallies, launch, threads);
+}
+
+void Task::run(std::int64_t begin, std::int64_t end, std::optional<Tallier>& tallier, Scratch& scratch,
+               backend::ReportSink& sink) const {
+  if (tallier) {
+    for (std::int64_t piece = 0; begin < end; begin += piece) {
+      piece = tallier->next_piece(end - begin);
+      run_cubes(tallier->launch(), begin, begin + piece, scratch, sink);
+      tallier->count(piece);
+    }
+    return;
+  }
   if (kind == Kind::launch) return run_cubes(launch, begin, end, scratch, sink);
   const std::size_t offset = begin * bytes_per_item,
                     count = std::min<std::size_t>(end * bytes_per_item, bytes) - offset;

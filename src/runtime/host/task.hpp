@@ -5,7 +5,7 @@
 #include <chrono>
 #include <cubelet/core/small_vector.hpp>
 
-#include "runtime/backend.hpp"
+#include "runtime/host/tallies.hpp"
 
 namespace cubelet::host {
 
@@ -15,11 +15,14 @@ class Module : public backend::Module {
   /// Runs the parts of cubes from `begin` up to `end`, with x varying fastest. `scratch` is this thread's own.
   virtual void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
                    backend::ReportSink& sink) const = 0;
+  /// The variant that is to run this launch, which the caller's thread may have to compile.
+  virtual const Module& variant_for(const backend::Launch& /*launch*/) const { return *this; }
 
   std::int64_t scratch_bytes = 0;
   std::int64_t cube_cost = -1;  ///< Roughly in instructions, or -1 if unknown.
   std::int64_t parts = 1;       ///< Of each cube.
-  bool divisible = true;        ///< If not, `run` is given the whole grid.
+  std::vector<passes::Tally> tallies;
+  bool divisible = true;  ///< If not, `run` is given the whole grid.
 };
 
 /// Work of fewer instructions than this takes less time than handing it to another thread.
@@ -43,9 +46,8 @@ class Scratch {
   std::int64_t bytes_ = 0;
 };
 
-/// Runs parts of cubes on this thread. What goes wrong is told to `sink`.
-void run_cubes(const backend::Launch& launch, std::int64_t begin, std::int64_t end, Scratch& scratch,
-               backend::ReportSink& sink) noexcept;
+/// Runs a whole launch on this thread. What goes wrong is told to `sink`.
+void run_alone(const backend::Launch& launch, Scratch& scratch, backend::ReportSink& sink) noexcept;
 
 struct Lane;
 
@@ -66,14 +68,19 @@ struct Task {
   std::int64_t smallest_share(int threads) const;
   /// A share is a multiple of this, and so is the number of items.
   std::int64_t grain(int threads) const;
-  void run(std::int64_t begin, std::int64_t end, Scratch& scratch, backend::ReportSink& sink) const;
+  /// One thread's part, if it needs one. So many `threads` may share the task.
+  void start_part(std::optional<Tallier>& tallier, int threads) const;
+  void run(std::int64_t begin, std::int64_t end, std::optional<Tallier>& tallier, Scratch& scratch,
+           backend::ReportSink& sink) const;
 
   Kind kind = Kind::mark;
   Point after;  ///< What it must wait for, if anything.
 
-  backend::Launch launch;  ///< Refers to the two below.
+  backend::Launch launch;  ///< Refers to the three below.
   detail::SmallVector<backend::Address, 12> buffers;
   detail::SmallVector<std::uint64_t, 32> info;
+  detail::SmallVector<std::int64_t, 12> sizes;
+  HandedIn handed_in;
 
   void* to = nullptr;
   const void* from = nullptr;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-namespace cubelet::gpu {
+namespace cubelet {
 
 /// Slots for the loaded variants of a kernel. Any thread may ask for one, and takes a lock only while it is empty.
 template <class Loaded, std::size_t Count>
@@ -32,4 +32,4 @@ class OnDemand {
   mutable std::atomic<const Loaded*> ready_[Count] = {};
 };
 
-}  // namespace cubelet::gpu
+}  // namespace cubelet

@@ -30,4 +30,7 @@ class LaunchTest {
   std::vector<Step> steps_;
 };
 
+/// Drops the bounds checks that a test of the launch makes needless, and gives that test. Or does nothing.
+std::optional<LaunchTest> drop_checks(Kernel& optimised);
+
 }  // namespace cubelet::passes

@@ -1,4 +1,4 @@
-#include "passes/gpu/launch_test.hpp"
+#include "passes/launch_test.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -78,6 +78,14 @@ bool LaunchTest::holds(std::span<const std::uint64_t> info, Dim3 cube_count) con
     *next++ = value;
   }
   return next[-1] != 0;
+}
+
+std::optional<LaunchTest> drop_checks(Kernel& optimised) {
+  std::optional<Assumed> assumed = assume_checks(optimised, Extent::launch);
+  if (!assumed) return std::nullopt;
+  std::optional<LaunchTest> test = LaunchTest::of(*assumed);
+  if (test) optimised = std::move(assumed->kernel);
+  return test;
 }
 
 }  // namespace cubelet::passes

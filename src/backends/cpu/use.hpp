@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace cubelet::cpu {
+
+/// Who will launch a compiled kernel.
+enum class Use : std::uint8_t {
+  exported,       ///< Any program, which gives it only its arguments.
+  any_launch,     ///< The runtime, which also looks after its tallies.
+  tested_launch,  ///< The same, after it has made the kernel's launch test, if that has one.
+};
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,75 @@
+// Eight words share a window of two registers, and four narrower scalars one of a block.
+#include "emit/llvm/windows.hpp"
+
+#include "emit/llvm/blocks.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+constexpr int words = 8;
+
+}  // namespace
+
+bool has_quick_windows(const Target& target, int scalar_bytes, int count) {
+  const bool can_pick = target.isa == Isa::avx2 || target.isa == Isa::avx512;
+  return can_pick && count % words == 0 && (scalar_bytes < 4 || (scalar_bytes == 4 && target.isa == Isa::avx2));
+}
+
+// A lane that fits passes its check, so a mask that says no more than that is needless.
+Windows::Windows(Code& code, const Access& access)
+    : code_(code), access_(access), mask_(access.last_position != nullptr ? nullptr : access.mask) {
+  const bool has_words = access.scalar_bytes == 4;
+  const int count = length_of(access.positions), group = has_words ? words : 4;
+  const int length = has_words ? 2 * words : block_bytes / access.scalar_bytes;
+  Ref last = code.binary(LLVMSub, access.memory_length, code.integer(32, length));
+  Ref firsts = code.shuffle(access.positions, sequence(count, [&](int i) { return i / group * group; }));
+  starts_ = code.intrinsic(mask_ == nullptr ? "llvm.umin" : "llvm.smin", {firsts, code.splat(last, count)});
+  if (mask_ != nullptr) starts_ = code.intrinsic("llvm.smax", {starts_, Code::zero_like(starts_)});
+  picks_ = code.binary(LLVMSub, access.positions, starts_);
+
+  Ref on = code.zero_unless(mask_, picks_), together = code.slice(on, 0, words);
+  for (int first = words; first < count; first += words)
+    together = code.binary(LLVMOr, together, code.slice(on, first, words));
+  Ref beyond = code.binary(LLVMAnd, together, Code::number_like(together, -length));
+  beyond = code.cast(LLVMBitCast, beyond, code.integer_type(32 * words));
+  fit_ = code.binary(LLVMAnd, code.compare(LLVMIntEQ, beyond, Code::zero_like(beyond)),
+                     code.compare(LLVMIntSGE, last, Code::zero_like(last)));
+}
+
+Ref Windows::address_of_window(int lane) {
+  return code_.offset(access_.memory, access_.scalar, code_.resize(code_.extract(starts_, lane), 64, false));
+}
+
+Ref Windows::pick_words(int first) {
+  Ref picks = code_.slice(picks_, first, words), window = address_of_window(first);
+  const auto pick_from = [&](Ref half) {
+    return code_.target_intrinsic("llvm.x86.avx2.permd", {code_.load(LLVMTypeOf(picks), half), picks});
+  };
+  Ref lower = pick_from(window), upper = pick_from(code_.byte_offset(window, 4 * words));
+  return code_.select(code_.binary(LLVMShl, picks, Code::number_like(picks, 28)), upper, lower);
+}
+
+Ref Windows::pick_narrow(int first) {
+  LLVMTypeRef block = code_.vector_type(Elem::u8, block_bytes);
+  Ref lower = code_.load(block, address_of_window(first)), upper = code_.load(block, address_of_window(first + 4));
+  Ref blocks = code_.concatenate({lower, upper}), picks = code_.slice(picks_, first, words), bytes = picks;
+  const auto shifted = [&](int bits) { return code_.binary(LLVMShl, picks, Code::number_like(picks, bits)); };
+  if (access_.scalar_bytes == 2) bytes = code_.binary(LLVMOr, shifted(1), shifted(9));
+  // A byte whose top bit is set picks 0.
+  bytes = code_.binary(LLVMOr, bytes, Code::number_like(picks, access_.scalar_bytes == 2 ? 0x80800100 : 0x80808000));
+  Ref picked =
+      code_.target_intrinsic("llvm.x86.avx2.pshuf.b", {blocks, code_.cast(LLVMBitCast, bytes, LLVMTypeOf(blocks))});
+  return code_.cast(LLVMBitCast, picked, LLVMTypeOf(picks));
+}
+
+Ref Windows::load() {
+  const int count = length_of(access_.positions);
+  std::vector<Ref> parts;
+  for (int first = 0; first < count; first += words)
+    parts.push_back(access_.scalar_bytes == 4 ? pick_words(first) : pick_narrow(first));
+  Ref picked = code_.zero_unless(mask_, code_.concatenate(parts));
+  return code_.cast(LLVMBitCast, code_.resize(picked, 8 * access_.scalar_bytes, false),
+                    LLVMVectorType(access_.scalar, count));
+}
+
+}  // namespace cubelet::cpu

@@ -1,0 +1,131 @@
+// A gather that keeps its check is masked, and cannot share a move or its addresses with its neighbours. Nearly always
+// all lanes pass, and one branch can ask that for several loads.
+//
+//   a = load x[p] if in_range(p, n)                  if (all lanes have in_range(p, n) && in_range(p + 2, n)) {
+//   b = load x[p + 1] if in_range(p + 1, n)    =>      a = load x[p]; b = load x[p + 1]; c = load x[p + 2]
+//   c = load x[p + 2] if in_range(p + 2, n)          } else { the loads as they were }
+#include <algorithm>
+#include <map>
+
+#include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/lanes/likely.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr std::size_t most_loads = 8;
+
+/// Adds the `in_range`s that a guard is made of. False if it has anything else.
+bool find_checks(const Kernel& kernel, Value guard, std::vector<Value>& checks) {
+  const ir::Inst& inst = kernel[guard];
+  if (inst.op == Op::in_range) checks.push_back(guard);
+  if (inst.op != Op::bit_and || checks.size() > most_loads * detail::max_rank) return inst.op == Op::in_range;
+  return find_checks(kernel, inst.operands[0], checks) && find_checks(kernel, inst.operands[1], checks);
+}
+
+/// The loads of neighbouring elements in a region, by the first of them.
+std::map<Value, std::vector<Value>> find_records(const Kernel& kernel, const Uniformity& uniformity) {
+  const std::vector<bool> jumps = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); });
+  const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
+  std::map<Value, std::vector<Value>> records;
+  for (const std::vector<Value>& region : kernel.regions) {
+    std::map<std::pair<std::uint64_t, Value>, Value> open;
+    for (const Value value : region) {
+      const ir::Inst& inst = kernel[value];
+      if (jumps[value]) open.clear();
+      std::vector<Value> checks;
+      if (inst.op != Op::load || !kernel.is_invariant(inst.immediate) || !uniformity[inst.operands[0]].varying ||
+          patterns[inst.operands[0]] <= Likely::consecutive || !find_checks(kernel, inst.operands[1], checks)) {
+        continue;
+      }
+      Value& first =
+          open.try_emplace({inst.immediate, split_address(kernel, inst.operands[0]).first}, value).first->second;
+      if (records[first].size() == most_loads || !is_formula(kernel, inst.operands[1], first)) first = value;
+      records[first].push_back(value);
+    }
+  }
+  std::erase_if(records,
+                [&](const auto& record) { return record.second.size() < 2 && kernel[record.first].type.width < 4; });
+  return records;
+}
+
+class Hoper final : public ir::Rewriter {
+ public:
+  Hoper(const Kernel& from, std::map<Value, std::vector<Value>> records)
+      : Rewriter(from), records_(std::move(records)), is_used_whole_(from.insts.size()) {
+    walk(from, [&](Value value) {
+      for (const Value used : from[value].operands)
+        is_used_whole_[used] = is_used_whole_[used] || from[value].op != Op::extract;
+    });
+  }
+
+ private:
+  /// Of the subscripts that differ only by numbers, the least and the greatest stand for all.
+  Value emit_test(const std::vector<Value>& loads) {
+    std::vector<Value> checks;
+    for (const Value load : loads) find_checks(source, source[load].operands[1], checks);
+    std::map<std::pair<Value, Value>, std::map<std::int64_t, Value>> by_subscript;
+    for (const Value check : checks) {
+      const auto [base, offset] = split_address(source, source[check].operands[0]);
+      by_subscript[{base, source[check].operands[1]}][offset] = check;
+    }
+    Value passes = boolean(true);
+    for (const auto& [subscript, by_offset] : by_subscript) {
+      for (const Value check : {by_offset.begin()->second, by_offset.rbegin()->second})
+        passes = apply(Op::bit_and, passes, emit_formula(*this, check, loads[0]));
+    }
+    return append(Op::plane_reduce, Elem::boolean, {passes}, static_cast<std::uint64_t>(Op::bit_and));
+  }
+
+  void emit_loads(const std::vector<Value>& loads, bool are_checked) {
+    for (const Value old : loads) {
+      ir::Inst load = source[old];
+      load.operands = {emit_formula(*this, load.operands[0], loads[0]),
+                       are_checked ? emit_formula(*this, load.operands[1], loads[0]) : boolean(true)};
+      const Value loaded = append(load);
+      const std::vector<Value>& results = variables_[old];
+      for (std::size_t i = 0; i < results.size(); ++i)
+        set(results[i], results.size() == 1 ? loaded : append(Op::extract, load.type.elem, {loaded}, i));
+    }
+  }
+
+  Value rewrite(Value old) override {
+    if (const auto record = records_.find(old); record != records_.end()) {
+      const std::vector<Value>& loads = record->second;
+      const Value passes = emit_test(loads);
+      for (const Value load : loads) {
+        // The emitter transposes a vector as it loads it, if only its components are wanted.
+        const ir::Type type = source.type_of(load);
+        for (int i = 0; i < (is_used_whole_[load] ? 1 : type.width); ++i)
+          variables_[load].push_back(variable(constant(is_used_whole_[load] ? type : ir::Type(type.elem), 0)));
+      }
+      if_else(passes, [&] { emit_loads(loads, false); }, [&] { emit_loads(loads, true); });
+    }
+    const ir::Inst& inst = source[old];
+    const auto found =
+        variables_.find(inst.op == Op::extract && !is_used_whole_[inst.operands[0]] ? inst.operands[0] : old);
+    if (found == variables_.end()) return copy(old);
+    return get(found->second[inst.op == Op::extract ? inst.immediate : 0]);
+  }
+
+  std::map<Value, std::vector<Value>> records_;
+  std::vector<bool> is_used_whole_;
+  std::map<Value, std::vector<Value>> variables_;
+};
+
+}  // namespace
+
+Kernel check_loads_together(const Kernel& kernel, int lanes) {
+  if (lanes % 4 != 0 || !has_op(kernel, Op::in_range)) return kernel;
+  std::map<Value, std::vector<Value>> records = find_records(kernel, Uniformity::across_lanes(kernel, lanes));
+  if (records.empty()) return kernel;
+  return clean_up(checked(Hoper(kernel, std::move(records)).run(), "check_loads_together"));
+}
+
+}  // namespace cubelet::passes
