@@ -45,7 +45,7 @@ def make_compiled(name: str, build: Path, peers: Path, only_avx2: bool) -> Conte
         absent = install_peer("ispc", peers / "ispc")
         info = Path("/proc/cpuinfo")
         has_avx512 = not only_avx2 and info.exists() and "avx512vl" in info.read_text()
-        targets = ["avx512skx-x16", "avx512skx-x32"] if has_avx512 else ["avx2-i32x8", "avx2-i32x16"]
+        targets = ["avx512skx-i32x8", "avx512skx-i32x16"] if has_avx512 else ["avx2-i32x8", "avx2-i32x16"]
         for target in targets if platform.machine() == "x86_64" else ["neon-i32x4", "neon-i32x8"]:
             library = folder / f"{target}.so"
             parts = {folder / f"{target}.{sources.name}.o": sources / "kernels.ispc" for sources in FOLDERS}

@@ -216,6 +216,7 @@ Interval Bounds::of(Value value) {
   Interval interval = intervals_[value] = from_range(value);  // What a fact that leads back here will see.
   if (depth_ == max_height || !covers(kernel_.type_of(value))) return interval;
   ++depth_;
+  bool may_wrap = true;
   if (std::optional<Interval> derived = derive(value)) {
     const Elem elem = kernel_.type_of(value).elem;
     const bool cannot_wrap =
@@ -225,10 +226,17 @@ Interval Bounds::of(Value value) {
         (require_of(*derived, lowest_of(elem), derived->low) &&
          require_of(*derived, derived->high, highest_of(elem)))) {
       interval = *derived;
+      may_wrap = false;
     }
   }
   intervals_[value] = interval;
-  if (!is_known_ahead(value)) narrow(interval, value);
+  if (!is_known_ahead(value)) {
+    const Bound before = interval.high;
+    narrow(interval, value);
+    // As `3 * i + 2` is below `n` if `3 * i` is, and `n` is a multiple of 3.
+    if (interval.high.term != before.term || interval.high.offset != before.offset)
+      interval.high = round_down(interval.high, known_divisor(kernel_, value, may_wrap));
+  }
   --depth_;
   return intervals_[value] = interval;
 }

@@ -56,6 +56,9 @@ ir::Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference)
 /// The `r = a % w` of `(r ^ w) < 0`, by which `floor_mod` compares signs, and `none` of anything else.
 ir::Value remainder_in_sign_test(const Kernel& kernel, const ir::Inst& test);
 
+/// A number of which the value is a multiple. Unless it `may_wrap`, that need not be a power of 2.
+std::int64_t known_divisor(const Kernel& kernel, ir::Value value, bool may_wrap, int depth = 0);
+
 class Bounds {
  public:
   /// Builds its terms in `test`. With no extent, nothing is known ahead, and every bound is a number.
@@ -114,6 +117,7 @@ class Bounds {
   std::optional<Interval> derive_counter(const ir::Inst& loop);
   /// Adds `low <= high` to the interval's requirements, unless that is impossible or a bet on data of any size.
   bool require_of(Interval& interval, Bound low, Bound high);
+  Bound round_down(Bound bound, std::int64_t multiple);
   void narrow(Interval& interval, ir::Value value);
   ir::Value copy_to_test(ir::Value value);
   Bound exactly(ir::Value value);

@@ -1,5 +1,6 @@
 // The bounds of each operation, from those of its operands.
 #include <algorithm>
+#include <numeric>
 
 #include "passes/addresses.hpp"
 #include "passes/bounds.hpp"
@@ -44,6 +45,33 @@ Value remainder_in_sign_test(const Kernel& kernel, const ir::Inst& test) {
     if (remainder.op == Op::rem && remainder.operands[1] == both.operands[1 - i]) return both.operands[i];
   }
   return none;
+}
+
+std::int64_t known_divisor(const Kernel& kernel, Value value, bool may_wrap, int depth) {
+  constexpr int deepest = 5;
+  const ir::Inst& inst = kernel[value];
+  const auto of = [&](int i) { return known_divisor(kernel, inst.operands[i], true, depth + 1); };
+  if (inst.op == Op::constant) {
+    const std::int64_t number = ir::to_integer(inst.type.elem, inst.immediate);
+    return !may_wrap && number > 0 && number <= largest_stride
+               ? number
+               : std::gcd(number & (largest_stride - 1), largest_stride);
+  }
+  if (depth == deepest) return 1;
+  if (inst.op == Op::add || inst.op == Op::sub) return std::min(of(0), of(1));
+  if (inst.op == Op::for_) return std::min(of(0), of(2));
+  if (const std::optional<ir::Bits> bits = inst.op == Op::shift_left ? kernel.constant(inst.operands[1]) : std::nullopt)
+    return *bits < 8 ? std::int64_t{1} << *bits : 1;
+  if (inst.op != Op::mul) return 1;
+  const bool by_number = kernel.constant(inst.operands[1]).has_value();
+  return by_number && !may_wrap ? known_divisor(kernel, inst.operands[1], false)
+                                : std::min(of(0) * of(1), largest_stride);
+}
+
+/// For an upper bound. One below 0 may rise instead.
+Bound Bounds::round_down(Bound bound, std::int64_t multiple) {
+  if (multiple == 1 || !is_finite(bound) || bound.loose) return bound;
+  return combine(Op::sub, bound, combine(Op::rem, bound, as_bound(multiple)));
 }
 
 std::optional<Interval> Bounds::derive(Value value) {
@@ -228,6 +256,9 @@ std::optional<Interval> Bounds::derive_counter(const ir::Inst& loop) {
   if (is_point(begin) && is_point(step) && is_finite(begin) && is_finite(step) && is_finite(last)) {
     const Bound span = combine(Op::max, combine(Op::sub, last, begin.low), as_bound(0));
     last = combine(Op::sub, last, combine(Op::rem, span, step.low));
+  } else {
+    last = round_down(
+        last, std::min(known_divisor(kernel_, loop.operands[0], true), known_divisor(kernel_, loop.operands[2], true)));
   }
   return Interval{begin.low, last, requirements};
 }

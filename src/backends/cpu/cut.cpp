@@ -35,7 +35,7 @@ namespace {
 
 /// What is done for each unit, before there are gangs.
 Kernel rearrange_units(const Kernel& optimised, Role role, bool is_fused) {
-  Kernel kernel = role == Role::edge ? optimised : passes::join_stores(optimised);
+  Kernel kernel = role == Role::edge ? optimised : passes::join_stores(passes::mask_short_windows(optimised));
   if (role != Role::border) kernel = passes::sweep_loops(kernel, is_fused);
   if (role == Role::main) kernel = passes::jam_rounds(kernel);
   return role == Role::edge ? kernel : passes::narrow_integers(kernel);

@@ -136,6 +136,9 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
     has_chain = has_chain || (ir::info(inst.op).approximate && !has_barrier && length <= longest_without_loop);
     // Scalar loads and stores gain nothing, and each lane adds code.
     would_lose = would_lose || (ir::is_atomic(inst.op) && !has_barrier);
+    // A wide gang lies in one row less often.
+    would_lose = would_lose || ((inst.op == Op::div || inst.op == Op::rem) && ir::is_integer(inst.type.elem) &&
+                                slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
     if (!ir::is_loop(inst.op) || passes::runs_once(kernel, value)) return;
     const Round round = describe_round(kernel, uniformity, slopes, value);
     if (round.meets) return;
@@ -146,6 +149,22 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
         would_lose || (uniformity.leaves_apart(value) ? !round.is_slow || !uniformity.jumps_apart(value) : is_busy);
   });
   return has_chain && !would_lose;
+}
+
+/// Whether it mostly gathers vectors of 16 bytes or more, and computes with them whole. One unit then fills a register,
+/// and a gang would only have to take its addresses apart.
+bool gathers_whole_vectors(const Kernel& kernel) {
+  constexpr int fewest = 4;
+  if (passes::needs_planes(kernel) || contains(kernel, passes::is_barrier) || only_moves_vectors(kernel)) return false;
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  int gathers = 0, scalars = 0, vectors = 0;
+  walk(kernel, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    const bool is_wide = !inst.type.is_void() && ir::size_of(inst.type) >= 16;
+    gathers += inst.op == Op::load && is_wide && slopes[inst.operands[0]].kind == passes::Slope::irregular ? 1 : 0;
+    if (ir::info(inst.op).fold != nullptr && ir::is_float(inst.type.elem)) ++(is_wide ? vectors : scalars);
+  });
+  return gathers >= fewest && vectors >= 2 * scalars;
 }
 
 /// Whether it only has integers of one or two bytes, side by side.
@@ -163,6 +182,7 @@ bool is_narrow(const Kernel& kernel) {
 int fewest_lanes(const Kernel& kernel, const Target& target) { return lanes_in(kernel, target, 1); }
 
 int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
+  if (!passes::waits_apart(kernel) && gathers_whole_vectors(kernel)) return 1;
   if (!is_jammed && (waits_on_latency(kernel, target) || is_narrow(kernel))) {
     const int more = lanes_in(kernel, target, 4);
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) return more;
@@ -180,7 +200,7 @@ int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
 int lanes_for_gathers(const Kernel& gangs, int lanes) {
   constexpr int most_rows = 8;
   const passes::Uniformity uniformity = passes::Uniformity::across_lanes(gangs, lanes);
-  if (passes::is_bound_by_gathers(gangs, uniformity)) return 1;
+  if (passes::is_bound_by_gathers(gangs, uniformity) || passes::scatters_from_few_lanes(gangs, uniformity)) return 1;
   return lanes > most_rows && passes::walks_along_rows(gangs, uniformity) ? most_rows : lanes;
 }
 

@@ -30,11 +30,14 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       parts(cut, result),
       is_used(cut.insts.size()),
       is_used_whole(cut.insts.size()),
+      is_put_off(cut.insts.size()),
       scratch_offsets(cut.memories.size()),
       tables(cut.memories.size()) {
   walk(cut, [&](Value value) {
+    is_put_off[value] = cut[value].op == Op::in_range && uniformity[value].varying && parts.lengths.empty();
     for (const Value operand : cut[value].operands) {
       is_used[operand] = true;
+      if (cut[value].op != Op::load) is_put_off[operand] = false;
       if (cut[value].op != Op::extract) is_used_whole[operand] = true;
     }
   });
@@ -72,6 +75,7 @@ Ref Body::export_address(Value value) {
 
 Ref Body::held(Value value) {
   if (const auto found = values_.find(value); found != values_.end()) return found->second;
+  if (variant_.is_put_off[value]) return emit_map(value);
   if (is_remade(kernel_[value])) return values_[value] = emit_source(kernel_[value]);
   return code_.load(held_type(code_, variant_, value), export_address(value));
 }

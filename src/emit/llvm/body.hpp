@@ -29,7 +29,9 @@ struct Variant {
   passes::Ranges ranges;
   ir::InfoLayout info;
   Parts parts;
-  std::vector<bool> is_used, is_used_whole;   ///< The second leaves out the uses of one component.
+  std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.
+  /// Checks that only guard loads. Each load makes its own, on the paths that need it.
+  std::vector<bool> is_put_off;
   std::vector<std::int64_t> scratch_offsets;  ///< By memory.
   std::unordered_map<ir::Value, std::int64_t> export_offsets;
   std::int64_t scratch_bytes = 0;

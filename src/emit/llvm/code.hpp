@@ -169,7 +169,7 @@ class Code {
   /// Emits a loop that runs `body(lane)` for each lane that is on, in order.
   template <class Body>
   void for_each_lane(Ref mask, int lanes, Body body) {
-    Ref left = variable(mask == nullptr ? integer(lanes, -1) : to_bits(mask));
+    Ref left = variable(resize(mask == nullptr ? integer(lanes, -1) : to_bits(mask), 64, false));
     Block head = add_block(), round = add_block(), after = add_block();
     go_to(head);
     resume(head);
@@ -177,7 +177,7 @@ class Code {
     branch(compare(LLVMIntNE, bits, zero_like(bits)), round, after);
     resume(round);
     set(left, binary(LLVMAnd, bits, binary(LLVMSub, bits, number_like(bits, 1))));
-    body(resize(intrinsic("llvm.cttz", {bits, integer(1, 1)}), 64, false));
+    body(intrinsic("llvm.cttz", {bits, integer(1, 1)}));
     go_to(head);
     resume(after);
   }

@@ -35,7 +35,7 @@ bool Body::emit_region(ir::RegionId region, Block when_empty) {
 
 bool Body::emit_statement(Value value, Block when_empty) {
   const ir::Inst& inst = kernel_[value];
-  if (is_remade(inst)) return true;
+  if (is_remade(inst) || variant_.is_put_off[value]) return true;
   lines_.move_to(code_, inst.location);
   if (inst.op == Op::if_) {
     emit_branch(inst, when_empty);

@@ -77,15 +77,19 @@ void Body::emit_block_store(const ir::Inst& inst) {
   code_.if_else(code_.all(access.mask), store_all, [&] { cpu::emit_store(code_, whole, values); });
 }
 
-/// Whether only some lanes read near each other, from an array whose length tells where it ends, and a mask is slow:
-/// there is none for bytes and halves, and one that only makes a check is hardly ever needed in the interior.
+/// Whether only some lanes read at known distances in a buffer, and a mask is slow. There is none for bytes, halves and
+/// strides, and one that only makes a check is hardly ever needed in the interior.
 bool Body::lacks_masked_load(const ir::Inst& inst) const {
   const ir::Memory& memory = kernel_.memories[inst.immediate];
+  const passes::Spread& addresses = spread(inst.operands[0]);
   const bool is_masked = mask_ != nullptr || kernel_.constant(inst.operands[1]) != 1;
+  if (!is_masked || memory.space != ir::Space::global || inst.type != memory.type || inst.type.width != 1 ||
+      addresses.offsets.empty())
+    return false;
+  if (const std::int64_t stride = std::abs(addresses.stride().value_or(0)); stride > 1)
+    return stride * ir::size_of(inst.type) <= block_bytes || mask_ == nullptr;
   const bool only_checks = variant_.is_interior && mask_ == nullptr && passes::is_own_check(kernel_, inst);
-  return is_masked && code_.target.isa != Isa::avx512 && memory.space == ir::Space::global && memory.rank < 0 &&
-         inst.type == memory.type && inst.type.width == 1 && (ir::size_of(inst.type) < 4 || only_checks) &&
-         !spread(inst.operands[0]).offsets.empty();
+  return code_.target.isa != Isa::avx512 && (ir::size_of(inst.type) < 4 || only_checks);
 }
 
 /// If all the lanes' addresses lie in the array, those that are off can read too.

@@ -30,7 +30,8 @@ bool find_checks(const Kernel& kernel, Value guard, std::vector<Value>& checks) 
 }
 
 /// The loads of neighbouring elements in a region, by the first of them.
-std::map<Value, std::vector<Value>> find_records(const Kernel& kernel, const Uniformity& uniformity) {
+std::map<Value, std::vector<Value>> find_records(const Kernel& kernel, int lanes) {
+  const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   const std::vector<bool> jumps = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_jump(inst.op); });
   const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
   std::map<Value, std::vector<Value>> records;
@@ -40,18 +41,18 @@ std::map<Value, std::vector<Value>> find_records(const Kernel& kernel, const Uni
       const ir::Inst& inst = kernel[value];
       if (jumps[value]) open.clear();
       std::vector<Value> checks;
-      if (inst.op != Op::load || !kernel.is_invariant(inst.immediate) || !uniformity[inst.operands[0]].varying ||
-          patterns[inst.operands[0]] <= Likely::consecutive || !find_checks(kernel, inst.operands[1], checks)) {
-        continue;
-      }
+      if (inst.op != Op::load || !kernel.is_invariant(inst.immediate)) continue;
+      const bool gathers = uniformity[inst.operands[0]].varying && patterns[inst.operands[0]] > Likely::consecutive;
+      if ((!gathers && lanes > 1) || !find_checks(kernel, inst.operands[1], checks)) continue;
       Value& first =
           open.try_emplace({inst.immediate, split_address(kernel, inst.operands[0]).first}, value).first->second;
       if (records[first].size() == most_loads || !is_formula(kernel, inst.operands[1], first)) first = value;
       records[first].push_back(value);
     }
   }
-  std::erase_if(records,
-                [&](const auto& record) { return record.second.size() < 2 && kernel[record.first].type.width < 4; });
+  std::erase_if(records, [&](const auto& record) {
+    return record.second.size() < 2 && (lanes == 1 || kernel[record.first].type.width < 4);
+  });
   return records;
 }
 
@@ -122,8 +123,8 @@ class Hoper final : public ir::Rewriter {
 }  // namespace
 
 Kernel check_loads_together(const Kernel& kernel, int lanes) {
-  if (lanes % 4 != 0 || !has_op(kernel, Op::in_range)) return kernel;
-  std::map<Value, std::vector<Value>> records = find_records(kernel, Uniformity::across_lanes(kernel, lanes));
+  if (!has_op(kernel, Op::in_range)) return kernel;
+  std::map<Value, std::vector<Value>> records = find_records(kernel, lanes);
   if (records.empty()) return kernel;
   return clean_up(checked(Hoper(kernel, std::move(records)).run(), "check_loads_together"));
 }

@@ -32,6 +32,9 @@ ir::Kernel take_vectors_apart(const ir::Kernel& kernel, bool is_eager);
 std::optional<ir::Kernel> even_out_loops(ir::Kernel kernel, Extent extent);
 bool is_surely_even(const ir::Kernel& kernel);
 
+/// Has each unit go through the whole of a short window that the edge of the data may cut off, under a branch.
+ir::Kernel mask_short_windows(const ir::Kernel& kernel);
+
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 
@@ -65,6 +68,9 @@ ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
 bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity);
+
+/// Whether its time goes to a loop of scattered atomics, which only the lanes that the data picks come to.
+bool scatters_from_few_lanes(const ir::Kernel& kernel, const Uniformity& uniformity);
 
 /// For gangs of one lane: tests a loop's bounds before it, rather than its counter in each round.
 ir::Kernel check_loops_once(const ir::Kernel& kernel);

@@ -7,17 +7,38 @@ namespace {
 
 using ir::Op;
 
-/// A position times an unknown integer is a stride or the start of a row. If it was scaled before, it is the second.
-Likely guess_scaled(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector<Likely>& known) {
+/// The integers that are likely to be the sizes of some data, since something is kept below them.
+std::vector<bool> find_sizes(const ir::Kernel& kernel) {
+  std::vector<bool> is_size(kernel.insts.size());
+  walk(kernel, [&](ir::Value value) {
+    const ir::Inst& inst = kernel[value];
+    if (inst.op == Op::lt || inst.op == Op::for_) is_size[inst.operands[1]] = !kernel.constant(inst.operands[1]);
+    if (inst.op == Op::length || inst.op == Op::shape || inst.op == Op::stride) is_size[value] = true;
+  });
+  walk(kernel, [&](ir::Value value) {
+    const ir::Inst& inst = kernel[value];
+    if (inst.op == Op::add || inst.op == Op::mul)
+      is_size[value] = is_size[value] || is_size[inst.operands[0]] || is_size[inst.operands[1]];
+  });
+  return is_size;
+}
+
+/// A position times an unknown integer is a stride, unless that is a size or the position was scaled before. Then it is
+/// the start of a row.
+Likely guess_scaled(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector<Likely>& known,
+                    const std::vector<bool>& is_size) {
   constexpr ir::Bits most_channels = 4;
   const auto [least, most] = std::minmax(known[inst.operands[0]], known[inst.operands[1]]);
   if (least != Likely::same || most == Likely::irregular) return Likely::irregular;
   if (ir::is_float(inst.type.elem)) return Likely::near;
   const std::optional<ir::Bits> factor = kernel.constant(inst.operands[1]);
-  return (factor ? *factor <= most_channels : most == Likely::consecutive) ? Likely::near : Likely::irregular;
+  const bool by_size = is_size[inst.operands[known[inst.operands[0]] == Likely::same ? 0 : 1]];
+  return (factor ? *factor <= most_channels : most == Likely::consecutive && !by_size) ? Likely::near
+                                                                                       : Likely::irregular;
 }
 
-Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& spread, const std::vector<Likely>& known) {
+Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& spread, const std::vector<Likely>& known,
+             const std::vector<bool>& is_size) {
   if (spread.is_uniform()) return Likely::same;
   if (!spread.varying) {
     const std::int64_t step = spread.offsets[1];
@@ -36,7 +57,7 @@ Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& sprea
     return std::max(known[inst.operands[0]], count(Likely::same) == 2 ? Likely::same : Likely::near);
   if (divides || inst.type.elem == Elem::boolean || count(Likely::same) == std::ssize(inst.operands))
     return Likely::same;
-  if (inst.op == Op::mul || inst.op == Op::div) return guess_scaled(kernel, inst, known);
+  if (inst.op == Op::mul || inst.op == Op::div) return guess_scaled(kernel, inst, known, is_size);
   const auto is_scaled = [&](ir::Value operand) {
     return kernel[operand].op == Op::mul && known[operand] >= Likely::near;
   };
@@ -54,7 +75,9 @@ Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& sprea
 
 std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity) {
   std::vector<Likely> known(kernel.insts.size(), Likely::data);
-  walk(kernel, [&](ir::Value value) { known[value] = guess(kernel, kernel[value], uniformity[value], known); });
+  const std::vector<bool> is_size = find_sizes(kernel);
+  walk(kernel,
+       [&](ir::Value value) { known[value] = guess(kernel, kernel[value], uniformity[value], known, is_size); });
   return known;
 }
 
