@@ -21,6 +21,14 @@ Data as_data(const std::vector<T>& values) {
   return {element_of<T>(), {bytes.begin(), bytes.end()}};
 }
 
+/// `value(i)` for each `i` up to `count`.
+template <class T>
+Data tabulated(int count, const auto& value) {
+  std::vector<T> values(count);
+  for (int i = 0; i < count; ++i) values[i] = static_cast<T>(value(i));
+  return as_data(values);
+}
+
 /// From `low` up to `high`, the same everywhere.
 template <class T>
 std::vector<T> numbers(int count, double low, double high) {

@@ -35,3 +35,16 @@ using Integers = const int* __restrict;
 using Bytes = const std::uint8_t* __restrict;
 
 inline float real(int number) { return static_cast<float>(number); }
+
+/// How many units a thread takes side by side, so that the innermost loop can be vectorised.
+inline constexpr int abreast = 32;
+
+// These take values, since the references of `std::min` and `std::max` can keep a loop from being vectorised.
+template <class T>
+T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+template <class T>
+T greater(T a, T b) {
+  return a > b ? a : b;
+}

@@ -10,9 +10,6 @@
 
 namespace {
 
-/// How many units a thread takes side by side, so that the innermost loop can be vectorised.
-constexpr int abreast = 32;
-
 using Words = std::uint32_t[abreast];
 
 inline void quarter_round(Words& a, Words& b, Words& c, Words& d) {
@@ -35,16 +32,6 @@ inline void quarter_round(Words& a, Words& b, Words& c, Words& d) {
 }
 
 inline float mix(float a, float b, float t) { return a + t * (b - a); }
-
-// These take values, since the references of `std::min` and `std::max` can keep a loop from being vectorised.
-template <class T>
-T lesser(T a, T b) {
-  return a < b ? a : b;
-}
-template <class T>
-T greater(T a, T b) {
-  return a > b ? a : b;
-}
 
 inline std::uint8_t middle_of(std::uint8_t a, std::uint8_t b, std::uint8_t c) {
   return greater(lesser(a, b), lesser(greater(a, b), c));

@@ -7,19 +7,8 @@
 #include "constants.h"
 
 namespace wide::problems {
-namespace {
 
 using std::numbers::pi;
-
-/// `value(i)` for each `i` up to `count`.
-template <class T>
-Data tabulated(int count, const auto& value) {
-  std::vector<T> values(count);
-  for (int i = 0; i < count; ++i) values[i] = static_cast<T>(value(i));
-  return as_data(values);
-}
-
-}  // namespace
 
 /// No place is near the target's antipode, where the formula magnifies rounding.
 Problem great_circle(double scale) {
