@@ -12,3 +12,6 @@
 
 // These come from many fields.
 #include "varied/list.inc"
+
+// Whoever tunes the compiler neither reads nor profiles these, so that they show what a new kernel gets.
+#include "held_out/list.inc"
