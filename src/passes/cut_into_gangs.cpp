@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
@@ -45,6 +46,7 @@ class Cutter final : public ir::Rewriter {
             lanes, needs_planes(from)),
         uniformity_(Uniformity::across_cube(from)),
         wide_(find_cube_wide(from)),
+        is_address_part_(find_address_parts(from)),
         values_(from.insts.size()),
         has_barrier_(contains(from, is_barrier)) {
     plan(Kernel::body);
@@ -160,6 +162,12 @@ class Cutter final : public ir::Rewriter {
     if (values_[value].segment != segment_) keep(value, false);
   }
 
+  /// What is known of an address or a condition would be lost in memory. Anything else is only worth a step or two.
+  bool is_worth_recomputing(Value value) const {
+    const int cost = values_[value].cost;
+    return cost > 0 && (cost <= 2 || is_address_part_[value] || source.type_of(value).elem == Elem::boolean);
+  }
+
   /// Makes a value outlive its segment. Cube-wide code can use only values that all units agree on.
   void keep(Value value, bool for_cube) {
     Plan& own = values_[value];
@@ -167,7 +175,7 @@ class Cutter final : public ir::Rewriter {
     if (for_cube || uniformity_.is_uniform(value)) {
       own.home = Home::cell;
       own.memory = add_array(value, 1);
-    } else if (own.cost > 0) {
+    } else if (is_worth_recomputing(value)) {
       own.home = Home::recomputed;
       for (const Value operand : source[value].operands) {
         if (source[operand].op != Op::var) keep(operand, false);
@@ -363,7 +371,7 @@ class Cutter final : public ir::Rewriter {
   Span span_;
   GangLoop gangs_;
   Uniformity uniformity_;
-  std::vector<bool> wide_, is_interleaved_;
+  std::vector<bool> wide_, is_address_part_, is_interleaved_;
   std::vector<Plan> values_;
   bool has_barrier_;
   int segment_ = 0, gang_loop_ = 0;

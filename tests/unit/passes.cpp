@@ -11,6 +11,7 @@
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
+#include "passes/tallies.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -229,17 +230,15 @@ TEST(Passes, AnElementThatALoopUpdatesIsStoredAfterItUnlessTheLoopMayReadItOther
             }));
 }
 
-TEST(Passes, AtomicsAreDeferredOnlyIfNoUnitSeesThem) {
-  const auto is_deferred = [](Traced kernel) {
-    return uses_space(defer_atomics(cut_into_gangs(optimised(kernel), 8), 8, true), ir::Space::shared);
-  };
-  EXPECT_TRUE(
-      is_deferred([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[absolute_pos()]], 1); }));
+TEST(Passes, ABufferIsATallyOnlyIfNoUnitSeesIt) {
+  const auto is_tally = [](Traced kernel) { return !find_tallies(optimised(kernel)).empty(); };
+  EXPECT_TRUE(is_tally([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[absolute_pos()]], 1); }));
   EXPECT_FALSE(
-      is_deferred([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[atomic::add(y[0], 1)]], 1); }));
-  EXPECT_FALSE(is_deferred([](const Array<const int>& x, const Array<int>& y) {
+      is_tally([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[atomic::add(y[0], 1)]], 1); }));
+  EXPECT_FALSE(is_tally([](const Array<const int>& x, const Array<int>& y) { atomic::add(y[x[y[0]]], 1); }));
+  EXPECT_FALSE(is_tally([](const Array<const int>& x, const Array<int>& y) {
     atomic::add(y[x[absolute_pos()]], 1);
-    atomic::fence();
+    atomic::max(y[0], 1);
   }));
 }
 

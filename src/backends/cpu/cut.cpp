@@ -65,10 +65,15 @@ Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused)
   Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
   if (!is_edge && !waits_apart && !had_barriers) gangs = passes::lay_lanes_across_channels(gangs, lanes);
   if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel) && role != Role::across) {
-    const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes));
+    const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes, role == Role::jammed));
     if (lanes != before) gangs = passes::clean_up(in_gangs());
     if (lanes == 1) gangs = passes::check_loops_once(gangs);
     if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : shortest_row, had_barriers);
+  }
+  if (!is_edge && !waits_apart) {
+    // A quarter of the registers is left for the terms.
+    const int room = std::max(target.register_count() * 3 / 4 * target.register_bytes() / lanes, 4);
+    gangs = passes::split_crowded_loops(passes::align_rounds(gangs, lanes), lanes, room);
   }
   if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes);
   if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);

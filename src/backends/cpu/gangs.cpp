@@ -197,11 +197,13 @@ int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
 }
 
 /// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
-int lanes_for_gathers(const Kernel& gangs, int lanes) {
+int lanes_for_gathers(const Kernel& gangs, int lanes, bool is_jammed) {
   constexpr int most_rows = 8;
   const passes::Uniformity uniformity = passes::Uniformity::across_lanes(gangs, lanes);
   if (passes::is_bound_by_gathers(gangs, uniformity) || passes::scatters_from_few_lanes(gangs, uniformity)) return 1;
-  return lanes > most_rows && passes::walks_along_rows(gangs, uniformity) ? most_rows : lanes;
+  const int bytes = lanes > most_rows ? passes::bytes_along_rows(gangs, uniformity) : 0;
+  // With one short step along one row, a round waits for the one before.
+  return bytes == 0 ? lanes : bytes <= 4 && !is_jammed ? 2 * most_rows : most_rows;
 }
 
 /// Long runs are best for memory, unless the rows of a cube are likely to share what they keep in the first cache.

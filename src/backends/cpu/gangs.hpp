@@ -14,7 +14,7 @@ int fewest_lanes(const ir::Kernel& kernel, const Target& target);
 /// The lanes for the code that runs most. `is_jammed`: a unit already has the work of several.
 int choose_lanes(const ir::Kernel& kernel, const Target& target, bool is_jammed);
 /// Fewer than the `lanes` that `gangs` was cut for, if its loops gather.
-int lanes_for_gathers(const ir::Kernel& gangs, int lanes);
+int lanes_for_gathers(const ir::Kernel& gangs, int lanes, bool is_jammed);
 
 /// How many units along x a thread takes at once, of fused cubes.
 std::int64_t choose_span(const ir::Kernel& kernel);

@@ -78,12 +78,18 @@ ir::Kernel check_loops_once(const ir::Kernel& kernel);
 /// Has the lanes take the rounds of one unit's loop side by side, where those go along a row and need no order.
 ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_t shortest_row, bool had_barriers);
 
+/// Gives a loop that the lanes start at different places one counter for all.
+ir::Kernel align_rounds(const ir::Kernel& kernel, int lanes);
+
+/// Runs a loop several times over, if its variables take more room in registers than each lane has.
+ir::Kernel split_crowded_loops(const ir::Kernel& kernel, int lanes, int bytes_for_each_lane);
+
 /// Has the lanes take interleaved channels in the order of memory, where all get the same treatment. For a kernel that
 /// had no barriers.
 ir::Kernel lay_lanes_across_channels(const ir::Kernel& kernel, int lanes);
 
-/// Whether it has a loop in which each lane goes along a row of its own.
-bool walks_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);
+/// The most bytes that a lane moves in a round of a loop in which it goes along rows of its own. 0 if there is none.
+int bytes_along_rows(const ir::Kernel& kernel, const Uniformity& uniformity);
 /// Unrolls those loops.
 ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 

@@ -4,9 +4,12 @@
 //                          first = i - lane
 //   f(i / w, i % w)   =>   if (first % w + lanes <= w) f(first / w, first % w + lane) else f(i / w, i % w)
 //
+// Nor does a column wrap or meet a clamp there, as in `(x + 1) % w` and `max(x - 1, 0)`.
 // That is done for the whole of a kernel whose cubes were fused, or for the full rounds of a grid-stride loop.
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <set>
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
@@ -23,9 +26,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::size_t longest_kernel = 400, most_divisions = 4;
-
-using Division = std::pair<Value, Value>;
+constexpr std::size_t longest_kernel = 400, most_divisions = 8;
 
 bool divides(const ir::Inst& inst) { return inst.op == Op::div || inst.op == Op::rem; }
 
@@ -43,65 +44,120 @@ ir::RegionId find_full_round(const Kernel& kernel) {
   return found;
 }
 
-/// The divisions of a position by something that is likely to be longer than a gang.
-std::vector<Division> find_divisions(const Kernel& kernel, ir::RegionId region, int lanes) {
+/// How a value differs between the lanes of a gang that lies inside a row.
+enum class Course : std::uint8_t { other, fixed, position, column };
+
+/// The divisions of a position by something that is likely to be longer than a gang, and the clamps of their
+/// remainders.
+struct Turns {
+  std::vector<Course> courses;
+  std::set<Value> chosen = {};
+  std::set<std::pair<Value, Value>> divisions = {};
+
+  bool moves(Value value) const { return courses[value] >= Course::position; }
+};
+
+Turns find_turns(const Kernel& kernel, ir::RegionId region, int lanes) {
   const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  const std::vector<bool> is_address_part = find_address_parts(kernel);
   const Value start = kernel.regions[region].front();
   Ranges ranges(kernel);
-  std::vector<Division> found;
-  walk(kernel, region, [&](Value value) {
+  Turns turns{std::vector<Course>(kernel.insts.size())};
+  const auto is_fixed = [&](Value value) { return turns.courses[value] == Course::fixed; };
+  const auto divides_rows = [&](const ir::Inst& division) {
+    const Value dividend = division.operands[0], divisor = division.operands[1];
+    const Range size = ranges[divisor];
+    const bool is_aligned = size.low == size.high && (size.low & (size.low - 1)) == 0;
+    if (!turns.moves(dividend) || !is_fixed(divisor) || size.high < 2 * Wide{lanes}) return false;
+    if (turns.courses[dividend] == Course::position) return !is_aligned && ranges[dividend].low >= 0;
+    // A column may well be divided by something short, unless it wraps around its row.
+    return size.low == size.high || std::ranges::count(turns.divisions, divisor, &std::pair<Value, Value>::second) > 0;
+  };
+  const auto course_of = [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    if (!divides(inst) || !ir::is_integer(inst.type.elem) || inst.type.width != 1 || ir::size_of(inst.type) < 4) return;
-    const Division division = {inst.operands[0], inst.operands[1]};
-    const Range divisor = ranges[division.second];
-    const bool is_aligned = divisor.low == divisor.high && (divisor.low & (divisor.low - 1)) == 0;
-    if (slopes[division.first].is(1) && slopes[division.second].is(0) && divisor.high >= 2 * Wide{lanes} &&
-        !is_aligned && ranges[division.first].low >= 0 && is_formula(kernel, value, start) &&
-        std::ranges::count(found, division) == 0) {
-      found.push_back(division);
-    }
+    if (slopes[value].is(0) || slopes[value].is(1)) return slopes[value].is(0) ? Course::fixed : Course::position;
+    if (!ir::is_pure(inst.op) || !ir::is_integer(inst.type.elem) || inst.type.width != 1) return Course::other;
+    if (std::ranges::all_of(inst.operands, is_fixed)) return Course::fixed;
+    if (inst.operands.size() != 2 || ir::size_of(inst.type) < 4) return Course::other;
+    const Value a = inst.operands[0], b = inst.operands[1], moving = is_fixed(a) ? b : a, edge = is_fixed(a) ? a : b;
+    if (!turns.moves(moving) || !is_fixed(edge)) return Course::other;
+    if (inst.op == Op::add || (inst.op == Op::sub && moving == a)) return Course::column;
+    const bool is_long = ranges[edge].high >= 2 * Wide{lanes} - 1;
+    if (inst.op == Op::bit_and)
+      return is_long && std::has_single_bit(kernel.constant(edge).value_or(2) + 1) ? Course::column : Course::other;
+    if (value < start || !is_formula(kernel, value, start)) return Course::other;
+    const bool clamps = turns.courses[moving] == Course::column && is_address_part[value] &&
+                        (inst.op == Op::min ? is_long : inst.op == Op::max && kernel.constant(edge) == 0);
+    if (!clamps && !(divides(inst) && divides_rows(inst))) return Course::other;
+    turns.chosen.insert(value);
+    if (!clamps) turns.divisions.emplace(a, b);
+    return inst.op == Op::div ? Course::fixed : Course::column;
+  };
+  walk(kernel, Kernel::body, [&](Value value) { turns.courses[value] = course_of(value); });
+  // What is chosen must be computed within the region.
+  std::set<Value> inside;
+  walk(kernel, region, [&](Value value) {
+    if (turns.chosen.contains(value)) inside.insert(value);
   });
-  return found;
+  turns.chosen = std::move(inside);
+  return turns;
 }
 
 class Sharer final : public ir::Rewriter {
  public:
-  Sharer(const Kernel& from, ir::RegionId shared, int lanes, std::vector<Division> divisions)
-      : Rewriter(from), shared_(shared), lanes_(lanes), divisions_(std::move(divisions)) {}
+  Sharer(const Kernel& from, ir::RegionId shared, int lanes, Turns turns)
+      : Rewriter(from), shared_(shared), lanes_(lanes), turns_(std::move(turns)) {}
 
  private:
-  struct Parts {
-    Value quotient, remainder;
-  };
-
-  /// Gives whether the parts are right.
-  Value take_apart(const Division& division) {
-    const Value head = source.regions[shared_].front();
-    const Value position = emit_formula(*this, division.first, head), size = emit_formula(*this, division.second, head);
-    const ir::Type type = type_of(position);
+  Value lane_as(ir::Type type) {
     const Value unit = append(shared_ == Kernel::body ? Op::absolute_pos : Op::unit_pos, source.index(), {}, 0);
-    const Value lane = convert(apply_integer(Op::bit_and, unit, lanes_ - 1), type.elem);
-    const Value first = apply(Op::sub, position, lane), start = apply(Op::rem, first, size);
-    parts_[division] = {apply(Op::div, first, size), apply(Op::add, start, lane)};
-    const Value is_natural =
-        apply(Op::in_range, first,
-              integer(type, static_cast<std::int64_t>(Range::of_type(ir::signed_of_size(ir::size_of(type))).high)));
-    const Value is_long = apply(Op::le, integer(type, lanes_), size);
-    return apply(Op::bit_and, apply(Op::bit_and, is_natural, is_long),
-                 apply(Op::le, start, apply_integer(Op::sub, size, lanes_)));
+    return convert(apply_integer(Op::bit_and, unit, lanes_ - 1), type.elem);
+  }
+
+  void require(Value condition) { holds_ = apply(Op::bit_and, holds_, condition); }
+
+  Value divide(Op op, Value position, Value size) {
+    const ir::Type type = type_of(position);
+    const Value lane = lane_as(type), first = apply(Op::sub, position, lane), start = apply(Op::rem, first, size);
+    const Wide largest = Range::of_type(ir::signed_of_size(ir::size_of(type))).high - lanes_;
+    require(apply(Op::in_range, first, integer(type, static_cast<std::int64_t>(largest))));
+    require(apply(Op::le, integer(type, lanes_), size));
+    require(apply(Op::le, start, apply_integer(Op::sub, size, lanes_)));
+    return op == Op::div ? apply(Op::div, first, size) : apply(Op::add, start, lane);
+  }
+
+  Value let_through(Op clamp, Value position, Value edge) {
+    const Value first = apply(Op::sub, position, lane_as(type_of(position))),
+                last = apply_integer(Op::add, first, lanes_ - 1);
+    require(apply(Op::le, first, last));
+    require(clamp == Op::min ? apply(Op::le, last, edge) : apply(Op::le, edge, first));
+    return position;
+  }
+
+  /// A formula as it is if all that this requires holds.
+  Value inside_row(Value value) {
+    if (value < source.regions[shared_].front()) return mapped(value);
+    if (const auto found = inside_.find(value); found != inside_.end()) return found->second;
+    ir::Inst inst = source[value];
+    for (Value& part : inst.operands) part = inside_row(part);
+    inst.natural = false;
+    if (!turns_.chosen.contains(value)) return inside_[value] = append(std::move(inst));
+    if (divides(inst)) return inside_[value] = divide(inst.op, inst.operands[0], inst.operands[1]);
+    const int side = turns_.moves(source[value].operands[0]) ? 0 : 1;
+    return inside_[value] = let_through(inst.op, inst.operands[side], inst.operands[1 - side]);
   }
 
   void rewrite_body(ir::RegionId old) override { visit_or_share(old); }
 
   void visit_or_share(ir::RegionId old) {
     if (old != shared_) return visit_region(old);
-    Value holds = boolean(true);
-    for (const Division& division : divisions_) holds = apply(Op::bit_and, holds, take_apart(division));
+    holds_ = boolean(true);
+    for (const Value value : turns_.chosen) inside_row(value);
     const auto in_general = [&] {
-      parts_.clear();
+      inside_.clear();
       visit_region(old);
     };
-    if_else(holds, [&] { visit_region(old); }, in_general);
+    if_else(holds_, [&] { visit_region(old); }, in_general);
   }
 
   Value rewrite(Value old) override {
@@ -110,28 +166,30 @@ class Sharer final : public ir::Rewriter {
       if_else(operand(old, 0), [&] { visit_region(inst.regions[0]); }, [&] { visit_or_share(shared_); });
       return ir::none;
     }
-    const auto found = divides(inst) ? parts_.find({inst.operands[0], inst.operands[1]}) : parts_.end();
-    if (found == parts_.end()) return copy(old);
-    return inst.op == Op::div ? found->second.quotient : found->second.remainder;
+    return turns_.chosen.contains(old) && inside_.contains(old) ? inside_[old] : copy(old);
   }
 
   ir::RegionId shared_;
   int lanes_;
-  std::vector<Division> divisions_;
-  std::map<Division, Parts> parts_;
+  Turns turns_;
+  std::map<Value, Value> inside_;
+  Value holds_ = ir::none;
 };
 
 }  // namespace
 
 Kernel share_quotients(const Kernel& kernel, int lanes, bool is_fused) {
-  if (!contains(kernel, divides) || !kernel.functions.empty() || (is_fused && contains(kernel, is_barrier)))
+  const auto may_give_column = [](const ir::Inst& inst) {
+    return divides(inst) || (inst.op == Op::bit_and && ir::is_integer(inst.type.elem));
+  };
+  if (!contains(kernel, may_give_column) || !kernel.functions.empty() || (is_fused && contains(kernel, is_barrier)))
     return kernel;
   const bool has_whole_gangs = kernel.settings.cube_dim.x % lanes == 0 && !needs_planes(kernel);
   const ir::RegionId region = is_fused ? Kernel::body : has_whole_gangs ? find_full_round(kernel) : ir::none;
   if (region == ir::none || count_insts(kernel, region) > longest_kernel) return kernel;
-  std::vector<Division> divisions = find_divisions(kernel, region, lanes);
-  if (divisions.empty() || divisions.size() > most_divisions) return kernel;
-  return clean_up(checked(Sharer(kernel, region, lanes, std::move(divisions)).run(), "share_quotients"));
+  Turns turns = find_turns(kernel, region, lanes);
+  if (turns.chosen.empty() || turns.divisions.size() > most_divisions) return kernel;
+  return clean_up(checked(Sharer(kernel, region, lanes, std::move(turns)).run(), "share_quotients"));
 }
 
 }  // namespace cubelet::passes

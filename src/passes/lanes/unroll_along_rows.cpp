@@ -3,6 +3,7 @@
 //   for k in 0..n { f(load x[p + k]) }    =>    for k in 0..n - n % 8 by 8 { f(load x[p + k]); f(load x[p + k + 1])… }
 //                                               for k in n - n % 8..n { f(load x[p + k]) }
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "passes/addresses.hpp"
@@ -22,9 +23,10 @@ using ir::Value;
 constexpr int rounds_in_one = 8;
 constexpr std::size_t longest_unrolled = 40, most_loops = 16;
 
-std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity& uniformity, int widest) {
+/// Each with the bytes that a round moves in runs of memory that are a lane's own.
+std::map<Value, int> find_loops_along_rows(const Kernel& kernel, const Uniformity& uniformity, int widest) {
   const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
-  std::vector<Value> chosen;
+  std::map<Value, int> chosen;
   std::size_t looked_at = 0;
   walk(kernel, Kernel::body, [&](Value loop) {
     const ir::Inst& inst = kernel[loop];
@@ -50,21 +52,29 @@ std::vector<Value> find_loops_along_rows(const Kernel& kernel, const Uniformity&
           slopes[access.operands[1]].is(0) || (access.op == Op::load && is_own_check(kernel, access));
       return is_apart && width <= widest && slopes[access.operands[0]].is(width) && can_merge;
     };
-    if (std::ranges::any_of(kernel.regions[inst.regions[0]], walks_row)) chosen.push_back(loop);
+    if (std::ranges::none_of(kernel.regions[inst.regions[0]], walks_row)) return;
+    for (const Value value : kernel.regions[inst.regions[0]]) {
+      const ir::Inst& access = kernel[value];
+      const bool is_own = ir::is_access(access.op) && uniformity[access.operands[0]].varying &&
+                          slopes[access.operands[0]].kind != Slope::irregular;
+      if (is_own || walks_row(value)) chosen[loop] += ir::size_of(kernel.accessed_type(access));
+    }
   });
   return chosen;
 }
 
 }  // namespace
 
-bool walks_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
-  return !find_loops_along_rows(kernel, uniformity, 4).empty();
+int bytes_along_rows(const Kernel& kernel, const Uniformity& uniformity) {
+  int most = 0;
+  for (const auto& [loop, bytes] : find_loops_along_rows(kernel, uniformity, 4)) most = std::max(most, bytes);
+  return most;
 }
 
 Kernel unroll_along_rows(Kernel kernel, int lanes) {
   if (lanes % 4 != 0 || !has_op(kernel, Op::for_)) return kernel;
-  const std::vector<Value> chosen = find_loops_along_rows(kernel, Uniformity::across_lanes(kernel, lanes), 1);
-  for (const Value loop : chosen) kernel[loop].immediate = rounds_in_one;
+  const std::map<Value, int> chosen = find_loops_along_rows(kernel, Uniformity::across_lanes(kernel, lanes), 1);
+  for (const auto& [loop, bytes] : chosen) kernel[loop].immediate = rounds_in_one;
   return chosen.empty() ? kernel : clean_up(unroll_in_part(kernel));
 }
 
