@@ -95,7 +95,8 @@ bool is_crowded(const Kernel& kernel, const Target& target) {
 
 /// What a round of a loop does in each unit.
 struct Round {
-  bool is_slow = false;  ///< It waits for a root, a quotient, a maths function or a gather.
+  bool is_long = false;  ///< It waits for a maths function or a gather.
+  bool divides = false;  ///< Or takes a root.
   bool meets = false;
   int sums = 0;  ///< The floats that it hands on.
 };
@@ -107,9 +108,9 @@ Round describe_round(const Kernel& kernel, const passes::Uniformity& uniformity,
     const ir::Inst& inst = kernel[value];
     const bool gathers = inst.op == Op::load && kernel.is_invariant(inst.immediate) &&
                          slopes[inst.operands[0]].kind == passes::Slope::irregular;
-    const bool computes =
-        ir::is_float(inst.type.elem) && (inst.op == Op::sqrt || inst.op == Op::div || ir::info(inst.op).approximate);
-    round.is_slow = round.is_slow || (!uniformity.is_uniform(value) && (gathers || computes));
+    const bool is_own = !uniformity.is_uniform(value), computes = is_own && ir::is_float(inst.type.elem);
+    round.is_long = round.is_long || (is_own && gathers) || (computes && ir::info(inst.op).approximate);
+    round.divides = round.divides || (computes && (inst.op == Op::sqrt || inst.op == Op::div));
     round.meets = round.meets || passes::is_barrier(inst);
     round.sums += inst.op == Op::get && inst.operands[0] < loop && ir::is_float(inst.type.elem) ? inst.type.width : 0;
   });
@@ -127,7 +128,7 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
   walk(kernel, [&](Value value) {
     length += !uniformity.is_uniform(value) && ir::info(kernel[value].op).effect != ir::Effect::variable ? 1 : 0;
   });
-  if (length > longest) return false;
+  if (length > 2 * longest || (length > longest && 2 * count_live(kernel, uniformity) > registers)) return false;
   const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
   const bool has_barrier = contains(kernel, passes::is_barrier);
   bool has_chain = false, would_lose = false;
@@ -144,9 +145,10 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
     if (round.meets) return;
     has_chain = true;
     const bool is_busy =
-        round.sums >= many_sums || (round.is_slow ? 2 : 4) * count_kept(kernel, uniformity, value) > registers;
-    would_lose =
-        would_lose || (uniformity.leaves_apart(value) ? !round.is_slow || !uniformity.jumps_apart(value) : is_busy);
+        round.sums >= many_sums || (round.is_long ? 2 : 4) * count_kept(kernel, uniformity, value) > registers;
+    would_lose = would_lose ||
+                 (uniformity.leaves_apart(value) ? !(round.is_long || round.divides) || !uniformity.jumps_apart(value)
+                                                 : is_busy);
   });
   return has_chain && !would_lose;
 }

@@ -56,6 +56,13 @@ class Arithmetic {
     return value;
   }
 
+  /// x86 has one instruction for a minimum or a maximum whose first operand is no NaN, and three for any other.
+  Ref choose(std::string_view intrinsic, LLVMRealPredicate wins) {
+    if (operation_.first_is_number && code_.target.isa != Isa::neon)
+      return code_.select(code_.compare(wins, b_, a_), b_, a_);
+    return with_flags(code_.intrinsic(intrinsic, {a_, b_}));
+  }
+
   Ref real() {
     if (ir::size_of(operation_.from) < 4) refuse();
     switch (operation_.op) {
@@ -72,9 +79,9 @@ class Arithmetic {
       case Op::abs:
         return code_.intrinsic("llvm.fabs", {a_});
       case Op::min:
-        return with_flags(code_.intrinsic("llvm.minnum", {a_, b_}));
+        return choose("llvm.minnum", LLVMRealOLT);
       case Op::max:
-        return with_flags(code_.intrinsic("llvm.maxnum", {a_, b_}));
+        return choose("llvm.maxnum", LLVMRealOGT);
       case Op::fma:
         return code_.intrinsic("llvm.fma", {a_, b_, c_});
       case Op::sqrt:

@@ -11,6 +11,7 @@ struct Operation {
   Elem from, to;                  ///< The first operand's type and the result's.
   bool safe_divisor = false;      ///< It is positive.
   bool natural_operands = false;  ///< None is negative.
+  bool first_is_number = false;   ///< It is no NaN.
   bool cannot_wrap = false;       ///< As signed integers. Told so, LLVM keeps addresses as pointers that it steps.
 };
 

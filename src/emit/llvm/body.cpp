@@ -6,6 +6,7 @@
 
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
+#include "passes/never_nan.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::cpu {
@@ -26,6 +27,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
       patterns(passes::guess_patterns(cut, uniformity)),
       ranges(cut),
+      is_never_nan(passes::find_never_nan(cut)),
       info(cut),
       parts(cut, result),
       is_used(cut.insts.size()),
@@ -224,6 +226,7 @@ Ref Body::emit_map(Value value) {
     operands.push_back(is_one_condition ? held(operand) : held_like(operand, value));
   }
   Operation operation{inst.op, kernel_.type_of(inst.operands[0]).elem, inst.type.elem};
+  operation.first_is_number = variant_.is_never_nan[inst.operands[0]];
   if (ir::is_integer(operation.from)) {
     // Ranges say nothing of lanes that are off. Lane 0 of an affine value may be one, and any might divide by 0.
     const auto is_natural = [&](Value operand) {

@@ -27,6 +27,7 @@ struct Variant {
   passes::Uniformity uniformity;
   std::vector<Likely> patterns;
   passes::Ranges ranges;
+  std::vector<bool> is_never_nan;
   ir::InfoLayout info;
   Parts parts;
   std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.
