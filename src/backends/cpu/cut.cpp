@@ -33,58 +33,98 @@ bool is_eager() {
 
 namespace {
 
-/// What is done for each unit, before there are gangs.
-Kernel rearrange_units(const Kernel& optimised, Role role, bool is_fused) {
-  Kernel kernel = role == Role::edge ? optimised : passes::join_stores(passes::mask_short_windows(optimised));
-  if (role != Role::border) kernel = passes::sweep_loops(kernel, is_fused);
-  if (role == Role::main) kernel = passes::jam_rounds(kernel);
-  return role == Role::edge ? kernel : passes::narrow_integers(kernel);
-}
+class Version {
+ public:
+  Version(const Kernel& optimised, const Target& target, Role role, bool is_fused)
+      : target_(target),
+        capabilities_(capabilities_of(target)),
+        role_(role),
+        is_fused_(is_fused),
+        had_barriers_(contains(optimised, passes::is_barrier)) {}
 
-int count_lanes(const Kernel& kernel, const Target& target, Role role, bool is_fused) {
-  const std::int64_t width = kernel.settings.cube_dim.x;
-  if (role == Role::across) return static_cast<int>(width);
-  // A narrow gang is more often all on or all off. Only a loop gains more from a wide one.
-  const bool is_narrow = role == Role::edge || (role == Role::border && !passes::has_real_loop(kernel));
-  const int lanes = is_narrow ? fewest_lanes(kernel, target) : choose_lanes(kernel, target, role == Role::jammed);
-  return is_fused ? static_cast<int>(std::gcd(lanes, width)) : lanes;
-}
+  Cut in_turns(const Kernel& optimised) {
+    lanes_ = count_lanes(optimised);
+    return finish(passes::clean_up(passes::cut_into_turns(optimised, capabilities_)));
+  }
+
+  Cut in_gangs(const Kernel& optimised) {
+    Kernel kernel = rearrange_units(optimised);
+    if (is_fused_) span_ = choose_span(kernel);
+    lanes_ = count_lanes(kernel);
+    if (role_ != Role::edge) kernel = passes::share_quotients(kernel, lanes_, is_fused_);
+    const Kernel legal = passes::legalise(kernel, capabilities_);
+    const auto make_gangs = [&] { return passes::clean_up(passes::cut_into_gangs(legal, lanes_, span_)); };
+    Kernel gangs = make_gangs();
+    // How the lanes go through memory in loops only shows once there are gangs.
+    const bool has_free_loops =
+        passes::has_op(kernel, Op::for_) && !passes::needs_planes(kernel) && role_ != Role::across;
+    if (const int lanes = has_free_loops ? lanes_for_gathers(gangs, lanes_, role_ == Role::jammed) : lanes_;
+        lanes != lanes_) {
+      lanes_ = lanes;
+      gangs = make_gangs();
+    }
+    if (has_free_loops && lanes_ == 1) gangs = passes::check_loops_once(gangs);
+    return finish(role_ == Role::edge ? std::move(gangs) : rearrange_lanes(std::move(gangs), has_free_loops));
+  }
+
+ private:
+  /// What is done for each unit, before there are gangs.
+  Kernel rearrange_units(const Kernel& optimised) const {
+    if (role_ == Role::edge) return passes::sweep_loops(optimised, is_fused_);
+    Kernel kernel = passes::join_stores(passes::mask_short_windows(optimised));
+    if (role_ != Role::border) kernel = passes::sweep_loops(kernel, is_fused_);
+    if (role_ == Role::main) kernel = passes::jam_rounds(kernel);
+    return passes::narrow_integers(kernel);
+  }
+
+  int count_lanes(const Kernel& kernel) const {
+    const std::int64_t width = kernel.settings.cube_dim.x;
+    if (role_ == Role::across) return static_cast<int>(width);
+    // A narrow gang is more often all on or all off. Only a loop gains more from a wide one.
+    const bool is_narrow = role_ == Role::edge || (role_ == Role::border && !passes::has_real_loop(kernel));
+    const int lanes = is_narrow ? fewest_lanes(kernel, target_) : choose_lanes(kernel, target_, role_ == Role::jammed);
+    return is_fused_ ? static_cast<int>(std::gcd(lanes, width)) : lanes;
+  }
+
+  /// Changes what each lane does when.
+  Kernel rearrange_lanes(Kernel gangs, bool has_free_loops) const {
+    constexpr std::int64_t shortest_row = 64;
+    if (!had_barriers_) gangs = passes::lay_lanes_across_channels(gangs, lanes_);
+    if (has_free_loops)
+      gangs = passes::lay_lanes_along_rows(gangs, lanes_, is_eager() ? 0 : shortest_row, had_barriers_);
+    // A quarter of the registers is left for the terms of a loop's sums.
+    const int room = std::max(target_.register_count() * 3 / 4 * target_.register_bytes() / lanes_, 4);
+    return passes::split_crowded_loops(passes::align_rounds(gangs, lanes_), lanes_, room);
+  }
+
+  /// Chooses between masks and branches, and joins accesses.
+  Cut finish(Kernel gangs) const {
+    const bool is_edge = role_ == Role::edge;
+    if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes_);
+    if (target_.isa == Isa::avx2 || target_.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes_);
+    if (!is_edge) {
+      gangs = passes::check_loads_together(passes::unroll_along_rows(std::move(gangs), lanes_), lanes_);
+      gangs = passes::merge_neighbours(gangs, lanes_, had_barriers_);
+    }
+    gangs = passes::count_rounds_once(gangs, lanes_);
+    if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes_);
+    if (capabilities_.fast_fma && gangs.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
+    return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes_, span_};
+  }
+
+  const Target& target_;
+  passes::Capabilities capabilities_;
+  Role role_;
+  bool is_fused_, had_barriers_;
+  int lanes_ = 1;
+  std::int64_t span_ = 0;
+};
 
 }  // namespace
 
 Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused) {
-  constexpr std::int64_t shortest_row = 64;
-  const bool waits_apart = passes::waits_apart(optimised), is_edge = role == Role::edge;
-  const bool had_barriers = contains(optimised, passes::is_barrier);
-  Kernel kernel = waits_apart ? optimised : rearrange_units(optimised, role, is_fused);
-  const std::int64_t span = is_fused ? choose_span(kernel) : 0;
-  int lanes = count_lanes(kernel, target, role, is_fused);
-  if (!is_edge && !waits_apart) kernel = passes::share_quotients(kernel, lanes, is_fused);
-  const passes::Capabilities capabilities = capabilities_of(target);
-  const auto in_gangs = [&] { return passes::cut_into_gangs(passes::legalise(kernel, capabilities), lanes, span); };
-  Kernel gangs = passes::clean_up(waits_apart ? passes::cut_into_turns(kernel, capabilities) : in_gangs());
-  if (!is_edge && !waits_apart && !had_barriers) gangs = passes::lay_lanes_across_channels(gangs, lanes);
-  if (passes::has_op(kernel, Op::for_) && !waits_apart && !passes::needs_planes(kernel) && role != Role::across) {
-    const int before = std::exchange(lanes, lanes_for_gathers(gangs, lanes, role == Role::jammed));
-    if (lanes != before) gangs = passes::clean_up(in_gangs());
-    if (lanes == 1) gangs = passes::check_loops_once(gangs);
-    if (!is_edge) gangs = passes::lay_lanes_along_rows(gangs, lanes, is_eager() ? 0 : shortest_row, had_barriers);
-  }
-  if (!is_edge && !waits_apart) {
-    // A quarter of the registers is left for the terms.
-    const int room = std::max(target.register_count() * 3 / 4 * target.register_bytes() / lanes, 4);
-    gangs = passes::split_crowded_loops(passes::align_rounds(gangs, lanes), lanes, room);
-  }
-  if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes);
-  if (target.isa == Isa::avx2 || target.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes);
-  if (!is_edge) {
-    gangs = passes::check_loads_together(passes::unroll_along_rows(std::move(gangs), lanes), lanes);
-    gangs = passes::merge_neighbours(gangs, lanes, had_barriers);
-  }
-  gangs = passes::count_rounds_once(gangs, lanes);
-  if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes);
-  if (capabilities.fast_fma && kernel.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
-  return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes, span};
+  Version version(optimised, target, role, is_fused);
+  return passes::waits_apart(optimised) ? version.in_turns(optimised) : version.in_gangs(optimised);
 }
 
 }  // namespace cubelet::cpu

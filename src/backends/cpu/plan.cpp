@@ -11,6 +11,7 @@
 #include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lower_matrices.hpp"
+#include "passes/memory_limit.hpp"
 #include "passes/passes.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
@@ -100,11 +101,7 @@ Interior find_interior(const Kernel& kernel, passes::Extent extent) {
   return assume_interior(kernel, extent);
 }
 
-std::int64_t shared_bytes(const Kernel& kernel) {
-  std::int64_t bytes = 0;
-  for (const std::uint32_t memory : kernel.memories_in(ir::Space::shared)) bytes += kernel.memories[memory].bytes();
-  return bytes;
-}
+std::int64_t shared_bytes(const Kernel& kernel) { return passes::bytes_used(kernel, ir::Space::shared); }
 
 /// The program whose interior has a cube in each lane, if that is much quicker than `by_units`.
 std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& target, const Cut& by_units) {
@@ -157,7 +154,7 @@ Program plan_versions(Kernel optimised, const Target& target) {
                     : cut(assumed ? assumed->kernel : optimised, target, Role::main, is_fused);
   if (std::optional<Program> across = plan_across_cubes(optimised, target, main)) return std::move(*across);
   if (certain || !assumed) return {std::move(main)};
-  Role role = passes::asks_for_rows(optimised) && is_fused ? Role::border : Role::edge;
+  const Role role = passes::asks_for_rows(optimised) && is_fused ? Role::border : Role::edge;
   return {cut(optimised, target, role, is_fused), std::move(main), std::move(assumed->test), assumed->holds, extent};
 }
 
@@ -171,7 +168,7 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel lowered =
       passes::lower_matrices(passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
   // A `continue` keeps a loop from being unrolled, and `returning` leaves branches that end in a `break`.
-  Kernel optimised = passes::optimise_lowered(passes::nest_tails(passes::lower(lowered), Op::continue_));
+  const Kernel optimised = passes::optimise_lowered(passes::nest_tails(passes::lower(lowered), Op::continue_));
   const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
   return passes::find_counters(passes::convert_last(scalar));
 }

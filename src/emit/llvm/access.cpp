@@ -38,6 +38,8 @@ class Accessor {
       return code_.if_else(
           all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
+    if (store_few_known(values)) return;
+    if (access_.is_likely_alone) return store_by_lane(values);
     if (access_.is_private && can_blend_windows()) return blend_windows(values);
     if (access_.mask == nullptr)
       return access_.bits_against_streaming != nullptr ? stream(values) : store_whole(values);
@@ -285,6 +287,21 @@ class Accessor {
     code_.if_else(
         code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), [&] { store_pieces(true); },
         [&] { store_pieces(false); });
+  }
+
+  /// Where it is known that only a few are on, as at the border of a tile. To blend them in would wait for the stores
+  /// beside them.
+  bool store_few_known(Ref values) {
+    if (access_.mask == nullptr || LLVMIsConstant(access_.mask) == 0) return false;
+    std::vector<int> on;
+    for (int i = 0; i < count_; ++i) {
+      Ref element = LLVMGetAggregateElement(access_.mask, i);
+      if (element == nullptr || LLVMIsAConstantInt(element) == nullptr) return false;
+      if (LLVMIsNull(element) == 0) on.push_back(i);
+    }
+    if (4 * std::ssize(on) > count_) return false;
+    for (const int i : on) code_.store(code_.extract(values, i), address(access_.offsets[i]));
+    return true;
   }
 
   bool can_blend_windows() const {

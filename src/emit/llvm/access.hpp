@@ -28,9 +28,10 @@ struct Access {
   Ref first_position = nullptr, position_step = nullptr;
   /// If given, all of the memory, and how many scalars that is as an i32. Windows of it are worth trying.
   Ref memory = nullptr, memory_length = nullptr;
-  Ref likely_step = nullptr;  ///< If given, an i32: how far each position is from the one before, unless it wraps.
-  Ref mask = nullptr;         ///< For each scalar.
-  int width = 1;              ///< So many scalars in a row are one lane's, and lie side by side.
+  Ref likely_step = nullptr;     ///< If given, an i32: how far each position is from the one before, unless it wraps.
+  Ref mask = nullptr;            ///< For each scalar.
+  bool is_likely_alone = false;  ///< Only one lane is likely to be on.
+  int width = 1;                 ///< So many scalars in a row are one lane's, and lie side by side.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;
   bool is_global = false;  ///< It is in a buffer, and so may be in no cache.

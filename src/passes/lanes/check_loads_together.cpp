@@ -6,6 +6,7 @@
 //   c = load x[p + 2] if in_range(p + 2, n)          } else { the loads as they were }
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
@@ -19,7 +20,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::size_t most_loads = 8;
+constexpr std::size_t most_loads = 12;
 
 /// Adds the `in_range`s that a guard is made of. False if it has anything else.
 bool find_checks(const Kernel& kernel, Value guard, std::vector<Value>& checks) {
@@ -56,17 +57,37 @@ std::map<Value, std::vector<Value>> find_records(const Kernel& kernel, int lanes
   return records;
 }
 
-class Hoper final : public ir::Rewriter {
+/// For each value, its users, if all they do is to take a component of it or to widen it. The emitter does that best as
+/// it loads.
+std::map<Value, std::vector<Value>> find_unpackers(const Kernel& kernel) {
+  std::map<Value, std::vector<Value>> unpackers;
+  std::set<Value> used_as_they_are;
+  walk(kernel, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    for (const Value used : inst.operands) {
+      if (kernel[used].op != Op::load) continue;
+      const bool widens =
+          inst.op == Op::convert && ir::size_of(kernel.type_of(used).elem) < 4 && ir::size_of(inst.type.elem) == 4;
+      unpackers[used].push_back(value);
+      if (inst.op != Op::extract && !widens) used_as_they_are.insert(used);
+    }
+  });
+  std::erase_if(unpackers, [&](const auto& each) { return used_as_they_are.contains(each.first); });
+  return unpackers;
+}
+
+class CheckJoiner final : public ir::Rewriter {
  public:
-  Hoper(const Kernel& from, std::map<Value, std::vector<Value>> records)
-      : Rewriter(from), records_(std::move(records)), is_used_whole_(from.insts.size()) {
-    walk(from, [&](Value value) {
-      for (const Value used : from[value].operands)
-        is_used_whole_[used] = is_used_whole_[used] || from[value].op != Op::extract;
-    });
-  }
+  CheckJoiner(const Kernel& from, int lanes, std::map<Value, std::vector<Value>> records)
+      : Rewriter(from), lanes_(lanes), records_(std::move(records)), unpackers_(find_unpackers(from)) {}
 
  private:
+  /// What leaves the branch for a load.
+  std::vector<Value> results_of(Value load) const {
+    const auto found = unpackers_.find(load);
+    return found == unpackers_.end() ? std::vector{load} : found->second;
+  }
+
   /// Of the subscripts that differ only by numbers, the least and the greatest stand for all.
   Value emit_test(const std::vector<Value>& loads) {
     std::vector<Value> checks;
@@ -81,6 +102,7 @@ class Hoper final : public ir::Rewriter {
       for (const Value check : {by_offset.begin()->second, by_offset.rbegin()->second})
         passes = apply(Op::bit_and, passes, emit_formula(*this, check, loads[0]));
     }
+    if (lanes_ == 1) return passes;
     return append(Op::plane_reduce, Elem::boolean, {passes}, static_cast<std::uint64_t>(Op::bit_and));
   }
 
@@ -89,10 +111,8 @@ class Hoper final : public ir::Rewriter {
       ir::Inst load = source[old];
       load.operands = {emit_formula(*this, load.operands[0], loads[0]),
                        are_checked ? emit_formula(*this, load.operands[1], loads[0]) : boolean(true)};
-      const Value loaded = append(load);
-      const std::vector<Value>& results = variables_[old];
-      for (std::size_t i = 0; i < results.size(); ++i)
-        set(results[i], results.size() == 1 ? loaded : append(Op::extract, load.type.elem, {loaded}, i));
+      bind(old, append(load));
+      for (const Value result : results_of(old)) set(variables_[result], result == old ? mapped(old) : copy(result));
     }
   }
 
@@ -101,23 +121,18 @@ class Hoper final : public ir::Rewriter {
       const std::vector<Value>& loads = record->second;
       const Value passes = emit_test(loads);
       for (const Value load : loads) {
-        // The emitter transposes a vector as it loads it, if only its components are wanted.
-        const ir::Type type = source.type_of(load);
-        for (int i = 0; i < (is_used_whole_[load] ? 1 : type.width); ++i)
-          variables_[load].push_back(variable(constant(is_used_whole_[load] ? type : ir::Type(type.elem), 0)));
+        variables_[load] = ir::none;
+        for (const Value result : results_of(load)) variables_[result] = variable(constant(source.type_of(result), 0));
       }
       if_else(passes, [&] { emit_loads(loads, false); }, [&] { emit_loads(loads, true); });
     }
-    const ir::Inst& inst = source[old];
-    const auto found =
-        variables_.find(inst.op == Op::extract && !is_used_whole_[inst.operands[0]] ? inst.operands[0] : old);
-    if (found == variables_.end()) return copy(old);
-    return get(found->second[inst.op == Op::extract ? inst.immediate : 0]);
+    const auto found = variables_.find(old);
+    return found == variables_.end() ? copy(old) : found->second == ir::none ? ir::none : get(found->second);
   }
 
-  std::map<Value, std::vector<Value>> records_;
-  std::vector<bool> is_used_whole_;
-  std::map<Value, std::vector<Value>> variables_;
+  int lanes_;
+  std::map<Value, std::vector<Value>> records_, unpackers_;
+  std::map<Value, Value> variables_;
 };
 
 }  // namespace
@@ -126,7 +141,7 @@ Kernel check_loads_together(const Kernel& kernel, int lanes) {
   if (!has_op(kernel, Op::in_range)) return kernel;
   std::map<Value, std::vector<Value>> records = find_records(kernel, lanes);
   if (records.empty()) return kernel;
-  return clean_up(checked(Hoper(kernel, std::move(records)).run(), "check_loads_together"));
+  return clean_up(checked(CheckJoiner(kernel, lanes, std::move(records)).run(), "check_loads_together"));
 }
 
 }  // namespace cubelet::passes

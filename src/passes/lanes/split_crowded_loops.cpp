@@ -38,8 +38,14 @@ std::vector<std::set<Value>> find_groups(const Kernel& kernel, const Uniformity&
   const std::size_t count = std::min<std::size_t>((bytes + bytes_for_each_lane - 1) / bytes_for_each_lane, sets.size());
   if (count < 2) return {};
 
-  // Sums that are computed one after the other tend to share their factors.
-  std::ranges::sort(sets, {}, [&](Value set) { return kernel[set].operands[1]; });
+  // Sums belong together if they share what is dearest to load, which is what differs between the lanes.
+  std::map<Value, Value> last_loads;
+  for (const Value value : body) {
+    Value& last = last_loads[value];
+    if (kernel[value].op == Op::load && !uniformity.is_uniform(value)) last = value;
+    for (const Value used : kernel[value].operands) last = std::max(last, last_loads[used]);
+  }
+  std::ranges::sort(sets, {}, [&](Value set) { return std::pair(last_loads[set], kernel[set].operands[1]); });
   std::vector<std::set<Value>> groups(count);
   std::map<Value, std::size_t> group_of;
   for (std::size_t i = 0; i < sets.size(); ++i) {
