@@ -171,8 +171,11 @@ void Body::describe_windows(const ir::Inst& load, Access& access) {
     return;
   }
   access.memory = base_of(load.immediate);
-  access.memory_length =
-      memory.space == ir::Space::global ? length_of_buffer(load.immediate) : code_.integer(32, memory.count);
+  // A window stands in for the load's own check, which may be against the end of a slice.
+  const bool is_checked = passes::is_own_check(kernel_, load);
+  access.memory_length = is_checked ? emit_source(kernel_[kernel_[load.operands[1]].operands[1]])
+                         : memory.space == ir::Space::global ? length_of_buffer(load.immediate)
+                                                             : code_.integer(32, memory.count);
   if (const std::optional<Progression> line = as_progression(load.operands[0], 0)) access.likely_step = line->step;
 }
 

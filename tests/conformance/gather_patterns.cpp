@@ -1,0 +1,51 @@
+// Loads at subscripts that are near each other or come from data, which the CPU back end makes together.
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+template <class T>
+void read_past_slices(Array<int> out) {
+  const Array<T> tile = shared<T>(64);
+  const auto numbers = constants(table<T>(64, [](int i) { return i + 1; }));
+  const Index unit = unit_pos();
+  tile[unit] = Var<T>(unit + 1);
+  sync_cube();
+  write_row<int>(out, unit, {I32(tile.slice(0, 10)[unit / 3]), I32(numbers.slice(0, 10)[unit / 3])});
+}
+
+TEST(GatherPatterns, NearSubscriptsEndWhereASliceDoes) {
+  const Buffer<int> out = filled({64, 2});
+  const std::vector<int> want = table(128, [](int i) { return i / 6 < 10 ? i / 6 + 1 : 0; });
+  device().launch<read_past_slices<int>>(Grid{.units = {64}}, out);
+  EXPECT_TRUE(holds(out, want, 2));
+  device().launch<read_past_slices<std::uint8_t>>(Grid{.units = {64}}, out);
+  EXPECT_TRUE(holds(out, want, 2));
+}
+
+void stretch(Array<const std::uint8_t> bytes, Array<const std::int16_t> halves, Array<const bool> flags, Array<int> out,
+             Index stride) {
+  const Index i = absolute_pos();
+  write_row<int>(out, i, {I32(bytes[i * stride]), I32(halves[i / 3 - 1]), I32(flags[i / 3])});
+}
+
+TEST(GatherPatterns, NearSubscriptsEndWhereAShortArrayDoes) {
+  const auto number = [](int i) { return i + 1; };
+  const Buffer<std::uint8_t> bytes = device().upload(table<std::uint8_t>(64, number));
+  const Buffer<std::int16_t> halves = device().upload(table<std::int16_t>(64, number));
+  const Buffer<bool> flags = device().upload(std::vector<bool>(64, true));
+  const Buffer<int> out = filled({32, 3});
+  for (const int size : {0, 7, 8, 15, 16, 17, 33}) {
+    const int stride = size % 3;
+    device().launch<stretch>(Grid{.units = {32}}, bytes.sliced(0, 0, size), halves.sliced(0, 0, size),
+                             flags.sliced(0, 0, size), out, stride);
+    const auto want = [&](int k) {
+      const int i = k / 3, at = std::array{i * stride, i / 3 - 1, i / 3}[k % 3];
+      return at < 0 || at >= size ? 0 : k % 3 == 2 ? 1 : at + 1;
+    };
+    EXPECT_TRUE(holds(out, table(96, want), 3)) << size;
+  }
+}
+
+}  // namespace
+}  // namespace cubelet::suite
