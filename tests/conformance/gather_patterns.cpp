@@ -47,5 +47,24 @@ TEST(GatherPatterns, NearSubscriptsEndWhereAShortArrayDoes) {
   }
 }
 
+template <class Word>
+Word mixed(Word key) {
+  for (unsigned step = 0; step < 50; ++step) key = (key * 5U) ^ step;
+  return key;
+}
+
+Var<Vec<int>> hashed_quad(Array<const Vec<int>> quads, U32 key) { return quads[mixed(key) & 7]; }
+
+void fetch_quads(Array<const Vec<int>> quads, Array<const int> keys, Array<Vec<int>> out) {
+  out[unit_pos()] = call<hashed_quad>(quads, U32(keys[unit_pos()]));
+}
+
+TEST(GatherPatterns, ALongHelperGivesTheVectorThatItLoads) {
+  const std::vector<int> keys = scattered(32);
+  const Buffer<int> quads = device().upload(table(32, [](int i) { return i; })), out = filled({128});
+  device().launch<fetch_quads>(Grid{.units = {32}}, quads.vectorized(4), device().upload(keys), out.vectorized(4));
+  EXPECT_TRUE(holds(out, table(128, [&](int i) { return mixed<unsigned>(keys[i / 4]) % 8 * 4 + i % 4; }), 4));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

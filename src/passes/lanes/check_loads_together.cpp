@@ -72,6 +72,7 @@ std::map<Value, std::vector<Value>> find_unpackers(const Kernel& kernel) {
       if (inst.op != Op::extract && !widens) used_as_they_are.insert(used);
     }
   });
+  for (const ir::Function& function : kernel.functions) used_as_they_are.insert(function.result);
   std::erase_if(unpackers, [&](const auto& each) { return used_as_they_are.contains(each.first); });
   return unpackers;
 }
