@@ -95,8 +95,8 @@ Node Walker::tallies() {
         {2, [&] { return i / size(random_.between(1, 40)).node; }},
         {1, [&] { return i % bins; }},
     });
-    // A thread gathers its updates of the first 4096 elements in a table.
-    const std::int64_t first = random_.pick({0, 4090, 4096, 4096});
+    // A thread copies a short array at once, and a longer one when it has taken enough locks.
+    const std::int64_t first = random_.pick({0, 0, 1020, 4096});
     const auto shared = [&] {
       return Node{"count", {}, {declare("counter", type, {first + bins, op}).id()}, {key + first, term}};
     };

@@ -120,6 +120,17 @@ class Walker : Generator {
   Node from_data(const Node& item, const Node& total, Type type, std::int64_t extent);
   AtIndex bounding(const Node& bound, std::int64_t extent, std::int64_t reach);
 
+  // walk_gathers.cpp
+  Node resamples();
+  Node blends();
+  Node scatters();
+
+  // walk_sums.cpp
+  Node boxes();
+  Node groups();
+  Node pairs();
+  Node blocks();
+
   // walk_channels.cpp
   Node channels();
   Node points();
