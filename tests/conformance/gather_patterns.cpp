@@ -47,6 +47,33 @@ TEST(GatherPatterns, NearSubscriptsEndWhereAShortArrayDoes) {
   }
 }
 
+void read_groups(Array<const int> x, Array<int> out, I32 first, I32 n) {
+  const I32 column = I32(absolute_pos_x()), own = 3 * (first + column), next = first + column + 2;
+  I32 of_group = -1, of_next = -1;
+  if_ (column >= 32 || absolute_pos_y() >= 1) return_();
+  if_ (own >= 0 && own < n) of_group = x[own + 2];
+  if_ (next >= 2 && next < n) of_next = x[next + 1];
+  write_row<int>(out, column, {of_group, of_next});
+}
+
+TEST(GatherPatterns, AGuardOnAMultipleOrASumKeepsTheChecksThatItDoesNotSettle) {
+  constexpr int most = std::numeric_limits<int>::max();
+  const Buffer<int> x = device().upload(table(40, [](int i) { return i + 1; })), out = filled({32, 2});
+  // Three times the fifth start is 2, and no multiple of 3.
+  for (const auto& [first, n, size] : std::initializer_list<std::array<int, 3>>{
+           {0, 30, 31}, {0, 30, 30}, {0, 31, 32}, {-5, 30, 29}, {1431655766, 30, 31}, {most - 9, 30, 31}}) {
+    device().launch<read_groups>(Grid{.units = {32, 2}}, x.sliced(0, 0, size), out, first, n);
+    const auto want = [&](int k) {
+      const unsigned i = static_cast<unsigned>(first) + k / 2;
+      const auto tested = static_cast<int>(k % 2 == 0 ? 3 * i : i + 2);
+      if (tested < 2 * (k % 2) || tested >= n) return -1;
+      const int at = tested + 2 - k % 2;
+      return at < size ? at + 1 : 0;
+    };
+    EXPECT_TRUE(holds(out, table(64, want), 2)) << first << ' ' << n << ' ' << size;
+  }
+}
+
 template <class Word>
 Word mixed(Word key) {
   for (unsigned step = 0; step < 50; ++step) key = (key * 5U) ^ step;
