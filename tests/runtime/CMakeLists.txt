@@ -1,7 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 cubelet_test_program(runtime_tests SOURCES buffer_test.cpp graph_test.cpp hardware_test.cpp launch_test.cpp stream_test.cpp
-                     tune_test.cpp)
+                     tune_test.cpp variant_test.cpp)
 foreach(device IN LISTS CUBELET_TEST_DEVICES)
   cubelet_test(runtime.${device} COMMAND runtime_tests LABELS core threads
                ENVIRONMENT CUBELET_DEVICE=${device} CUBELET_CPU_THREADS=4)
@@ -9,6 +9,14 @@ endforeach()
 list(GET CUBELET_TEST_DEVICES -1 best)
 cubelet_test(runtime.one_thread COMMAND runtime_tests --gtest_filter=Streams.*
              ENVIRONMENT CUBELET_DEVICE=${best} CUBELET_CPU_THREADS=1 LABELS core threads)
+
+if(CUBELET_CPU)
+  cubelet_test_program(tally_tests SOURCES tally_test.cpp)
+  foreach(threads 1 2 7)
+    cubelet_test(runtime.tallies.threads_${threads} COMMAND tally_tests LABELS core threads
+                 ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_CPU_THREADS=${threads})
+  endforeach()
+endif()
 
 cubelet_test_program(runtime_internal_tests INTERNAL SOURCES backend_test.cpp settings_test.cpp)
 cubelet_test(runtime.internal COMMAND runtime_internal_tests ENVIRONMENT CUBELET_CPU_THREADS=4 LABELS core threads)
