@@ -1,0 +1,71 @@
+// What the cache keeps of the CPU's kernels.
+#ifdef CUBELET_HAS_CPU
+#include <gtest/gtest.h>
+
+#include <cubelet/cubelet.hpp>
+#include <filesystem>
+#include <random>
+
+#include "backends/cpu/driver.hpp"
+#include "backends/cpu/stored.hpp"
+#include "codegen/definition.hpp"
+#include "runtime/device_state.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+constexpr Grid image = {.cubes = {1, 2}, .units = {32, 2}};
+
+/// It has both a launch test and a tally.
+void count_rows(Array<const int> in, Array<int> sums, Index w) {
+  const Index x = absolute_pos_x(), y = absolute_pos_y();
+  if_ (x < w && y < sums.size()) atomic::add(sums[y], in[y * w + x]);
+}
+
+TEST(StoredKernels, ASecondRunFindsBothVariants) {
+  const Config settings{.cache_dir = testing::TempDir() + "cubelet-" + std::to_string(std::random_device()())};
+  const auto compilations_for = [&](std::initializer_list<int> widths) {
+    const Device device = detail::adopt_device("cpu", open(0, {}), settings);
+    const Buffer<int> in = device.upload(std::vector(100, 1)).sliced(0, 0, 40);
+    for (const int w : widths) {
+      const Buffer<int> sums = device.zeros<int>(4);
+      device.launch<count_rows>(image, in, sums, w);
+      EXPECT_EQ(sums.download(), (std::vector{w, w, w, 40 - 3 * w}));
+    }
+    return device.stats().compilations;
+  };
+  EXPECT_EQ(compilations_for({10}), 1);
+  EXPECT_EQ(compilations_for({10, 11}), 1);
+  EXPECT_EQ(compilations_for({11, 10}), 0);
+  std::filesystem::remove_all(settings.cache_dir);
+}
+
+TEST(StoredKernels, ATestOrATallyThatDoesNotFitIsRefused) {
+  const Target target = host_target();
+  const KernelSettings settings{.cube_dim = image.units, .device = {.plane_dim = target.plane_dim()}};
+  KernelBuilder builder(settings);
+  const Array<const int> in = builder.array<const int>("in");
+  const Array<int> sums = builder.array<int>("sums");
+  count_rows(in, sums, builder.scalar<index_t>("w"));
+  KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
+  definition.buffers[1].overlap_group = 1;
+  const ir::Kernel kernel = to_ir(definition);
+
+  const Object object = compile(kernel, target, Use::tested_launch);
+  ASSERT_TRUE(object.test.has_value());
+  ASSERT_EQ(object.tallies.size(), 1);
+  const std::string bytes = to_bytes(object);
+  EXPECT_EQ(to_bytes(from_bytes(bytes, kernel)), bytes);
+  for (std::size_t size = 0; size <= bytes.size() - object.bytes.size(); size += 7)
+    EXPECT_THROW(from_bytes(bytes.substr(0, size), kernel), Error) << size;
+
+  for (const passes::Tally& wrong : {passes::Tally{.binding = 2}, passes::Tally{.binding = 1, .elem = Elem::i64}}) {
+    Object damaged = object;
+    damaged.tallies = {wrong};
+    EXPECT_THROW(from_bytes(to_bytes(damaged), kernel), Error);
+  }
+}
+
+}  // namespace
+}  // namespace cubelet::cpu
+#endif
