@@ -180,7 +180,9 @@ Ref Body::emit_updates(Value value, bool is_own) {
   const auto update_all = [&] {
     for (int lane = 0; lane < lanes_; ++lane) update(code_.integer(64, lane));
   };
-  if (is_own && mask == nullptr) {
+  // A kernel that is so long would take too long to compile.
+  const bool may_unroll = is_own && (is_shared || variant_.parts.lengths.empty());
+  if (may_unroll && mask == nullptr) {
     update_all();
   } else if (is_shared && inst.op == Op::atomic_add && ir::is_integer(elem) && !is_used) {
     // If most lanes are on, the others add 0 to what lies before the array, in scratch memory or its margin.
@@ -194,7 +196,7 @@ Ref Body::emit_updates(Value value, bool is_own) {
     Ref on = code_.resize(code_.intrinsic("llvm.ctpop", {code_.to_bits(mask)}), 32, false);
     code_.if_else(code_.compare(LLVMIntUGT, on, code_.integer(32, lanes_ / 2)), add_zeros_too,
                   [&] { code_.for_each_lane(mask, lanes_, update); });
-  } else if (is_own && mask_ == nullptr) {
+  } else if (may_unroll && mask_ == nullptr) {
     code_.if_else(code_.all(mask), update_all, [&] { code_.for_each_lane(mask, lanes_, update); });
   } else if (!is_own && inst.op == Op::atomic_add && !is_used) {
     emit_sums_of_runs(inst, mask, pointer_of, [&](Ref lane) { return operand_of(arrays[0], lane); });

@@ -20,7 +20,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::size_t most_loads = 12;
+/// Each record is compiled twice.
+constexpr std::size_t most_loads = 12, most_records = 32;
 
 /// Adds the `in_range`s that a guard is made of. False if it has anything else.
 bool find_checks(const Kernel& kernel, Value guard, std::vector<Value>& checks) {
@@ -141,7 +142,7 @@ class CheckJoiner final : public ir::Rewriter {
 Kernel check_loads_together(const Kernel& kernel, int lanes) {
   if (!has_op(kernel, Op::in_range)) return kernel;
   std::map<Value, std::vector<Value>> records = find_records(kernel, lanes);
-  if (records.empty()) return kernel;
+  if (records.empty() || records.size() > most_records) return kernel;
   return clean_up(checked(CheckJoiner(kernel, lanes, std::move(records)).run(), "check_loads_together"));
 }
 

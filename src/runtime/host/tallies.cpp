@@ -105,7 +105,7 @@ void Tallier::count(std::int64_t items) {
   items_ += items;
   may_copy_ = false;
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
-    if (counter_of(i) == nullptr || bytes_of(i) > most_bytes_of_all_copies / threads_) continue;
+    if (counter_of(i) == nullptr || bytes_of(i) > most_bytes_of_all_copies / threads_ / std::ssize(tallies_)) continue;
     const bool is_due = (bytes_of(i) - free_bytes) * threads_ <= locked_[i] * bytes_for_update;
     std::unique_ptr<TallyCopy> copy = is_due ? make_copy(tallies_[i], bytes_of(i)) : nullptr;
     may_copy_ = may_copy_ || !is_due;
