@@ -114,6 +114,7 @@ class Bounds {
   Interval derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either);
   std::optional<Interval> derive_product(Interval a, Interval b);
   std::optional<Interval> derive_division(ir::Op op, Interval a, Interval b);
+  std::optional<Interval> derive_shift(const ir::Inst& shift, Interval a, Bound bits);
   std::optional<Interval> derive_counter(const ir::Inst& loop);
   /// Adds `low <= high` to the interval's requirements, unless that is impossible or a bet on data of any size.
   bool require_of(Interval& interval, Bound low, Bound high);

@@ -143,6 +143,8 @@ std::optional<Interval> Bounds::derive(Value value) {
       return derive_division(inst.op, a, b);
     case Op::shift_left:
     case Op::shift_right:
+      if (inst.op == Op::shift_right && is_tight(a) && is_point(b) && !is_number(b))
+        return derive_shift(inst, a, b.low);
       if (!is_number(b) || b.low.offset < 0 || b.low.offset >= std::min(ir::bits_of(inst.type.elem), 31)) break;
       b.low = b.high = as_bound(Wide{1} << b.low.offset);
       return inst.op == Op::shift_left ? derive_product(a, b) : derive_division(Op::div, a, b);
@@ -242,6 +244,15 @@ std::optional<Interval> Bounds::derive_division(Op op, Interval a, Interval b) {
   if (op == Op::rem) return Interval{as_bound(0), tighter(Op::min, a.high, b.high + -1), a.requirements};
   if (!is_finite(a)) return std::nullopt;
   return Interval{combine(Op::div, a.low, b.high), combine(Op::div, a.high, b.low), a.requirements};
+}
+
+/// To the right, by as many bits as an argument says.
+std::optional<Interval> Bounds::derive_shift(const ir::Inst& shift, Interval a, Bound bits) {
+  if (!require(a.requirements, as_bound(0), a.low) || !require(a.requirements, as_bound(0), bits) ||
+      !require(a.requirements, bits, as_bound(ir::bits_of(shift.type.elem) - 1))) {
+    return std::nullopt;
+  }
+  return Interval{combine(Op::shift_right, a.low, bits), combine(Op::shift_right, a.high, bits), a.requirements};
 }
 
 std::optional<Interval> Bounds::derive_counter(const ir::Inst& loop) {

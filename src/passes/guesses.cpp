@@ -81,7 +81,8 @@ std::uint8_t Guesses::origin_of(const ir::Inst& inst) const {
   const bool roams = inst.op == Op::for_ && (!kernel_.constant(inst.operands[2]) || (origin & from_cube) != 0);
   if (scales || roams) origin |= from_stride;
   // A remainder of a position meets its edges again and again, within a cube.
-  const bool is_remainder = inst.op == Op::rem || divisor_of_remainder(kernel_, inst) != none;
+  const bool is_remainder = inst.op == Op::rem || (inst.op == Op::bit_and && ir::is_integer(inst.type.elem)) ||
+                            divisor_of_remainder(kernel_, inst) != none;
   if (is_remainder && (origin & from_lane) != 0) origin |= from_remainder;
   return origin;
 }

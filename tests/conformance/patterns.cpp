@@ -262,6 +262,30 @@ TEST(Patterns, AFlatPositionIsTakenApartAtEveryWidth) {
   }
 }
 
+void take_bits(Array<const int> in, Array<int> out, Index n, Index mask, Index bits, Index skipped) {
+  Index i = absolute_pos() + skipped;
+  if_ (absolute_pos() < n) {
+    Index column = i & (mask - 1), row = i >> bits;
+    write_row<int>(out, absolute_pos(), {I32(column), I32(row), in[min(max(column + 1, 0), 99)], in[min(row + 1, 99)]});
+  }
+}
+
+TEST(Patterns, AFlatPositionIsTakenApartByAnyMaskAndShift) {
+  constexpr int n = 500;
+  const Buffer<int> in = device().upload(table(100, [](int i) { return 3 * i; }));
+  for (const auto& [side, bits, skipped] :
+       {std::array{64, 6, 0}, {64, 6, 5}, {4, 2, 0}, {64, 3, 32}, {100, 7, 0}, {128, 37, 0}, {0, 31, 64}}) {
+    const Buffer<int> out = filled({n * 4});
+    device().launch<take_bits>(flat(4, 128), in, out, n, side, bits, skipped);
+    std::vector<int> want;
+    for (int i = skipped; i < n + skipped; ++i) {
+      const int column = i & (side - 1), row = i >> bits % 32;
+      append(want, std::vector{column, row, 3 * std::min(column + 1, 99), 3 * std::min(row + 1, 99)});
+    }
+    EXPECT_TRUE(holds(out, want, 4)) << side << " " << bits << " " << skipped;
+  }
+}
+
 void count_keys(Array<const int> keys, Array<int> bins, Array<int> least, Array<float> total) {
   Index i = absolute_pos();
   if_ (i >= keys.size()) return_();

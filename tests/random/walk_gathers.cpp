@@ -15,7 +15,12 @@ Node Walker::resamples() {
   const std::int64_t reach = (period - 1) * up / down + shift + 1;
   const std::int64_t length = std::max<std::int64_t>(reach - random_.pick({0, 0, 0, 1, 1, 2, 9}), 0);
 
-  const Node own = period == n.value ? i : apply("bit_and", i, period - 1);
+  const std::int64_t bits = random_.pick({0, 2, 3, 4, 5, 6, 33});
+  const Node own = choose({
+      {6, [&] { return period == n.value ? i : apply("bit_and", i, period - 1); }},
+      {2, [&] { return apply("bit_and", i + random_.pick({0, 0, 0, 3, 16}), size(period).node - 1); }},
+      {2, [&] { return apply("shift_right", i + random_.pick({0, 0, 0, 3, -16}), size(bits).node); }},
+  });
   const Node factor = random_.percent(50) ? size(up).node : constant(position_, up);
   const auto real = [&](const Node& number) { return adapted(number, Elem::f32); };
   const Node scaled =

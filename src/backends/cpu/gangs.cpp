@@ -130,16 +130,17 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
   });
   if (length > 2 * longest || (length > longest && 2 * count_live(kernel, uniformity) > registers)) return false;
   const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
-  const bool has_barrier = contains(kernel, passes::is_barrier);
+  const bool has_barrier = contains(kernel, passes::is_barrier), has_loop = passes::has_real_loop(kernel);
   bool has_chain = false, would_lose = false;
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
     has_chain = has_chain || (ir::info(inst.op).approximate && !has_barrier && length <= longest_without_loop);
     // Scalar loads and stores gain nothing, and each lane adds code.
     would_lose = would_lose || (ir::is_atomic(inst.op) && !has_barrier);
-    // A wide gang lies in one row less often.
-    would_lose = would_lose || ((inst.op == Op::div || inst.op == Op::rem) && ir::is_integer(inst.type.elem) &&
-                                slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
+    // A wide gang lies in one row less often, and one that does not pays for it in every round.
+    const bool divides = (inst.op == Op::div || inst.op == Op::rem) && ir::is_integer(inst.type.elem);
+    would_lose =
+        would_lose || (has_loop && divides && slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
     if (!ir::is_loop(inst.op) || passes::runs_once(kernel, value)) return;
     const Round round = describe_round(kernel, uniformity, slopes, value);
     if (round.meets) return;

@@ -1,5 +1,6 @@
 // In a cube's own memory, lanes that are off can be read and written back, which is quicker than a masked move. That
-// needs an address that is known to be valid, so a check on which all lanes agree becomes a branch.
+// needs an address that is known to be valid, so a check on which all lanes agree becomes a branch. So does that of a
+// load from a buffer, as of the row that a subscript from memory picks.
 //
 //   store s[16 * j + lane], v if in_range(j, 9)    =>    if (in_range(j, 9)) store s[16 * j + lane], v
 #include "ir/rewriter.hpp"
@@ -12,8 +13,8 @@ using ir::Value;
 
 Kernel branch_on_checks(const Kernel& kernel, int lanes) {
   const auto is_checked = [&](const ir::Inst& inst) {
-    return (inst.op == Op::load || inst.op == Op::store) &&
-           kernel.memories[inst.immediate].space == ir::Space::shared && !kernel.constant(inst.operands[1]);
+    if ((inst.op != Op::load && inst.op != Op::store) || kernel.constant(inst.operands[1])) return false;
+    return kernel.memories[inst.immediate].space == ir::Space::shared || (inst.op == Op::load && inst.type.width == 1);
   };
   if (!contains(kernel, is_checked)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);

@@ -99,7 +99,7 @@ ir::Kernel branch_on_common_terms(const ir::Kernel& kernel, int lanes);
 /// Turns short branches that only read memory into guarded loads.
 ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
 
-/// Turns the checks of shared memory on which all lanes agree into branches.
+/// Turns the checks of shared memory and of loads on which all lanes agree into branches.
 ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
 
 /// Branches on whether all lanes pass the checks of a record that they gather.

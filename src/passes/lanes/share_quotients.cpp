@@ -30,6 +30,13 @@ constexpr std::size_t longest_kernel = 400, most_divisions = 8;
 
 bool divides(const ir::Inst& inst) { return inst.op == Op::div || inst.op == Op::rem; }
 
+/// Whether it divides by a power of 2 that is not known yet, as `i >> bits` and `i & (side - 1)` do.
+bool takes_bits(const Kernel& kernel, const ir::Inst& inst) {
+  const auto is_mask = [&](Value value) { return split_address(kernel, value).second == -1; };
+  return inst.op == Op::shift_right ? !kernel.constant(inst.operands[1])
+                                    : inst.op == Op::bit_and && std::ranges::any_of(inst.operands, is_mask);
+}
+
 /// The last `else` between the barriers of a loop, which is where `emit_round_of_cube` puts a full round. Or `none`.
 ir::RegionId find_full_round(const Kernel& kernel) {
   ir::RegionId found = ir::none;
@@ -82,6 +89,12 @@ Turns find_turns(const Kernel& kernel, ir::RegionId region, int lanes) {
     const Value a = inst.operands[0], b = inst.operands[1], moving = is_fixed(a) ? b : a, edge = is_fixed(a) ? a : b;
     if (!turns.moves(moving) || !is_fixed(edge)) return Course::other;
     if (inst.op == Op::add || (inst.op == Op::sub && moving == a)) return Course::column;
+    if (takes_bits(kernel, inst) && (inst.op == Op::bit_and || moving == a)) {
+      if (turns.courses[moving] != Course::position || value < start || !is_formula(kernel, value, start))
+        return Course::other;
+      turns.chosen.insert(value);
+      return inst.op == Op::bit_and ? Course::column : Course::fixed;
+    }
     const bool is_long = ranges[edge].high >= 2 * Wide{lanes} - 1;
     if (inst.op == Op::bit_and)
       return is_long && std::has_single_bit(kernel.constant(edge).value_or(2) + 1) ? Course::column : Course::other;
@@ -126,6 +139,18 @@ class Sharer final : public ir::Rewriter {
     return op == Op::div ? apply(Op::div, first, size) : apply(Op::add, start, lane);
   }
 
+  Value take_bits(Op op, Value position, Value other) {
+    const Value lane = lane_as(type_of(position)), first = apply(Op::sub, position, lane);
+    require(apply_integer(Op::eq, apply_integer(Op::bit_and, first, lanes_ - 1), 0));
+    if (op == Op::bit_and) {
+      require(apply_integer(Op::eq, apply_integer(Op::bit_and, other, lanes_ - 1), lanes_ - 1));
+      return apply(Op::add, apply(op, first, other), lane);
+    }
+    require(apply(Op::le, integer(type_of(other), std::countr_zero<unsigned>(lanes_)), other));
+    require(apply_integer(Op::lt, other, ir::bits_of(type_of(position).elem)));
+    return apply(op, first, other);
+  }
+
   Value let_through(Op clamp, Value position, Value edge) {
     const Value first = apply(Op::sub, position, lane_as(type_of(position))),
                 last = apply_integer(Op::add, first, lanes_ - 1);
@@ -144,7 +169,9 @@ class Sharer final : public ir::Rewriter {
     if (!turns_.chosen.contains(value)) return inside_[value] = append(std::move(inst));
     if (divides(inst)) return inside_[value] = divide(inst.op, inst.operands[0], inst.operands[1]);
     const int side = turns_.moves(source[value].operands[0]) ? 0 : 1;
-    return inside_[value] = let_through(inst.op, inst.operands[side], inst.operands[1 - side]);
+    const Value position = inst.operands[side], other = inst.operands[1 - side];
+    const bool clamps = inst.op == Op::min || inst.op == Op::max;
+    return inside_[value] = clamps ? let_through(inst.op, position, other) : take_bits(inst.op, position, other);
   }
 
   void rewrite_body(ir::RegionId old) override { visit_or_share(old); }
@@ -179,8 +206,8 @@ class Sharer final : public ir::Rewriter {
 }  // namespace
 
 Kernel share_quotients(const Kernel& kernel, int lanes, bool is_fused) {
-  const auto may_give_column = [](const ir::Inst& inst) {
-    return divides(inst) || (inst.op == Op::bit_and && ir::is_integer(inst.type.elem));
+  const auto may_give_column = [&](const ir::Inst& inst) {
+    return divides(inst) || takes_bits(kernel, inst) || (inst.op == Op::bit_and && ir::is_integer(inst.type.elem));
   };
   if (!contains(kernel, may_give_column) || !kernel.functions.empty() || (is_fused && contains(kernel, is_barrier)))
     return kernel;
