@@ -13,5 +13,5 @@
 // These come from many fields.
 #include "varied/list.inc"
 
-// Whoever tunes the compiler neither reads nor profiles these, so that they show what a new kernel gets.
+// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
 #include "held_out/list.inc"
