@@ -18,6 +18,17 @@ bool has_op(const ir::Kernel& kernel, ir::Op op) {
   return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; });
 }
 
+std::vector<bool> find_used(const ir::Kernel& kernel) {
+  std::vector<bool> is_used(kernel.insts.size());
+  walk(kernel, [&](Value value) {
+    for (const Value operand : kernel[value].operands) is_used[operand] = true;
+  });
+  for (const ir::Function& function : kernel.functions) {
+    if (function.result != ir::none) is_used[function.result] = true;
+  }
+  return is_used;
+}
+
 bool has_real_loop(const ir::Kernel& kernel) {
   bool found = false;
   walk(kernel, [&](Value value) { found = found || (ir::is_loop(kernel[value].op) && !runs_once(kernel, value)); });

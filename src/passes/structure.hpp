@@ -47,6 +47,9 @@ std::vector<bool> find_holders(const ir::Kernel& kernel, Test test) {
   return holds;
 }
 
+/// For each value, whether it is an operand or the result of a function.
+std::vector<bool> find_used(const ir::Kernel& kernel);
+
 bool has_op(const ir::Kernel& kernel, ir::Op op);
 /// Whether it has a loop that may come round again.
 bool has_real_loop(const ir::Kernel& kernel);

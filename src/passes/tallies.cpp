@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/structure.hpp"
+
 namespace cubelet::passes {
 
 using ir::Op;
 using ir::Value;
 
 std::vector<Tally> find_tallies(const ir::Kernel& kernel) {
-  std::vector<bool> is_used(kernel.insts.size());
-  walk(kernel, [&](Value value) {
-    for (const Value operand : kernel[value].operands) is_used[operand] = true;
-  });
-  for (const ir::Function& function : kernel.functions) {
-    if (function.result != ir::none) is_used[function.result] = true;
-  }
+  const std::vector<bool> is_used = find_used(kernel);
   // By each memory that is accessed, its one kind of update, or `load`.
   std::map<std::uint64_t, Op> updates;
   walk(kernel, [&](Value value) {

@@ -5,11 +5,11 @@
 
 #include <cubelet/cubelet.hpp>
 
-#include "codegen/definition.hpp"
 #include "ir/info_layout.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/launch_test.hpp"
 #include "passes/structure.hpp"
+#include "traced.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -17,28 +17,10 @@ namespace {
 using ir::Op;
 using In = const Array<const int>&;
 using Out = const Array<int>&;
-using Traced = void (*)(In x, Out y);
 
 constexpr int lanes = 8;
 
-Kernel traced(Traced kernel) {
-  const KernelSettings settings{.cube_dim = {64}};
-  KernelBuilder builder(settings);
-  const Array<const int> x = builder.array<const int>("x");
-  kernel(x, builder.array<int>("y"));
-  KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
-  definition.buffers[1].overlap_group = 1;
-  return to_ir(definition);
-}
-
-Kernel optimised(Traced kernel) { return optimise(traced(kernel)); }
 Kernel in_gangs(Traced kernel) { return clean_up(cut_into_gangs(optimised(kernel), lanes)); }
-
-int count(const Kernel& kernel, Op op) {
-  int found = 0;
-  walk(kernel, [&](ir::Value value) { found += kernel[value].op == op ? 1 : 0; });
-  return found;
-}
 
 /// How many more of `op` there are after `pass`.
 template <class Pass, class... Arguments>

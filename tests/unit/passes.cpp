@@ -6,36 +6,17 @@
 #include <algorithm>
 #include <cubelet/cubelet.hpp>
 
-#include "codegen/definition.hpp"
 #include "ir/print.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
 #include "passes/tallies.hpp"
+#include "traced.hpp"
 
 namespace cubelet::passes {
 namespace {
 
 using ir::Op;
-using Traced = void (*)(const Array<const int>& x, const Array<int>& y);
-
-Kernel traced(Traced kernel, Dim3 units) {
-  const KernelSettings settings{.cube_dim = units};
-  KernelBuilder builder(settings);
-  const Array<const int> x = builder.array<const int>("x");
-  kernel(x, builder.array<int>("y"));
-  KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
-  definition.buffers[1].overlap_group = 1;
-  return to_ir(definition);
-}
-
-Kernel optimised(Traced kernel, Dim3 units = 64) { return optimise(traced(kernel, units)); }
-
-int count(const Kernel& kernel, Op op, ir::RegionId region = Kernel::body) {
-  int found = 0;
-  walk(kernel, region, [&](ir::Value value) { found += kernel[value].op == op ? 1 : 0; });
-  return found;
-}
 
 /// Whether a launch of `cubes` cubes, or one `cube` of it, over arrays of these sizes may go without checks.
 bool passes_test(const Assumed& assumed, int cubes, int x_size, int y_size, int cube = 0) {

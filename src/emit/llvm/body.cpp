@@ -7,6 +7,7 @@
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
 #include "passes/never_nan.hpp"
+#include "passes/structure.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::cpu {
@@ -30,7 +31,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       is_never_nan(passes::find_never_nan(cut)),
       info(cut),
       parts(cut, result),
-      is_used(cut.insts.size()),
+      is_used(passes::find_used(cut)),
       is_used_whole(cut.insts.size()),
       is_put_off(cut.insts.size()),
       scratch_offsets(cut.memories.size()),
@@ -38,14 +39,10 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
   walk(cut, [&](Value value) {
     is_put_off[value] = cut[value].op == Op::in_range && uniformity[value].varying && parts.lengths.empty();
     for (const Value operand : cut[value].operands) {
-      is_used[operand] = true;
       if (cut[value].op != Op::load) is_put_off[operand] = false;
       if (cut[value].op != Op::extract) is_used_whole[operand] = true;
     }
   });
-  for (const ir::Function& function : cut.functions) {
-    if (function.result != ir::none) is_used[function.result] = true;
-  }
   std::int64_t end = scratch_margin;
   const auto take = [&](std::int64_t bytes) {
     return std::exchange(end, end + (bytes + scratch_alignment - 1) / scratch_alignment * scratch_alignment);

@@ -17,7 +17,7 @@ using ir::Value;
 
 constexpr std::int64_t longest_window = 16;
 
-/// `bound` and its operands, if it is that clamp. The loop lies within each of them.
+/// The operands of `bound` if it is that clamp, and else itself. The loop lies within each of them.
 std::vector<Value> unclamped(const Kernel& kernel, Value bound, Op clamp) {
   return kernel[bound].op == clamp ? kernel[bound].operands : std::vector{bound};
 }

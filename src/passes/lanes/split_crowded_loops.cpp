@@ -18,12 +18,19 @@ using ir::Value;
 
 constexpr std::size_t longest_body = 600, most_loops = 8;
 
+int bytes_of_variables(const Kernel& kernel, const ir::Inst& loop) {
+  int bytes = 0;
+  for (const Value value : kernel.regions[loop.regions[0]])
+    bytes += kernel[value].op == Op::set ? ir::size_of(kernel.type_of(kernel[value].operands[0])) : 0;
+  return bytes;
+}
+
 /// The `set`s of a loop's body, in groups that need nothing of each other. Empty if that would gain nothing.
 std::vector<std::set<Value>> find_groups(const Kernel& kernel, const Uniformity& uniformity, Value loop,
                                          int bytes_for_each_lane) {
   const std::vector<Value>& body = kernel.regions[kernel[loop].regions[0]];
   std::vector<Value> sets;
-  int bytes = 0, operations = 0;
+  int operations = 0;
   const auto is_operation = [&](Value value) { return ir::is_pure(kernel[value].op) && uniformity[value].varying; };
   for (const Value value : body) {
     const ir::Inst& inst = kernel[value];
@@ -31,10 +38,9 @@ std::vector<std::set<Value>> find_groups(const Kernel& kernel, const Uniformity&
     if (gathers || (!ir::is_pure(inst.op) && inst.op != Op::load && inst.op != Op::get && inst.op != Op::set))
       return {};
     operations += is_operation(value) ? 1 : 0;
-    if (inst.op != Op::set) continue;
-    sets.push_back(value);
-    bytes += ir::size_of(kernel.type_of(inst.operands[0]));
+    if (inst.op == Op::set) sets.push_back(value);
   }
+  const int bytes = bytes_of_variables(kernel, kernel[loop]);
   const std::size_t count = std::min<std::size_t>((bytes + bytes_for_each_lane - 1) / bytes_for_each_lane, sets.size());
   if (count < 2) return {};
 
@@ -70,11 +76,8 @@ std::vector<std::set<Value>> find_groups(const Kernel& kernel, const Uniformity&
 
 Kernel split_crowded_loops(const Kernel& kernel, int lanes, int bytes_for_each_lane) {
   const auto is_crowded = [&](const ir::Inst& inst) {
-    if (inst.op != Op::for_ || kernel.regions[inst.regions[0]].size() > longest_body) return false;
-    int bytes = 0;
-    for (const Value value : kernel.regions[inst.regions[0]])
-      bytes += kernel[value].op == Op::set ? ir::size_of(kernel.type_of(kernel[value].operands[0])) : 0;
-    return bytes > bytes_for_each_lane;
+    return inst.op == Op::for_ && kernel.regions[inst.regions[0]].size() <= longest_body &&
+           bytes_of_variables(kernel, inst) > bytes_for_each_lane;
   };
   if (!contains(kernel, is_crowded)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);

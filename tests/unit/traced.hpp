@@ -1,0 +1,31 @@
+// Small kernels as IR, for the tests of the passes.
+#pragma once
+
+#include <cubelet/cubelet.hpp>
+
+#include "codegen/definition.hpp"
+#include "passes/passes.hpp"
+
+namespace cubelet::passes {
+
+using Traced = void (*)(const Array<const int>& x, const Array<int>& y);
+
+inline Kernel traced(Traced kernel, Dim3 units = 64) {
+  const KernelSettings settings{.cube_dim = units};
+  KernelBuilder builder(settings);
+  const Array<const int> x = builder.array<const int>("x");
+  kernel(x, builder.array<int>("y"));
+  KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
+  definition.buffers[1].overlap_group = 1;
+  return to_ir(definition);
+}
+
+inline Kernel optimised(Traced kernel, Dim3 units = 64) { return optimise(traced(kernel, units)); }
+
+inline int count(const Kernel& kernel, ir::Op op, ir::RegionId region = Kernel::body) {
+  int found = 0;
+  walk(kernel, region, [&](ir::Value value) { found += kernel[value].op == op ? 1 : 0; });
+  return found;
+}
+
+}  // namespace cubelet::passes
