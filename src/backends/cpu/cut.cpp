@@ -101,15 +101,18 @@ class Version {
   Cut finish(Kernel gangs) const {
     const bool is_edge = role_ == Role::edge;
     if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes_);
-    if (target_.isa == Isa::avx2 || target_.isa == Isa::avx512) gangs = passes::guard_loads(gangs, lanes_);
+    gangs = passes::flatten_short_branches(gangs, lanes_, target_.isa == Isa::avx2 || target_.isa == Isa::avx512);
     if (!is_edge) {
       gangs = passes::check_loads_together(passes::unroll_along_rows(std::move(gangs), lanes_), lanes_);
       gangs = passes::merge_neighbours(gangs, lanes_, had_barriers_);
     }
     gangs = passes::count_rounds_once(gangs, lanes_);
     if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes_);
+    if (!is_edge && lanes_ > 1) gangs = passes::merge_selects(gangs);
     if (capabilities_.fast_fma && gangs.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
-    return {passes::normalise_loops(passes::unroll_in_part(gangs)), lanes_, span_};
+    gangs = passes::normalise_loops(passes::unroll_in_part(gangs));
+    if (!is_edge) gangs = passes::share_variables(gangs, lanes_);
+    return {std::move(gangs), lanes_, span_};
   }
 
   const Target& target_;

@@ -191,10 +191,11 @@ class Arithmetic {
       return ir::is_float(from) ? compare(LLVMRealUNE) : compare(LLVMIntNE);
     }
     if (from == Elem::boolean) {
-      Ref bit = code_.resize(code_.to_bools(a_), ir::bits_of(to), !ir::is_integer(to));
-      if (ir::is_integer(to)) return bit;
-      Ref one = Code::number_like(bit, static_cast<std::int64_t>(ir::from_double(to, 1)));
-      return code_.cast(LLVMBitCast, code_.binary(LLVMAnd, bit, one), result_type());
+      Ref ones = code_.to_integers(a_, ir::bits_of(to));
+      // A sum takes in the negation.
+      if (ir::is_integer(to)) return code_.binary(LLVMSub, Code::zero_like(ones), ones);
+      Ref one = Code::number_like(ones, static_cast<std::int64_t>(ir::from_double(to, 1)));
+      return code_.cast(LLVMBitCast, code_.binary(LLVMAnd, ones, one), result_type());
     }
     if (ir::is_float(from))
       return ir::is_float(to) ? LLVMBuildFPCast(code_.builder, a_, result_type(), "") : saturate();

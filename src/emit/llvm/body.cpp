@@ -7,6 +7,7 @@
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
 #include "passes/never_nan.hpp"
+#include "passes/old_values.hpp"
 #include "passes/structure.hpp"
 #include "support/fail.hpp"
 
@@ -29,6 +30,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       patterns(passes::guess_patterns(cut, uniformity)),
       ranges(cut),
       is_never_nan(passes::find_never_nan(cut)),
+      old_values(passes::find_old_values(cut)),
       info(cut),
       parts(cut, result),
       is_used(passes::find_used(cut)),
@@ -275,24 +277,31 @@ Ref Body::emit_vector(Value value) {
                        sequence(lanes * width, [&](int i) { return i % width % count * lanes + i / width; }));
 }
 
-/// Whether a `set` adds 1 to a variable whose lanes are as wide as a mask's, so that subtracting the mask does it.
-bool Body::counts_up(Value set) const {
-  const ir::Inst& sum = kernel_[kernel_[set].operands[1]];
-  if (sum.op != Op::add || kernel_.constant(sum.operands[1]) != 1 || !ir::is_integer(sum.type.elem)) return false;
-  const ir::Inst& old = kernel_[sum.operands[0]];
-  return old.op == Op::get && old.operands[0] == kernel_[set].operands[0] && ir::size_of(sum.type.elem) == 4 &&
-         code_.target.isa != Isa::avx512;
+/// What a variable becomes if only the lanes that are on make this `set`. One that may leave it as it was, or that adds
+/// to an integer, needs no blend of its own.
+Ref Body::blend(Value set) {
+  const Value variable = kernel_[set].operands[0], assigned = kernel_[set].operands[1], old = variant_.old_values[set];
+  const ir::Inst& inst = kernel_[assigned];
+  Ref mask = per_component(mask_, inst.type.width), now = get(variable);
+  const auto position = std::ranges::find(inst.operands, old) - inst.operands.begin();
+  if (inst.op == Op::select && (position == 1 || position == 2) && variant_.parts.lengths.empty()) {
+    Ref condition = varying(inst.operands[0]);
+    Ref changes = code_.both(mask, position == 2 ? condition : code_.invert(condition));
+    return code_.select(changes, varying(inst.operands[3 - position]), now);
+  }
+  if (passes::keeps_with_zero(inst, position) && code_.target.isa != Isa::avx512 && variant_.parts.lengths.empty()) {
+    const Value term = inst.operands[1 - position];
+    if (inst.op == Op::add && kernel_.constant(term) == 1)
+      return code_.binary(LLVMSub, now, code_.to_integers(mask, ir::bits_of(inst.type.elem)));
+    return combine(inst.op, inst.type.elem, now, code_.zero_unless(mask, varying(term)));
+  }
+  return code_.select(mask, varying(assigned), now);
 }
 
 void Body::emit_set(Value value) {
   const Value variable = kernel_[value].operands[0];
-  Ref assigned = held_like(kernel_[value].operands[1], variable);
-  if (variant_.uniformity.is_partial(value) && mask_ != nullptr) {
-    Ref mask = per_component(mask_, kernel_.type_of(variable).width);
-    assigned =
-        counts_up(value) ? code_.binary(LLVMSub, get(variable), mask) : code_.select(mask, assigned, get(variable));
-  }
-  set(variable, assigned);
+  const bool is_partial = variant_.uniformity.is_partial(value) && mask_ != nullptr;
+  set(variable, is_partial ? blend(value) : held_like(kernel_[value].operands[1], variable));
 }
 
 Ref Body::emit_call(const ir::Inst& inst) {

@@ -28,6 +28,7 @@ struct Variant {
   std::vector<Likely> patterns;
   passes::Ranges ranges;
   std::vector<bool> is_never_nan;
+  std::vector<ir::Value> old_values;
   ir::InfoLayout info;
   Parts parts;
   std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.
@@ -91,7 +92,7 @@ class Body {
   Ref emit_map(ir::Value value);
   Ref emit_vector(ir::Value value);
   Ref emit_call(const ir::Inst& inst);
-  bool counts_up(ir::Value set) const;
+  Ref blend(ir::Value set);
   void emit_set(ir::Value value);
   void emit_report(const ir::Inst& inst);
   /// `value` as something with the spread of `like` is held.

@@ -94,12 +94,19 @@ Ref Code::resize(Ref value, int bits, bool is_signed) {
 }
 
 Ref Code::select(Ref condition, Ref yes, Ref no) {
-  return condition == nullptr ? yes : LLVMBuildSelect(builder, to_bools(condition), yes, no, "");
+  if (condition == nullptr) return yes;
+  if (!holds_bools(condition)) {
+    if (LLVMIsNull(no) != 0) return zero_unless(condition, yes);
+    if (LLVMIsNull(yes) != 0) return zero_unless(invert(condition), no);
+    // Or LLVM may take the mask through bits, on its way to another width.
+    condition = to_integers(condition, component_bits(yes));
+  }
+  return LLVMBuildSelect(builder, to_bools(condition), yes, no, "");
 }
 
 Ref Code::zero_unless(Ref mask, Ref value) {
-  if (mask == nullptr || holds_bools(mask) || alignment_of(LLVMTypeOf(value)) != 4)
-    return select(mask, value, zero_like(value));
+  if (mask == nullptr || holds_bools(mask)) return select(mask, value, zero_like(value));
+  mask = to_integers(mask, component_bits(value));
   return cast(LLVMBitCast, binary(LLVMAnd, mask, cast(LLVMBitCast, value, LLVMTypeOf(mask))), LLVMTypeOf(value));
 }
 
@@ -164,6 +171,8 @@ Ref Code::concatenate(std::vector<Ref> parts) {
 
 Ref Code::to_mask(Ref bools) { return is_vector(bools) && target.isa != Isa::avx512 ? resize(bools, 32, true) : bools; }
 
+Ref Code::to_integers(Ref mask, int bits) { return resize(mask, bits, true); }
+
 Ref Code::to_bools(Ref mask) { return holds_bools(mask) ? mask : compare(LLVMIntSLT, mask, zero_like(mask)); }
 
 Ref Code::to_bits(Ref mask) { return cast(LLVMBitCast, to_bools(mask), integer_type(length_of(mask))); }
@@ -195,6 +204,10 @@ Ref Code::both(Ref first, Ref second) {
 
 Ref Code::byte_offset(Ref pointer, std::size_t bytes) {
   return offset(pointer, integer_type(8), integer(64, static_cast<std::int64_t>(bytes)));
+}
+
+int Code::component_bits(Ref value) const {
+  return static_cast<int>(LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(module), component_type(LLVMTypeOf(value))));
 }
 
 unsigned Code::alignment_of(LLVMTypeRef type) const {

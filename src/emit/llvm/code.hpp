@@ -97,6 +97,8 @@ class Code {
 
   Ref to_mask(Ref bools);
   Ref to_bools(Ref mask);
+  /// As integers of so many bits, each 0 or -1.
+  Ref to_integers(Ref mask, int bits);
   /// An integer with a bit for each lane.
   Ref to_bits(Ref mask);
   Ref any(Ref mask);
@@ -191,6 +193,7 @@ class Code {
  private:
   /// Halves a mask by `opcode` until it fits a register.
   Ref fold_mask(LLVMOpcode opcode, Ref mask);
+  int component_bits(Ref value) const;
   unsigned alignment_of(LLVMTypeRef type) const;
 
   std::map<std::pair<int, LLVMTypeRef>, Ref> spills_;

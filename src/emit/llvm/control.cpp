@@ -100,7 +100,9 @@ void Body::emit_lanes_leaving(const ir::Inst& inst, Block when_empty) {
   Ref before = mask_, condition = varying(inst.operands[0]);
   mask_ = code_.both(before, condition);
   emit_sets();
-  mask_ = code_.both(before, code_.invert(condition));
+  // From the other mask, or LLVM makes the comparison twice.
+  mask_ = before != nullptr && leaving.size() > 1 ? code_.binary(LLVMXor, before, mask_)
+                                                  : code_.both(before, code_.invert(condition));
   go_on_unless_empty(when_empty);
 }
 

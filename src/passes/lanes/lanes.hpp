@@ -96,8 +96,8 @@ ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 /// Tests first, in a branch of its own, the part of a condition on which all lanes agree.
 ir::Kernel branch_on_common_terms(const ir::Kernel& kernel, int lanes);
 
-/// Turns short branches that only read memory into guarded loads.
-ir::Kernel guard_loads(const ir::Kernel& kernel, int lanes);
+/// Runs in every lane the short branches that write no memory.
+ir::Kernel flatten_short_branches(const ir::Kernel& kernel, int lanes, bool has_masked_loads);
 
 /// Turns the checks of shared memory and of loads on which all lanes agree into branches.
 ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
@@ -111,6 +111,13 @@ ir::Kernel merge_neighbours(const ir::Kernel& kernel, int lanes, bool had_barrie
 
 /// Counts and tests a diverging loop's rounds in a scalar.
 ir::Kernel count_rounds_once(const ir::Kernel& kernel, int lanes);
+
+/// Merges selects that fall back on one value, and turns those that add or leave an integer into masks.
+ir::Kernel merge_selects(const ir::Kernel& kernel);
+
+/// Keeps the result of a branch in the variable that it ends up in, so that it is blended once. Nothing may clean up
+/// after it.
+ir::Kernel share_variables(const ir::Kernel& kernel, int lanes);
 
 /// Fuses a product that several sums use into each of them. LLVM fuses only a product that one uses.
 ir::Kernel fuse_shared_products(const ir::Kernel& kernel);
