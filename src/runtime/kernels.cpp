@@ -76,7 +76,11 @@ std::unique_ptr<backend::Module> Kernels::fetch_or_compile(const ir::Kernel& ker
   obtain(
       "", [&] { return device_.backend->compile(kernel); },
       [&](const std::string& binary) { module = device_.backend->load(binary, kernel); });
-  module->obtain_variant = obtain;
+  module->obtain_variant = [this, obtain, name = kernel.settings.name](const auto&... request) {
+    const Profile::Clock::time_point start = Profile::Clock::now();
+    obtain(request...);
+    if (device_.profile) device_.profile->note_variant(name, start);
+  };
   return module;
 }
 

@@ -1,5 +1,8 @@
 #include "runtime/profile.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace cubelet::detail {
 namespace {
 
@@ -21,7 +24,7 @@ void Profile::launch(backend::Queue& queue, int stream, const backend::Launch& l
   queue.launch(launch);
   std::unique_ptr<backend::Event> end = queue.record_event();
   const std::lock_guard lock(mutex);
-  pending_.push_back({launch.name, stream, std::move(start), std::move(end)});
+  pending_.push_back({launch.name, stream, std::move(start), std::move(end), std::exchange(variant_ready_, 0)});
   while (!pending_.empty() && pending_.front().end->is_done()) count_first_pending();
 }
 
@@ -29,6 +32,12 @@ void Profile::note_compilation(const std::string& name, Clock::time_point start)
   const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
   const std::lock_guard lock(mutex);
   add(name, compiler_track, seconds_at(start), seconds).compile_seconds += seconds;
+}
+
+void Profile::note_variant(const std::string& name, Clock::time_point start) {
+  note_compilation(name, start);
+  const std::lock_guard lock(mutex);
+  variant_ready_ = seconds_at(Clock::now());
 }
 
 void Profile::finish() {
@@ -42,8 +51,11 @@ void Profile::finish() {
 void Profile::count_first_pending() {
   const Pending first = std::move(pending_.front());
   pending_.pop_front();
-  const double seconds = first.end->seconds_since(*first.start);
-  Totals& sums = add(first.name, first.stream, origin_seconds_ + first.start->seconds_since(*origin_), seconds);
+  const double start = origin_seconds_ + first.start->seconds_since(*origin_);
+  const double between = first.end->seconds_since(*first.start);
+  const double waited = first.variant_ready == 0 ? 0 : std::min(std::max(first.variant_ready - start, 0.0), between);
+  const double seconds = between - waited;
+  Totals& sums = add(first.name, first.stream, start + waited, seconds);
   ++sums.launches;
   sums.seconds += seconds;
 }

@@ -34,6 +34,8 @@ class Profile {
   /// Queues the launch between two events.
   void launch(backend::Queue& queue, int stream, const backend::Launch& launch);
   void note_compilation(const std::string& name, Clock::time_point start);
+  /// The same for a variant that was loaded inside `launch`, after the first event. That launch's time starts now.
+  void note_variant(const std::string& name, Clock::time_point start);
   /// Waits for the launches that are queued, and counts them.
   void finish();
 
@@ -48,13 +50,14 @@ class Profile {
     const char* name;
     int stream;
     std::unique_ptr<backend::Event> start, end;
+    double variant_ready;  ///< 0 if it waited for none.
   };
 
   void count_first_pending();
   Totals& add(std::string_view name, int track, double start, double seconds);
 
   std::unique_ptr<backend::Event> origin_;
-  double origin_seconds_ = 0;
+  double origin_seconds_ = 0, variant_ready_ = 0;
   std::deque<Pending> pending_;
 };
 

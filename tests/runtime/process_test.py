@@ -68,6 +68,13 @@ class Profiles(ProcessTest):
             self.assertLessEqual(earlier["ts"] + earlier["dur"], later["ts"] + 1e-3)
         self.assertIn("stream 0", [event["args"]["name"] for event in events if event["ph"] == "M"])
 
+    def test_neither_the_profile_nor_tuning_times_the_compiling_of_a_second_variant(self) -> None:
+        self.call(WORKLOAD, "variant", CUBELET_PROFILE="run.json")
+        events = json.loads((self.folder / "run.json").read_text())["traceEvents"]
+        spans = sorted((event for event in events if event["name"] == "shift_image"), key=lambda event: event["ts"])
+        variants = 2 if DEVICE == "cpu" else 1
+        self.assertEqual([span["cat"] for span in spans], ["compile"] * variants + ["launch"] * variants)
+
     def test_a_trace_that_cannot_be_written_is_a_warning(self) -> None:
         run = self.call(WORKLOAD, "kernels", "0", "1", CUBELET_PROFILE="no/folder/run.json")
         self.assertIn("cannot be written", run.stderr)

@@ -23,6 +23,12 @@ void count_up(Array<int> x, I32 rounds) {
   assert_(x[0] < 0, "nobody waited");
 }
 
+/// Reads one past the end, so it needs the variant that has its bounds checks.
+void shift_image(Array<const int> in, Array<int> out, Index width, Index height) {
+  const Index x = absolute_pos_x(), y = absolute_pos_y();
+  if_ (x < width && y < height) out[y * width + x] = in[y * width + x + 1];
+}
+
 /// Runs the kernels that add `first` up to `last`, and one that is tuned.
 int kernels(int first, int last) {
   const Device device = Device::best();
@@ -73,6 +79,15 @@ int tune_slowly() {
   return 0;
 }
 
+/// With no time to spare, a candidate is timed once.
+int tune_a_second_variant() {
+  const Device device = Device::best();
+  const Buffer<int> in = device.zeros<int>(240), out = device.zeros<int>(240);
+  Tunable<> tuned("variant", {.seconds = 0});
+  tuned.add("only", [&](Stream& stream) { stream.launch<shift_image>(cover(40, 6), in, out, 40, 6); });
+  return tuned.choice(device) == "only" ? 0 : 1;
+}
+
 int count_warm_allocations() {
   const Device device = Device::best();
   const auto kernel = [](Tensor<int> x, I32 term, Index at) { x(at, 0) += term; };
@@ -117,6 +132,7 @@ int main(int count, char** words) try {
   if (job == "exit") return exit_with_work_in_flight();
   if (job == "fork") return go_on_in_a_forked_child();
   if (job == "tune_slowly") return tune_slowly();
+  if (job == "variant") return tune_a_second_variant();
   if (job == "allocations") return count_warm_allocations();
   if (job == "settings") return print_settings(count > 2);
   return 2;

@@ -128,7 +128,7 @@ class Contest {
     const Clock::time_point begin = Clock::now();
     double least = never_timed;
     for (int run = 1; run <= most_runs; ++run) {
-      least = std::min(least, trial->run());
+      least = std::min(least, time_once(*trial));
       // The first run is cold, so it takes a wide margin to be dropped after it. Later ones need less.
       const bool is_hopeless = run == 1 ? least > 10 * best_ + 1e-3 : least > best_ * (run < 5 ? 3 : 1.3);
       if (is_hopeless || is_out_of_time() || (run >= 3 && seconds_since(begin) > enough_seconds)) break;
@@ -136,6 +136,14 @@ class Contest {
     best_ = std::min(best_, least);
     times_.emplace_back(least, candidate);
     return options_.compare ? std::optional(trial->outputs()) : std::nullopt;
+  }
+
+  /// A launch may turn out to need another variant of its kernel. A run that had to load one is made again.
+  double time_once(Trial& trial) const {
+    const auto loaded = [&] { return device_.kernels.compilations + device_.kernels.cache_hits; };
+    const std::int64_t before = loaded();
+    const double seconds = trial.run();
+    return loaded() == before ? seconds : trial.run();
   }
 
   void compare(std::size_t candidate, Outputs outputs) {
