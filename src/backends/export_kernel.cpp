@@ -90,9 +90,9 @@ TargetCode code_for(const ir::Kernel& traced, const std::string& target) {
                           ".hip");
   }
   fail(ErrorKind::argument, {},
-       "a kernel cannot be exported for \"{}\".\nTargets are cpu, avx512, avx2, sse4 and neon, where the CPU back end "
-       "is "
-       "built, and GPUs such as sm_90a and gfx942. For metal, spirv and wgsl, use cubelet compile.",
+       "a kernel cannot be exported for \"{}\".\n"
+       "Targets are cpu, avx512, avx2, sse4 and neon, where the CPU back end is built, and GPUs such as "
+       "sm_90a and gfx942. For metal, spirv and wgsl, use cubelet compile.",
        target);
 }
 

@@ -82,7 +82,9 @@ int run(int count, char** words) {
 
   CLI::App* const compiler = app.add_subcommand("compile", "Compile a kernel that CUBELET_DUMP saved as IR text");
   compiler->add_option("FILE", arguments.file, "The kernel")->required()->check(CLI::ExistingFile);
-  compiler->add_option("--target", arguments.target, "ir, cpu, avx512, avx2, sse4, neon, wgsl, or a GPU such as sm_90a")
+  compiler
+      ->add_option("--target", arguments.target,
+                   "ir, cpu, avx512, avx2, sse4, neon, metal, spirv, wgsl, or a GPU such as sm_90a or gfx942")
       ->required();
   compiler->add_option("-o,--output", arguments.output, "Where to write, instead of standard output");
   compiler->callback([&] { compile(arguments); });

@@ -132,9 +132,8 @@ std::optional<std::string> on_coalescing(const std::string& access, ir::Type typ
                      usual = rounds_for(places, Elem::u32, sector_bytes);
   if (touched < 2 * std::max(needed, usual)) return std::nullopt;
   return fmt::format(
-      "uncoalesced: in {}, {} units touch {} sectors of {} bytes, where {} would do. Let units that are neighbours on "
-      "x "
-      "use neighbouring elements.",
+      "uncoalesced: in {}, {} units touch {} sectors of {} bytes, where {} would do. "
+      "Let units that are neighbours on x use neighbouring elements.",
       access, places.size(), touched, sector_bytes, needed);
 }
 
