@@ -36,9 +36,8 @@ std::string Toolchain::build(const ComputeKernel& kernel, bool debug_symbols) co
       "-fno-strict-aliasing", "-munsafe-fp-atomics", debug_symbols ? "-gline-tables-only" : "-g0"};
   if (!program.compile(options)) {
     fail(ErrorKind::device, {},
-         "hiprtc could not compile kernel \"{}\" for {}:\n{}\nAn older ROCm may not know this GPU. Set CUBELET_DUMP to "
-         "a "
-         "folder to see the source.",
+         "hiprtc could not compile kernel \"{}\" for {}:\n{}\nAn older ROCm may not know this GPU. "
+         "Set CUBELET_DUMP to a folder to see the source.",
          kernel.entry_point, gpu_.name, program.log());
   }
   return program.fetch(api_.code_size, api_.code);

@@ -119,8 +119,7 @@ class Retyper final : public ir::Rewriter {
     if (ir::size_of(elem) == ir::size_of(held_)) return emit_atomic_as(*this, access_, held_.elem);
     fail(ErrorKind::unsupported, kernel.where(location),
          "kernel \"{}\" has an atomic of 64 bits on memory that it also reaches in other sizes, which this device "
-         "cannot "
-         "do.\nGive \"{}\" a buffer or an array of its own.",
+         "cannot do.\nGive \"{}\" a buffer or an array of its own.",
          kernel.settings.name, kernel.memories[access_.immediate].name);
   }
 

@@ -1,7 +1,7 @@
 // Copies as loops of the unit that starts them, 16 bytes at a time.
 //
-//   tile_load map, tile, y, x    =>    for row { for chunk { if (inside) tile[chunk] = map[..] else each element or 0 }
-//   }
+//   tile_load map, tile, y, x    =>    for row { for chunk {
+//                                      if (inside) tile[chunk] = map[..] else each element or 0 } }
 #include <cmath>
 
 #include "passes/transfers/transfers.hpp"

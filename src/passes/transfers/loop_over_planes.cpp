@@ -1,8 +1,8 @@
 // Turns the code of one unit into a loop over the planes of a whole cluster. Each cube gets a part of every shared
 // memory, and each unit a part of every local one. The waits stay, for `take_turns`.
 //
-//   tile[unit_pos] = cube_pos    =>    for plane { cube = plane / 2; tile[cube * 64 + plane % 2 * 32 + lane] = cube_pos
-//   + cube }
+//   tile[unit_pos] = cube_pos    =>    for plane { cube = plane / 2
+//                                                  tile[cube * 64 + plane % 2 * 32 + lane] = cube_pos + cube }
 #include "ir/rewriter.hpp"
 #include "passes/gpu/gpu.hpp"
 #include "passes/transfers/transfers.hpp"

@@ -58,18 +58,14 @@ constexpr std::string_view keywords =
 /// What `using namespace metal` would make ambiguous, beside the names that start like `library_starts`.
 constexpr std::string_view library =
     " abs absdiff access acos acosh addsat address all any array array_ref as_type asin asinh atan atan2 atanh bias "
-    "ceil "
-    "clamp clz complex component conditional coord copysign cos cosh cospi cross ctz declval determinant dfdx dfdy "
-    "discard_fragment "
-    "distance distance_squared divide dot enable_if exp exp10 exp2 extent extract_bits fabs faceforward fast fdim "
-    "filter "
-    "floor fma fmax fmax3 fmedian3 fmin fmin3 fmod fract frexp fwidth gradient2d gradient3d gradientcube hadd ilogb "
-    "imageblock imaginary insert_bits interpolant isfinite isinf isnan isnormal isordered isunordered ldexp length "
-    "length_squared "
-    "level log log10 log2 mad24 madhi madsat main matrix max max3 median3 mesh min min3 mix modf mul24 mulhi nextafter "
-    "normalize numeric_limits popcount pow powr precise rank raytracing reflect refract reverse_bits rhadd rint rotate "
-    "round rsqrt sampler saturate select sign signbit sin sincos sinh sinpi smoothstep sqrt step subsat tan tanh tanpi "
-    "transpose trunc uniform vec ";
+    "ceil clamp clz complex component conditional coord copysign cos cosh cospi cross ctz declval determinant dfdx "
+    "dfdy discard_fragment distance distance_squared divide dot enable_if exp exp10 exp2 extent extract_bits fabs "
+    "faceforward fast fdim filter floor fma fmax fmax3 fmedian3 fmin fmin3 fmod fract frexp fwidth gradient2d "
+    "gradient3d gradientcube hadd ilogb imageblock imaginary insert_bits interpolant isfinite isinf isnan isnormal "
+    "isordered isunordered ldexp length length_squared level log log10 log2 mad24 madhi madsat main matrix max max3 "
+    "median3 mesh min min3 mix modf mul24 mulhi nextafter normalize numeric_limits popcount pow powr precise rank "
+    "raytracing reflect refract reverse_bits rhadd rint rotate round rsqrt sampler saturate select sign signbit sin "
+    "sincos sinh sinpi smoothstep sqrt step subsat tan tanh tanpi transpose trunc uniform vec ";
 constexpr std::string_view library_starts[] = {"atomic",  "depth", "is_",  "make_",   "mem_",    "memory_", "pack_",
                                                "packed_", "quad",  "simd", "texture", "thread_", "unpack_"};
 
