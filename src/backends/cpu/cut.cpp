@@ -53,7 +53,10 @@ class Version {
     lanes_ = count_lanes(kernel);
     if (role_ != Role::edge) kernel = passes::share_quotients(kernel, lanes_, is_fused_);
     const Kernel legal = passes::legalise(kernel, capabilities_);
-    const auto make_gangs = [&] { return passes::clean_up(passes::cut_into_gangs(legal, lanes_, span_)); };
+    const auto make_gangs = [&] {
+      const Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, span_));
+      return role_ == Role::edge || role_ == Role::across ? gangs : passes::keep_rows(gangs, lanes_);
+    };
     Kernel gangs = make_gangs();
     // How the lanes go through memory in loops only shows once there are gangs.
     const bool has_free_loops =

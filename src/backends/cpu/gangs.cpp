@@ -31,6 +31,18 @@ bool only_moves_vectors(const Kernel& kernel) {
          !contains(kernel, keeps_vector);
 }
 
+/// Whether its vectors are only a small part of its work.
+bool mostly_has_scalars(const Kernel& kernel) {
+  int scalars = 0, components = 0;
+  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  walk(kernel, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    if (uniformity.is_uniform(value) || inst.op == Op::compose || inst.op == Op::extract) return;
+    (inst.type.width > 1 ? components : scalars) += inst.type.width;
+  });
+  return scalars >= 2 * components;
+}
+
 /// How many units run together, if a value is to take about `registers` registers.
 int lanes_in(const Kernel& kernel, const Target& target, int registers) {
   if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
@@ -42,7 +54,7 @@ int lanes_in(const Kernel& kernel, const Target& target, int registers) {
     widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
     widest_scalar = std::max(widest_scalar, ir::size_of(kernel.accessed_type(inst).elem));
   });
-  if (widest > widest_scalar && only_moves_vectors(kernel)) widest = widest_scalar;
+  if (widest > widest_scalar && (only_moves_vectors(kernel) || mostly_has_scalars(kernel))) widest = widest_scalar;
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
   const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));

@@ -179,7 +179,8 @@ class Accessor {
     code_.branch(is_worth_trying != nullptr ? is_worth_trying : code_.integer(1, 1), attempt, far);
     code_.resume(attempt);
     Windows windows(code_, access_);
-    code_.branch(windows.fit(), near, far);
+    windows.go_unless_fit(far);
+    code_.go_to(near);
     for (Block block : {near, far}) {
       code_.resume(block);
       code_.set(result, block == near ? windows.load() : gather());

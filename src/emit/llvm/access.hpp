@@ -28,6 +28,8 @@ struct Access {
   Ref first_position = nullptr, position_step = nullptr;
   /// If given, all of the memory, and how many scalars that is as an i32. Windows of it are worth trying.
   Ref memory = nullptr, memory_length = nullptr;
+  /// If given, an i32 that all `positions` have in common, and what is left of them.
+  Ref row = nullptr, positions_in_row = nullptr;
   Ref likely_step = nullptr;     ///< If given, an i32: how far each position is from the one before, unless it wraps.
   Ref mask = nullptr;            ///< For each scalar.
   bool is_likely_alone = false;  ///< Only one lane is likely to be on.

@@ -176,6 +176,15 @@ void Body::describe_windows(const ir::Inst& load, Access& access) {
   access.memory_length = is_checked ? emit_source(kernel_[kernel_[load.operands[1]].operands[1]])
                          : memory.space == ir::Space::global ? length_of_buffer(load.immediate)
                                                              : code_.integer(32, memory.count);
+  Value rest = load.operands[0];
+  while (kernel_[rest].op == Op::add &&
+         (is_uniform(kernel_[rest].operands[0]) || is_uniform(kernel_[rest].operands[1]))) {
+    const int common = is_uniform(kernel_[rest].operands[1]) ? 1 : 0;
+    Ref term = held(kernel_[rest].operands[common]);
+    access.row = access.row == nullptr ? term : code_.binary(LLVMAdd, access.row, term);
+    rest = kernel_[rest].operands[1 - common];
+  }
+  access.positions_in_row = varying(rest);
   if (const std::optional<Progression> line = as_progression(load.operands[0], 0)) access.likely_step = line->step;
 }
 

@@ -167,7 +167,27 @@ class Arithmetic {
     return code_.resize(code_.binary(LLVMLShr, product, Code::number_like(product, bits_)), bits_, false);
   }
 
+  /// LLVM takes six instructions for the high half of a product of words.
+  Ref divide_small() {
+    const std::int64_t divisor = operation_.small_divisor, largest = operation_.largest_dividend;
+    for (int shift = 1; shift < 32; ++shift) {
+      const std::int64_t power = std::int64_t{1} << shift, factor = power / divisor + 1;
+      if ((factor * divisor - power) * largest < power && factor * largest >> 32 == 0)
+        return code_.binary(LLVMLShr, code_.binary(LLVMMul, a_, number(factor)), number(shift));
+    }
+    // (a + 1/2) / b is further from any integer than the roundings can move it.
+    Ref real = code_.cast(LLVMSIToFP, a_, Code::shaped(code_.scalar_type(Elem::f32), a_));
+    const double inverse = 1 / static_cast<double>(divisor);
+    real = code_.intrinsic("llvm.fmuladd", {real, Code::real_like(real, inverse), Code::real_like(real, inverse / 2)});
+    // A lane that is off may have any value.
+    return LLVMBuildFreeze(code_.builder, code_.cast(LLVMFPToSI, real, LLVMTypeOf(a_)), "");
+  }
+
   Ref divide(bool wants_quotient) {
+    if (operation_.small_divisor != 0) {
+      Ref quotient = divide_small();
+      return wants_quotient ? quotient : code_.binary(LLVMSub, a_, code_.binary(LLVMMul, quotient, b_));
+    }
     const bool as_signed = is_signed_ && !operation_.natural_operands;
     const LLVMOpcode opcode = wants_quotient ? (as_signed ? LLVMSDiv : LLVMUDiv) : (as_signed ? LLVMSRem : LLVMURem);
     if (operation_.safe_divisor) return code_.binary(opcode, a_, b_);

@@ -13,6 +13,10 @@ struct Operation {
   bool natural_operands = false;  ///< None is negative.
   bool first_is_number = false;   ///< It is no NaN.
   bool cannot_wrap = false;       ///< As signed integers. Told so, LLVM keeps addresses as pointers that it steps.
+  /// If not 0, a division of words by this constant, of a number from 0 to `largest_dividend`, which is below `small`.
+  std::int64_t small_divisor = 0, largest_dividend = 0;
+
+  static constexpr std::int64_t small = 1 << 20;
 };
 
 /// The operands are all scalars or all vectors of one length, except that a `select` may have one condition for all.

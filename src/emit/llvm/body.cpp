@@ -2,6 +2,7 @@
 #include "emit/llvm/body.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "emit/llvm/abi.hpp"
@@ -234,6 +235,13 @@ Ref Body::emit_map(Value value) {
     };
     operation.natural_operands = spread(value).offsets.empty() && std::ranges::all_of(inst.operands, is_natural);
     operation.safe_divisor = is_uniform(inst.operands.back()) && variant_.ranges[inst.operands.back()].low > 0;
+    const ir::Bits divisor = kernel_.constant(inst.operands.back()).value_or(0);
+    const passes::Range dividend = variant_.ranges[inst.operands[0]];
+    if (spread(value).varying && ir::size_of(operation.from) == 4 && divisor < Operation::small &&
+        std::popcount(divisor) > 1 && dividend.within({0, Operation::small - 1})) {
+      operation.small_divisor = static_cast<std::int64_t>(divisor);
+      operation.largest_dividend = static_cast<std::int64_t>(dividend.high);
+    }
     // Lane 0 is within 2^24 of one that is on.
     const auto is_small = [&](Value number) { return variant_.ranges[number].within({-(1 << 29), 1 << 29}); };
     operation.cannot_wrap = !spread(value).varying && ir::size_of(inst.type.elem) >= 4 && is_small(value) &&

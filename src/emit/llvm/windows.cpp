@@ -17,15 +17,21 @@ bool has_quick_windows(const Target& target, int scalar_bytes, int count) {
 
 // A lane that fits passes its check, so a mask that says no more than that is needless.
 Windows::Windows(Code& code, const Access& access)
-    : code_(code), access_(access), mask_(access.last_position != nullptr ? nullptr : access.mask) {
-  const bool has_words = access.scalar_bytes == 4;
-  const int count = length_of(access.positions), group = has_words ? words : 4;
-  const int length = has_words ? 2 * words : block_bytes / access.scalar_bytes;
+    : code_(code),
+      access_(access),
+      mask_(access.last_position != nullptr ? nullptr : access.mask),
+      group_(access.scalar_bytes == 4 ? words : 4) {
+  const int count = length_of(access.positions);
+  const int length = access.scalar_bytes == 4 ? 2 * words : block_bytes / access.scalar_bytes;
   Ref last = code.binary(LLVMSub, access.memory_length, code.integer(32, length));
-  Ref firsts = code.shuffle(access.positions, sequence(count, [&](int i) { return i / group * group; }));
-  starts_ = code.intrinsic(mask_ == nullptr ? "llvm.umin" : "llvm.smin", {firsts, code.splat(last, count)});
-  if (mask_ != nullptr) starts_ = code.intrinsic("llvm.smax", {starts_, Code::zero_like(starts_)});
-  picks_ = code.binary(LLVMSub, access.positions, starts_);
+  // Loads from several rows then share all the work on vectors.
+  const bool has_row = mask_ == nullptr && access.row != nullptr;
+  Ref positions = has_row ? access.positions_in_row : access.positions;
+  Ref firsts = code.shuffle(positions, sequence(count, [&](int i) { return i / group_ * group_; }));
+  if (!has_row)
+    firsts = code.intrinsic(mask_ == nullptr ? "llvm.umin" : "llvm.smin", {firsts, code.splat(last, count)});
+  if (mask_ != nullptr) firsts = code.intrinsic("llvm.smax", {firsts, Code::zero_like(firsts)});
+  picks_ = code.binary(LLVMSub, positions, firsts);
 
   Ref on = code.zero_unless(mask_, picks_), together = code.slice(on, 0, words);
   for (int first = words; first < count; first += words)
@@ -34,18 +40,39 @@ Windows::Windows(Code& code, const Access& access)
   beyond = code.cast(LLVMBitCast, beyond, code.integer_type(32 * words));
   fit_ = code.binary(LLVMAnd, code.compare(LLVMIntEQ, beyond, Code::zero_like(beyond)),
                      code.compare(LLVMIntSGE, last, Code::zero_like(last)));
+  if (access.scalar_bytes == 4)
+    needs_two_registers_ = code.any(code.binary(LLVMShl, together, Code::number_like(together, 28)));
+  for (int first = 0; first < count; first += group_) {
+    Ref start = code.extract(firsts, first);
+    if (has_row) {
+      start = code.binary(LLVMAdd, start, access.row);
+      inside_.push_back(code.compare(LLVMIntULE, start, last));
+    }
+    starts_.push_back(start);
+  }
+}
+
+void Windows::go_unless_fit(Block otherwise) {
+  inside_.insert(inside_.begin(), fit_);
+  for (Ref holds : inside_) {
+    Block next = code_.add_block();
+    code_.branch(code_.likely(holds), next, otherwise);
+    code_.resume(next);
+  }
 }
 
 Ref Windows::address_of_window(int lane) {
-  return code_.offset(access_.memory, access_.scalar, code_.resize(code_.extract(starts_, lane), 64, false));
+  return code_.offset(access_.memory, access_.scalar, code_.resize(starts_[lane / group_], 64, false));
 }
 
-Ref Windows::pick_words(int first) {
+Ref Windows::pick_words(int first, bool from_one_register) {
   Ref picks = code_.slice(picks_, first, words), window = address_of_window(first);
   const auto pick_from = [&](Ref half) {
     return code_.target_intrinsic("llvm.x86.avx2.permd", {code_.load(LLVMTypeOf(picks), half), picks});
   };
-  Ref lower = pick_from(window), upper = pick_from(code_.byte_offset(window, 4 * words));
+  Ref lower = pick_from(window);
+  if (from_one_register) return lower;
+  Ref upper = pick_from(code_.byte_offset(window, 4 * words));
   return code_.select(code_.binary(LLVMShl, picks, Code::number_like(picks, 28)), upper, lower);
 }
 
@@ -64,10 +91,19 @@ Ref Windows::pick_narrow(int first) {
 
 Ref Windows::load() {
   const int count = length_of(access_.positions);
-  std::vector<Ref> parts;
-  for (int first = 0; first < count; first += words)
-    parts.push_back(access_.scalar_bytes == 4 ? pick_words(first) : pick_narrow(first));
-  Ref picked = code_.zero_unless(mask_, code_.concatenate(parts));
+  Ref result = code_.variable(Code::zero_like(picks_));
+  const auto pick_all = [&](bool from_one_register) {
+    std::vector<Ref> parts;
+    for (int first = 0; first < count; first += words)
+      parts.push_back(access_.scalar_bytes == 4 ? pick_words(first, from_one_register) : pick_narrow(first));
+    code_.set(result, code_.concatenate(parts));
+  };
+  if (needs_two_registers_ != nullptr) {
+    code_.if_else(needs_two_registers_, [&] { pick_all(false); }, [&] { pick_all(true); });
+  } else {
+    pick_all(false);
+  }
+  Ref picked = code_.zero_unless(mask_, code_.get(result));
   return code_.cast(LLVMBitCast, code_.resize(picked, 8 * access_.scalar_bytes, false),
                     LLVMVectorType(access_.scalar, count));
 }

@@ -13,18 +13,21 @@ class Windows {
   /// For a load that has `positions` and `memory`.
   Windows(Code& code, const Access& access);
 
-  /// Whether each lane that is on lies in its window, and every window in the memory.
-  Ref fit() const { return fit_; }
+  /// Goes on if each lane that is on lies in its window, and every window in the memory.
+  void go_unless_fit(Block otherwise);
   Ref load();
 
  private:
-  Ref pick_words(int first);
+  Ref pick_words(int first, bool from_one_register);
   Ref pick_narrow(int first);
   Ref address_of_window(int lane);
 
   Code& code_;
   const Access& access_;
-  Ref mask_, starts_, picks_, fit_;
+  Ref mask_;
+  int group_;  ///< So many lanes share a window.
+  std::vector<Ref> starts_, inside_;
+  Ref picks_, fit_, needs_two_registers_ = nullptr;
 };
 
 }  // namespace cubelet::cpu

@@ -66,6 +66,9 @@ ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 
+/// Gathers a unit's row once, into scratch memory, if a loop goes through it again and again.
+ir::Kernel keep_rows(const ir::Kernel& kernel, int lanes);
+
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
 bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity);
 

@@ -63,8 +63,7 @@ class Narrower final : public ir::Rewriter {
         return is_short_shift ? type_for(inst.operands) : std::nullopt;
       case Op::div:
       case Op::rem:
-        return source.constant(inst.operands[1]) && ranges_[inst.operands[1]].low > 0 ? type_for(inst.operands)
-                                                                                      : std::nullopt;
+        return ranges_[inst.operands[1]].low >= 0 ? type_for(inst.operands) : std::nullopt;
       case Op::min:
       case Op::max:
       case Op::abs:
@@ -95,7 +94,10 @@ class Narrower final : public ir::Rewriter {
     if (inst.op == Op::convert && is_narrow(inst.type) && twins_[inst.operands[0]] != none)
       return convert(twins_[inst.operands[0]], inst.type.elem);
     twins_[old] = make_twin(inst);
-    const std::optional<Elem> exact = twins_[old] == none ? std::nullopt : type_for({&old, 1});
+    // A lone product of bytes is quicker made wide than widened.
+    const auto is_widened = [&](Value value) { return widens(source, source[value]); };
+    const bool is_lone = inst.op == Op::mul && std::ranges::all_of(inst.operands, is_widened);
+    const std::optional<Elem> exact = twins_[old] == none || is_lone ? std::nullopt : type_for({&old, 1});
     return exact ? convert(convert(twins_[old], *exact), inst.type.elem) : copy(old);
   }
 
