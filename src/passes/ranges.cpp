@@ -7,8 +7,6 @@ namespace {
 
 using ir::Op;
 
-Range join(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-
 Range product(Range a, Range b, Range whole) {
   const Range safe = {-(Wide{1} << 63), Wide{1} << 63};
   if (!a.within(safe) || !b.within(safe)) return whole;
@@ -92,6 +90,7 @@ Range Ranges::of_source(const ir::Inst& inst, Range whole) const {
 
 Range Ranges::unwrapped(const ir::Inst& inst, Range whole) {
   if (inst.operands.empty()) return of_source(inst, whole);
+  if (inst.op == Op::get && variables_.contains(inst.operands[0])) return variables_.at(inst.operands[0]);
   if (!ir::is_pure(inst.op) && inst.op != Op::for_) return whole;
   const auto operand = [&](std::size_t i) { return (*this)[inst.operands[std::min(i, inst.operands.size() - 1)]]; };
   const Range a = operand(0), b = operand(1);

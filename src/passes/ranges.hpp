@@ -1,6 +1,9 @@
 // The least and the greatest value of each integer, as far as can be told without knowing which branch it is in.
 #pragma once
 
+#include <algorithm>
+#include <map>
+
 #include "ir/kernel.hpp"
 
 namespace cubelet::passes {
@@ -15,6 +18,8 @@ struct Range {
   bool within(const Range& other) const { return low >= other.low && high <= other.high; }
 };
 
+inline Range join(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+
 /// An integer constant as a number.
 inline Wide to_wide(Elem elem, ir::Bits bits) {
   return ir::is_signed(elem) ? Wide{ir::to_integer(elem, bits)} : Wide{bits};
@@ -23,7 +28,9 @@ inline Wide to_wide(Elem elem, ir::Bits bits) {
 class Ranges {
  public:
   /// The kernel may grow afterwards, but its instructions must not change.
-  explicit Ranges(const ir::Kernel& kernel) : kernel_(kernel) {}
+  /// `variables` are the ranges that some are taken to have.
+  explicit Ranges(const ir::Kernel& kernel, std::map<ir::Value, Range> variables = {})
+      : kernel_(kernel), variables_(std::move(variables)) {}
 
   /// For a vector, of all its components. Meaningless for a float.
   Range operator[](ir::Value value);
@@ -35,6 +42,7 @@ class Ranges {
   Range of_source(const ir::Inst& inst, Range whole) const;
 
   const ir::Kernel& kernel_;
+  std::map<ir::Value, Range> variables_;
   std::vector<Range> ranges_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
+#include "emit/llvm/mask_width.hpp"
 #include "passes/never_nan.hpp"
 #include "passes/old_values.hpp"
 #include "passes/structure.hpp"
@@ -32,6 +33,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       ranges(cut),
       is_never_nan(passes::find_never_nan(cut)),
       old_values(passes::find_old_values(cut)),
+      mask_bits(choose_mask_bits(cut, uniformity, gang_lanes)),
       info(cut),
       parts(cut, result),
       is_used(passes::find_used(cut)),
@@ -68,7 +70,9 @@ Body::Body(Code& code, Lines& lines, Variant& variant, Frame frame)
       kernel_(variant.kernel),
       lanes_(variant.lanes),
       frame_(std::move(frame)),
-      mask_(frame_.mask) {}
+      mask_(frame_.mask) {
+  code_.mask_bits = variant.mask_bits;
+}
 
 Ref Body::export_address(Value value) {
   const auto found = variant_.export_offsets.find(value);
@@ -108,7 +112,8 @@ LLVMTypeRef Body::held_type(const Code& code, const Variant& variant, Value valu
 }
 
 Ref Body::to_component(Ref scalar, Elem elem) {
-  return elem == Elem::boolean && code_.target.isa != Isa::avx512 ? code_.resize(scalar, 32, true) : scalar;
+  return elem == Elem::boolean && code_.target.isa != Isa::avx512 ? code_.resize(scalar, code_.mask_bits, true)
+                                                                  : scalar;
 }
 
 Ref Body::from_component(Ref component, Elem elem) {

@@ -29,6 +29,7 @@ struct Variant {
   passes::Ranges ranges;
   std::vector<bool> is_never_nan;
   std::vector<ir::Value> old_values;
+  int mask_bits;
   ir::InfoLayout info;
   Parts parts;
   std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.

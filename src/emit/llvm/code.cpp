@@ -56,8 +56,8 @@ LLVMTypeRef Code::scalar_type(Elem elem) const {
 }
 
 LLVMTypeRef Code::vector_type(Elem elem, int length) const {
-  return LLVMVectorType(elem == Elem::boolean && target.isa != Isa::avx512 ? integer_type(32) : scalar_type(elem),
-                        length);
+  return LLVMVectorType(
+      elem == Elem::boolean && target.isa != Isa::avx512 ? integer_type(mask_bits) : scalar_type(elem), length);
 }
 
 LLVMTypeRef Code::shaped(LLVMTypeRef scalar, Ref like) {
@@ -169,7 +169,9 @@ Ref Code::concatenate(std::vector<Ref> parts) {
   return parts[0];
 }
 
-Ref Code::to_mask(Ref bools) { return is_vector(bools) && target.isa != Isa::avx512 ? resize(bools, 32, true) : bools; }
+Ref Code::to_mask(Ref bools) {
+  return is_vector(bools) && target.isa != Isa::avx512 ? resize(bools, mask_bits, true) : bools;
+}
 
 Ref Code::to_integers(Ref mask, int bits) { return resize(mask, bits, true); }
 
@@ -178,7 +180,8 @@ Ref Code::to_bools(Ref mask) { return holds_bools(mask) ? mask : compare(LLVMInt
 Ref Code::to_bits(Ref mask) { return cast(LLVMBitCast, to_bools(mask), integer_type(length_of(mask))); }
 
 Ref Code::fold_mask(LLVMOpcode opcode, Ref mask) {
-  while (!holds_bools(mask) && length_of(mask) * 4 > target.register_bytes() && length_of(mask) % 2 == 0) {
+  while (!holds_bools(mask) && length_of(mask) * component_bits(mask) > 8 * target.register_bytes() &&
+         length_of(mask) % 2 == 0) {
     const int half = length_of(mask) / 2;
     Ref low = slice(mask, 0, half);
     mask = binary(opcode, low, slice(mask, half, half));

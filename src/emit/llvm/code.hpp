@@ -93,7 +93,7 @@ class Code {
   Ref concatenate(std::vector<Ref> parts);
 
   // Masks. Without mask registers, LLVM packs a vector of i1 into bytes wherever it crosses a block, so there a mask is
-  // a vector of i32, each 0 or -1. Null stands for a mask with every lane on.
+  // a vector of integers of `mask_bits`, each 0 or -1. Null stands for a mask with every lane on.
 
   Ref to_mask(Ref bools);
   Ref to_bools(Ref mask);
@@ -189,6 +189,7 @@ class Code {
   LLVMBuilderRef builder;
   Ref function;
   const Target& target;
+  int mask_bits = 32;  ///< Without mask registers.
 
  private:
   /// Halves a mask by `opcode` until it fits a register.

@@ -20,15 +20,20 @@ Ref Body::from_memory(Ref value, Elem elem) {
   return elem == Elem::boolean ? code_.to_mask(code_.compare(LLVMIntNE, value, Code::zero_like(value))) : value;
 }
 
-/// Whether each lane's vector is scattered, and small enough to move as one integer.
+/// Whether each lane's vector is apart from the others, and small enough to move as one integer.
 bool Body::moves_words(const ir::Inst& inst) const {
   const ir::Type type = kernel_.accessed_type(inst);
-  return spread(inst.operands[0]).varying && type.width > 1 && ir::size_of(type) <= 8 &&
+  const passes::Spread& addresses = spread(inst.operands[0]);
+  const std::int64_t stride = addresses.stride().value_or(0);
+  const bool skips_words = inst.op == Op::load && stride > type.width && stride % type.width == 0 && mask_ == nullptr &&
+                           kernel_.constant(inst.operands[1]) == 1;
+  return (addresses.varying || skips_words) && type.width > 1 && ir::size_of(type) <= 8 &&
          std::has_single_bit<unsigned>(type.width) && type.elem != Elem::boolean;
 }
 
 Access Body::describe_words(const ir::Inst& inst) {
   Access access = describe_access(inst, 1);
+  for (std::int64_t& offset : access.offsets) offset /= kernel_.accessed_type(inst).width;
   access.position_bytes = std::exchange(access.scalar_bytes, ir::size_of(kernel_.accessed_type(inst)));
   access.scalar = code_.integer_type(8 * access.scalar_bytes);
   return access;

@@ -202,6 +202,7 @@ class ProgramEmitter {
     if (!is_edge_ && !is_fused() && variant.parts.lengths.empty())
       variant.prefetches = find_prefetches(cut.kernel, variant.uniformity);
     scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
+    code.mask_bits = variant.mask_bits;
     for (const ir::Function& function : cut.kernel.functions)
       variant.functions.push_back(emit_function(code, variant, function));
     Body(code, lines_, variant, frame).emit(ir::Kernel::body);

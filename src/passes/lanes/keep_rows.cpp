@@ -22,12 +22,12 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
-constexpr std::int64_t most_bytes = 128 << 10;  ///< For one load.
-constexpr std::size_t most_loads = 4;
+constexpr std::int64_t most_bytes = 256 << 10;
+constexpr std::size_t most_loads = 16;
 constexpr int fewest_rounds = 3;
 
 struct Row {
-  Value inner, load;
+  Value inner;
   std::uint32_t memory = none;
 };
 
@@ -81,8 +81,9 @@ class RowKeeper final : public ir::Rewriter {
       if (!is_apart || !repeats(load.operands[0], outer, inner, steps) ||
           !repeats(load.operands[1], outer, inner, steps))
         continue;
-      rows_[outer].push_back(value);
-      kept_[value] = {inner, value};
+      rows_[outer][inner].push_back(value);
+      kept_[value] = {inner};
+      bytes_of_round_ += lanes_ * ir::size_of(load.type);
     }
   }
 
@@ -93,36 +94,38 @@ class RowKeeper final : public ir::Rewriter {
     return append(std::move(inst));
   }
 
-  std::int64_t most_of(Value load) const { return most_bytes / lanes_ / ir::size_of(source[load].type); }
+  std::int64_t most_rounds() const { return most_bytes / bytes_of_round_; }
 
   Value place_of(Value counter) {
     const Value lane = append(Op::lane, kernel.index(), {}, lanes_);
     return apply(Op::add, apply_integer(Op::mul, counter, lanes_), lane);
   }
 
-  void fill(Value outer, Row& row) {
-    ir::Inst load = source[row.load];
-    const std::int64_t most = most_of(row.load);
-    row.memory = add_memory({.space = ir::Space::shared, .type = load.type, .count = most * lanes_, .name = "kept"});
-    const Value end = apply_integer(Op::min, operand(row.inner, 1), most);
+  void fill(Value outer, Value inner, const std::vector<Value>& loads) {
+    const Value end = apply_integer(Op::min, operand(inner, 1), most_rounds());
     for_range(integer(kernel.index(), 0), end, integer(kernel.index(), 1), [&](Value counter) {
-      bind(row.inner, counter);
-      for (Value& part : load.operands) part = again(part, outer, row.inner);
-      store(row.memory, place_of(counter), append(load));
+      bind(inner, counter);
+      for (const Value old : loads) {
+        ir::Inst load = source[old];
+        for (Value& part : load.operands) part = again(part, outer, inner);
+        std::uint32_t& memory = kept_.at(old).memory;
+        memory = add_memory({.space = ir::Space::shared, .type = load.type, .count = most_rounds() * lanes_});
+        store(memory, place_of(counter), append(std::move(load)));
+      }
     });
   }
 
   Value rewrite(Value old) override {
     if (const auto found = rows_.find(old); found != rows_.end()) {
       if_then(apply(Op::lt, operand(old, 0), operand(old, 1)), [&] {
-        for (const Value load : found->second) fill(old, kept_.at(load));
+        for (const auto& [inner, loads] : found->second) fill(old, inner, loads);
       });
     }
     const auto found = kept_.find(old);
     if (found == kept_.end()) return copy(old);
     const Value counter = mapped(found->second.inner), result = variable(constant(source[old].type, 0));
     if_else(
-        apply_integer(Op::lt, counter, most_of(old)),
+        apply_integer(Op::lt, counter, most_rounds()),
         [&] { set(result, load(found->second.memory, source[old].type, place_of(counter))); },
         [&] { set(result, copy(old)); });
     return get(result);
@@ -132,8 +135,9 @@ class RowKeeper final : public ir::Rewriter {
   Uniformity uniformity_;
   std::vector<Likely> patterns_;
   std::vector<bool> jumps_;
-  std::map<Value, std::vector<Value>> rows_;  ///< By outer loop, its loads.
-  std::map<Value, Row> kept_;                 ///< By load.
+  std::map<Value, std::map<Value, std::vector<Value>>> rows_;  ///< The loads, by outer and inner loop.
+  std::map<Value, Row> kept_;                                  ///< By load.
+  std::int64_t bytes_of_round_ = 0;
 };
 
 }  // namespace

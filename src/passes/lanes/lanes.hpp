@@ -55,8 +55,10 @@ bool may_make_cubes_units(const ir::Kernel& kernel);
 /// are no more than a cube had units.
 ir::Kernel make_cubes_units(const ir::Kernel& kernel, int cubes);
 
-/// Computes in 16 bits what comes from narrow integers and fits.
+/// Computes in 8 or 16 bits what comes from narrow integers and fits.
 ir::Kernel narrow_integers(const ir::Kernel& kernel);
+/// Divides small integers as floats, where others take doubles.
+ir::Kernel divide_small_numbers(const ir::Kernel& kernel);
 
 /// Has the gangs of a cube go through a loop side by side, where one alone would take long strides through memory.
 ir::Kernel sweep_loops(const ir::Kernel& kernel, bool is_fused);

@@ -140,7 +140,8 @@ class RunFinder {
     if (!spread.varying && is_store && stride <= 4 && length >= stride) return static_cast<int>(stride);
     const auto width = static_cast<int>(std::bit_floor<std::uint64_t>(std::min<std::int64_t>({length, stride, fits})));
     // A few loads and shuffles fetch a short stride's elements.
-    return spread.varying || is_store || width * size == 16 ? width : 1;
+    const bool skips_words = size < 4 && width * size == 4 && stride > width && stride % width == 0;
+    return spread.varying || is_store || width * size == 16 || skips_words ? width : 1;
   }
 
   void close(const Group& group) {
