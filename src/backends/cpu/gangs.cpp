@@ -166,6 +166,28 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
   return has_chain && !would_lose;
 }
 
+/// Whether most of its many operations each wait for the one before, as those of a hash do.
+bool is_one_chain(const Kernel& kernel, const Target& target) {
+  constexpr int shortest = 32, longest = 200;
+  const auto is_wide = [](const ir::Inst& inst) {
+    return inst.type.width > 1 || (!inst.type.is_void() && ir::size_of(inst.type) > 4);
+  };
+  if (passes::has_real_loop(kernel) || contains(kernel, passes::is_barrier) || contains(kernel, is_wide)) return false;
+  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  std::vector<int> cycles(kernel.insts.size());
+  int length = 0;
+  walk(kernel, Kernel::body, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    if (uniformity.is_uniform(value)) return;
+    for (const Value used : inst.operands) cycles[value] = std::max(cycles[value], cycles[used]);
+    const bool is_slow = ir::is_float(inst.type.elem) || inst.op == Op::mul;
+    cycles[value] += inst.op == Op::div || inst.op == Op::mul_high ? 7 : is_slow ? 3 : 1;
+    ++length;
+  });
+  return length >= shortest && length <= longest && std::ranges::max(cycles) * 10 >= 7 * length &&
+         2 * count_live(kernel, uniformity) <= target.register_count();
+}
+
 /// Whether it mostly gathers vectors of 16 bytes or more, and computes with them whole. One unit then fills a register,
 /// and a gang would only have to take its addresses apart.
 bool gathers_whole_vectors(const Kernel& kernel) {
@@ -198,7 +220,7 @@ int fewest_lanes(const Kernel& kernel, const Target& target) { return lanes_in(k
 
 int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
   if (!passes::waits_apart(kernel) && gathers_whole_vectors(kernel)) return 1;
-  if (!is_jammed && (waits_on_latency(kernel, target) || is_narrow(kernel))) {
+  if (!is_jammed && (waits_on_latency(kernel, target) || is_narrow(kernel) || is_one_chain(kernel, target))) {
     const int more = lanes_in(kernel, target, 4);
     if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) return more;
   }

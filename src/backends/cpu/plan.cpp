@@ -168,7 +168,8 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel lowered =
       passes::lower_matrices(passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
   // A `continue` keeps a loop from being unrolled, and `returning` leaves branches that end in a `break`.
-  const Kernel optimised = passes::optimise_lowered(passes::nest_tails(passes::lower(lowered), Op::continue_));
+  const Kernel nested = passes::nest_conditions(passes::nest_tails(passes::lower(lowered), Op::continue_));
+  const Kernel optimised = passes::optimise_lowered(nested);
   const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
   return passes::find_counters(passes::convert_last(scalar));
 }

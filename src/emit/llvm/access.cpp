@@ -39,7 +39,6 @@ class Accessor {
           all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
     if (store_few_known(values)) return;
-    if (access_.is_likely_alone) return store_by_lane(values);
     if (access_.is_private && can_blend_windows()) return blend_windows(values);
     if (access_.mask == nullptr)
       return access_.bits_against_streaming != nullptr ? stream(values) : store_whole(values);

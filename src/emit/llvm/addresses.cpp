@@ -195,7 +195,6 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
   const int count = lanes_ * width;
   Access access{.scalar = code_.scalar_type(stored_elem(type.elem)), .scalar_bytes = ir::size_of(type.elem)};
   access.mask = per_component(guard_mask(inst), width);
-  access.is_likely_alone = is_one_lane_on_;
   access.width = width;
   access.is_global = kernel_.memories[inst.immediate].space == ir::Space::global;
   if (variant_.observer)

@@ -111,7 +111,6 @@ class Body {
   bool emit_region(ir::RegionId region, Block when_empty);
   bool emit_statement(ir::Value value, Block when_empty);
   void emit_part(std::span<const ir::Value> insts);
-  bool picks_one_lane(ir::Value condition, int depth = 0) const;
   void emit_branch(const ir::Inst& inst, Block when_empty);
   void emit_lanes_leaving(const ir::Inst& inst, Block when_empty);
   void emit_jump(ir::Op op, Block when_empty);
@@ -178,7 +177,6 @@ class Body {
   const int lanes_;
   Frame frame_;
   Ref mask_;
-  bool is_one_lane_on_ = false;
   Loop* loop_ = nullptr;
   std::unordered_map<ir::Value, Ref> values_;
   std::unordered_map<ir::Value, std::vector<Ref>> components_;  ///< Of vectors that were loaded or composed that way.

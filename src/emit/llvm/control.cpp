@@ -106,14 +106,6 @@ void Body::emit_lanes_leaving(const ir::Inst& inst, Block when_empty) {
   go_on_unless_empty(when_empty);
 }
 
-/// As `unit_pos_x() == 0 && x > 0` does.
-bool Body::picks_one_lane(Value condition, int depth) const {
-  const ir::Inst& test = kernel_[condition];
-  if (test.op == Op::bit_and && depth < 3)
-    return std::ranges::any_of(test.operands, [&](Value term) { return picks_one_lane(term, depth + 1); });
-  return test.op == Op::eq && spread(test.operands[0]).stride() == 1 && is_uniform(test.operands[1]);
-}
-
 void Body::emit_branch(const ir::Inst& inst, Block when_empty) {
   if (passes::only_leaves(kernel_, inst)) return emit_lanes_leaving(inst, when_empty);
   const Value condition = inst.operands[0];
@@ -150,9 +142,7 @@ void Body::emit_branch(const ir::Inst& inst, Block when_empty) {
       }
       Block after = code_.add_block();
       go_on_unless_empty(after);
-      const bool was_one = std::exchange(is_one_lane_on_, is_one_lane_on_ || (side == 0 && picks_one_lane(condition)));
       emit_side(side, after);
-      is_one_lane_on_ = was_one;
       code_.resume(after);
     }
   }

@@ -1,52 +1,111 @@
-// A loop whose bounds come from memory keeps its checks, since no test before the launch or the cube can settle them.
-// In scalar code they cost as much as the loop's own work, and a test of the bounds takes their place.
+// A loop whose bounds or offsets come from memory keeps its checks, since no test before the launch or the cube can
+// settle them. A test of its first and last rounds takes their place.
 //
-//   for k in a..b { f(load x[k] if in_range(k, n)) }    =>    if (0 <= a && b <= n) for k in a..b { f(load x[k]) }
-//                                                             else the loop as it was
+//   for k in a..b {                                    if (all lanes have 0 <= p + a <= p + b - 1 < n)
+//     f(load x[p + k] if in_range(p + k, n))     =>      for k in a..b { f(load x[p + k]) }
+//   }                                                  else the loop as it was
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/ranges.hpp"
+#include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
+namespace {
 
 using ir::Op;
 using ir::Value;
 
-Kernel check_loops_once(const Kernel& kernel) {
-  constexpr std::size_t longest = 100;
-  Ranges ranges(kernel);
-  std::vector<bool> is_settled(kernel.insts.size());
-  const auto change = [&](ir::Rewriter& out, Value old) {
-    const ir::Inst& loop = kernel[old];
-    if (is_settled[old]) return out.boolean(true);
-    if (!is_plain_loop(kernel, old) || ranges[loop.operands[2]].low <= 0 ||
-        count_insts(kernel, loop.regions[0]) > longest)
-      return out.copy(old);
+constexpr std::size_t longest = 100;
+constexpr int most_loops = 8;  ///< Each is compiled twice.
 
-    std::vector<Value> inner, checks;
-    walk(kernel, loop.regions[0], [&](Value value) {
-      const ir::Inst& inst = kernel[value];
-      inner.push_back(value);
-      if (inst.op == Op::in_range && inst.operands[0] == old && inst.operands[1] != old &&
-          std::ranges::count(inner, inst.operands[1]) == 0) {
+class LoopChecker final : public ir::Rewriter {
+ public:
+  LoopChecker(const Kernel& from, int lanes)
+      : Rewriter(from), lanes_(lanes), ranges_(from), is_settled_(from.insts.size()) {}
+
+  bool has_changed() const { return loops_ > 0; }
+
+ private:
+  /// Checks whose subscripts go in step with the counter, each with its direction.
+  std::vector<std::pair<Value, bool>> find_checks(Value loop) const {
+    std::vector<Value> checks;
+    walk(source, source[loop].regions[0], [&](Value value) {
+      const ir::Inst& inst = source[value];
+      if (inst.op == Op::in_range && inst.type.width == 1 && inst.operands[1] < loop &&
+          source.type_of(inst.operands[0]) == source[loop].type && is_formula(source, inst.operands[0], loop + 1)) {
         checks.push_back(value);
       }
     });
-    if (checks.empty()) return out.copy(old);
-    Value fits = out.apply(Op::le, out.integer(loop.type, 0), out.operand(old, 0));
-    for (const Value check : checks)
-      fits = out.apply(Op::bit_and, fits, out.apply(Op::le, out.operand(old, 1), out.operand(check, 1)));
-    const auto copy = [&](bool settled) {
-      for (const Value check : checks) is_settled[check] = settled;
-      out.copy(old);
+    std::vector<std::pair<Value, bool>> found;
+    const std::vector<Slope> slopes = checks.empty() ? std::vector<Slope>() : slopes_by_round(source, loop);
+    for (const Value check : checks) {
+      const Slope slope = slopes[source[check].operands[0]];
+      if (slope.is(1) || slope.is(-1)) found.emplace_back(check, slope.is(1));
+    }
+    return found;
+  }
+
+  /// In a round that may never run, so that nothing is known to be natural.
+  Value in_round(Value value, Value loop, Value counter) {
+    if (value <= loop) return value == loop ? counter : mapped(value);
+    ir::Inst inst = source[value];
+    inst.natural = false;
+    for (Value& part : inst.operands) part = in_round(part, loop, counter);
+    return append(std::move(inst));
+  }
+
+  Value emit_test(Value loop, bool rises, std::span<const std::pair<Value, bool>> checks) {
+    const Value begin = operand(loop, 0), end = operand(loop, 1);
+    const Value low = rises ? begin : apply_integer(Op::add, end, 1),
+                high = rises ? apply_integer(Op::add, end, -1) : begin;
+    Value fits = boolean(true);
+    for (const auto& [check, follows] : checks) {
+      const Value least = in_round(source[check].operands[0], loop, follows ? low : high);
+      const Value most = in_round(source[check].operands[0], loop, follows ? high : low);
+      const Value is_inside = append(Op::in_range, Elem::boolean, {most, operand(check, 1)}, ir::silent);
+      const Value in_order =
+          apply(Op::bit_and, apply(Op::le, integer(type_of(least), 0), least), apply(Op::le, least, most));
+      fits = apply(Op::bit_and, fits, apply(Op::bit_and, is_inside, in_order));
+    }
+    if (lanes_ == 1) return fits;
+    fits = apply(Op::bit_or, fits, rises ? apply(Op::le, end, begin) : apply(Op::le, begin, end));
+    return append(Op::plane_reduce, Elem::boolean, {fits}, static_cast<std::uint64_t>(Op::bit_and));
+  }
+
+  Value rewrite(Value old) override {
+    if (is_settled_[old]) return boolean(true);
+    const ir::Inst& loop = source[old];
+    if (loop.op != Op::for_ || loops_ == most_loops || !is_plain_loop(source, old) ||
+        count_insts(source, loop.regions[0]) > longest)
+      return copy(old);
+    const Range step = ranges_[loop.operands[2]];
+    const std::vector<std::pair<Value, bool>> checks = find_checks(old);
+    if (checks.empty() || (step.low <= 0 && step.high >= 0)) return copy(old);
+    ++loops_;
+    const auto copy_loop = [&](bool is_settled) {
+      for (const auto& check : checks) is_settled_[check.first] = is_settled;
+      copy(old);
     };
-    out.if_else(fits, [&] { copy(true); }, [&] { copy(false); });
+    if_else(emit_test(old, step.low > 0, checks), [&] { copy_loop(true); }, [&] { copy_loop(false); });
     return ir::none;
-  };
-  return clean_up(checked(ir::rewrite_each(kernel, change), "check_loops_once"));
+  }
+
+  int lanes_, loops_ = 0;
+  Ranges ranges_;
+  std::vector<bool> is_settled_;
+};
+
+}  // namespace
+
+Kernel check_loops_once(const Kernel& kernel, int lanes) {
+  if (!has_op(kernel, Op::in_range)) return kernel;
+  LoopChecker checker(kernel, lanes);
+  const Kernel result = checker.run();
+  return checker.has_changed() ? clean_up(checked(result, "check_loops_once")) : kernel;
 }
 
 }  // namespace cubelet::passes

@@ -22,6 +22,8 @@ ir::Kernel find_counters(ir::Kernel kernel);
 
 /// Where a branch that has a `wanted` instruction jumps to the end of its region, makes the rest its other side.
 ir::Kernel nest_tails(const ir::Kernel& kernel, ir::Op wanted);
+/// Puts what a chain of `&&` leads to under its first term, if that tests a position.
+ir::Kernel nest_conditions(const ir::Kernel& kernel);
 /// Computes each component of short vectors as a scalar, if that saves shuffles, or whenever it can if `is_eager`.
 ir::Kernel take_vectors_apart(const ir::Kernel& kernel, bool is_eager);
 
@@ -77,8 +79,11 @@ bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity)
 /// Whether its time goes to a loop of scattered atomics, which only the lanes that the data picks come to.
 bool scatters_from_few_lanes(const ir::Kernel& kernel, const Uniformity& uniformity);
 
-/// For gangs of one lane: tests a loop's bounds before it, rather than its counter in each round.
-ir::Kernel check_loops_once(const ir::Kernel& kernel);
+/// Tests a loop's bounds before it, rather than its subscripts in each round.
+ir::Kernel check_loops_once(const ir::Kernel& kernel, int lanes);
+
+/// Makes scalar code of the branches that only one lane can take.
+ir::Kernel single_out_lanes(const ir::Kernel& kernel, int lanes);
 
 /// Has the lanes take the rounds of one unit's loop side by side, where those go along a row and need no order.
 ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_t shortest_row, bool had_barriers);
