@@ -12,8 +12,8 @@ const bench::OpenclDevice& device() {
        SOURCE_FOLDER "/ported/constants.h", SOURCE_FOLDER "/ported/kernels.cl",
        SOURCE_FOLDER "/ported/barrier_kernels.cl", SOURCE_FOLDER "/varied/constants.h",
        SOURCE_FOLDER "/varied/kernels.cl", SOURCE_FOLDER "/varied/barrier_kernels.cl",
-       SOURCE_FOLDER "/held_out/constants.h", SOURCE_FOLDER "/held_out/kernels.cl",
-       SOURCE_FOLDER "/held_out/field_kernels.cl", SOURCE_FOLDER "/held_out/barrier_kernels.cl"});
+       SOURCE_FOLDER "/assorted/constants.h", SOURCE_FOLDER "/assorted/kernels.cl",
+       SOURCE_FOLDER "/assorted/barrier_kernels.cl"});
   return only;
 }
 

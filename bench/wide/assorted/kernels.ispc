@@ -6,8 +6,6 @@
 // Cuts a flat grid into lines of a length, and takes those that start in this part.
 #define EACH_LINE(line, length) for (Size line = (begin + (length) - 1) / (length); line * (length) < end; ++line)
 
-#include "field_kernels.isph"
-
 KERNEL(eliminate, Floats a, Floats factors, uniform float out[], Size pivot, Size n) {
   for (Size row = pivot + 1 + begin; row < pivot + 1 + end; ++row) {
     uniform float factor = factors[row];
@@ -127,6 +125,12 @@ static inline float first_hit(Floats balls, Size count, Arrow from, Arrow along,
   return nearest;
 }
 
+// 24 random bits.
+static inline int draw(uint32& state) {
+  state = NEXT_RANDOM(state);
+  return state >> 8;
+}
+
 KERNEL(occlusion, Floats balls, uniform float out[], Size w, Size h, Size count) {
   for (Size y = begin; y < end; ++y) {
     foreach (x = 0 ... w) {
@@ -235,5 +239,205 @@ KERNEL(forest, Integers nodes, Integers roots, Floats samples, uniform float out
       score += floatbits(nodes[node + 1]);
     }
     out[row] = score;
+  }
+}
+
+// Two channels share a word, and shifts do the division by 255.
+static inline uint32 blend_pair(uint32 over, uint32 under, uint32 alpha) {
+  uint32 sums = (over & 0xff00ff) * alpha + (under & 0xff00ff) * (255 - alpha) + 0x800080;
+  return (sums + (sums >> 8 & 0xff00ff)) >> 8 & 0xff00ff;
+}
+
+KERNEL(alpha_blend, const uniform uint32 front[], const uniform uint32 back[], uniform uint32 out[], Size n) {
+  foreach (i = begin ... end) {
+    uint32 over = front[i], under = back[i];
+    uint32 alpha = over >> 24;
+    out[i] = 0xff000000 | blend_pair(over, under, alpha) | blend_pair(over >> 8, under >> 8, alpha) << 8;
+  }
+}
+
+static inline float to_srgb(float linear) {
+  return select(linear <= 0.0031308f, 12.92f * linear, 1.055f * pow(min(linear, 1.0f), 1 / 2.4f) - 0.055f);
+}
+
+// The width is a multiple of the lanes' count.
+KERNEL(tone_map, uniform float pixels[], uniform float out[], Size w, Size h) {
+  for (Size i = 3 * begin * w; i < 3 * end * w; i += 3 * programCount) {
+    float red, green, blue;
+    aos_to_soa3(pixels + i, &red, &green, &blue);
+    float luminance = 0.2126f * red + 0.7152f * green + 0.0722f * blue;
+    float gain = (1 + luminance / WHITE_SQUARED) / (1 + luminance);
+    soa_to_aos3(to_srgb(red * gain), to_srgb(green * gain), to_srgb(blue * gain), out + i);
+  }
+}
+
+KERNEL(jump_flood, Integers seeds, uniform int out[], Size jump, Size w, Size h) {
+  for (Size y = begin; y < end; ++y) {
+    foreach (x = 0 ... w) {
+      int best = -1, least = 0x40000000;
+      for (Size row = y < jump ? y : y - jump; row <= min(y + jump, h - 1); row += jump) {
+        for (Size dx = -1; dx < 2; ++dx) {
+          int column = x + dx * jump, seed = -1;
+          if (and(column >= 0, column < w)) seed = seeds[row * w + column];
+          int across = (seed & 0xffff) - x, down = (seed >> 16) - y;
+          int square = across * across + down * down;
+          bool is_nearer = and(seed >= 0, square < least);
+          least = select(is_nearer, square, least);
+          best = select(is_nearer, seed, best);
+        }
+      }
+      out[y * w + x] = best;
+    }
+  }
+}
+
+static inline float catmull_rom(float a, float b, float c, float d, float t) {
+  return b + 0.5f * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
+}
+
+// Down the columns first, into a line with a margin of two, and then along it.
+#define TAP(k) pixels[clamp(top + k, 0, h - 1) * w + x]
+KERNEL(bicubic, Floats pixels, uniform float out[], Size w, Size h, Size out_w, Size out_h) {
+  uniform float* uniform line = uniform new uniform float[w + 4];
+  uniform float across = (uniform double)w / out_w, down = (uniform double)h / out_h;
+  for (Size y = begin; y < end; ++y) {
+    uniform float v = (y + 0.5f) * down - 0.5f;
+    Size top = floor(v);
+    foreach (x = 0 ... w) line[x + 2] = catmull_rom(TAP(-1), TAP(0), TAP(1), TAP(2), v - top);
+    line[0] = line[1] = line[2];
+    line[w + 3] = line[w + 2] = line[w + 1];
+    foreach (x = 0 ... out_w) {
+      float u = (x + 0.5f) * across - 0.5f;
+      int left = floor(u);
+      out[y * out_w + x] = catmull_rom(line[left + 1], line[left + 2], line[left + 3], line[left + 4], u - left);
+    }
+  }
+  delete[] line;
+}
+
+// A lane has one part of a number, and its neighbour the other.
+KERNEL(spectrum_product, Floats a, Floats b, uniform float out[], Size n, Size length) {
+  uniform float scale = 1.0f / length;
+  float sign = (programIndex & 1) == 0 ? -1 : 1;
+  foreach (i = 2 * begin ... 2 * end) {
+    float p = a[i], q = b[i];
+    float crossed = shuffle(p, programIndex | 1) * shuffle(q, programIndex ^ 1);
+    out[i] = (shuffle(p, programIndex & ~1) * q + sign * crossed) * scale;
+  }
+}
+
+#define METROPOLIS(i, beside) \
+  (randoms[i] < exp(-2 * COUPLING * ((white[i + up] + white[i] + white[i + down] + white[beside]) * black[i])))
+KERNEL(ising, const uniform int8 black[], const uniform int8 white[], Floats randoms, uniform int8 out[], Size w,
+       Size h) {
+  EACH_LINE(y, w) {
+    Size up = y > 0 ? -w : (h - 1) * w, down = y + 1 < h ? w : -y * w, odd = y % 2;
+    Size side = 2 * odd - 1;
+    foreach (i = y * w + 1 - odd ... (y + 1) * w - odd) out[i] = black[i] * select(METROPOLIS(i, i + side), -1, 1);
+    Size edge = y * w + odd * (w - 1);
+    out[edge] = METROPOLIS(edge, edge - side * (w - 1)) ? -black[edge] : black[edge];
+  }
+}
+
+// A lane has one component. The fourth is at rest inside the box, so the walls leave it alone.
+KERNEL(bounce, Floats positions, Floats velocities, uniform float out[], Size n) {
+  float pull = (programIndex & 3) == 1 ? GRAVITY * FRAME_TIME : 0;
+  foreach (i = 4 * begin ... 4 * end) {
+    float v = velocities[i] - pull;
+    float p = positions[i] + v * FRAME_TIME;
+    out[i] = clamp(p, -1.0f, 1.0f);
+    out[4 * n + i] = select(abs(p) > 1, v * REBOUND, v);
+  }
+}
+
+KERNEL(bond_yield, Doubles prices, Doubles coupons, Integers periods, uniform double out[], Size n) {
+  foreach (i = begin ... end) {
+    double price = prices[i], coupon = coupons[i];
+    double rate = coupon / price;
+    int count = periods[i];
+    Size most = reduce_max(count);
+    for (Size attempt = 0; attempt < NEWTON_STEPS; ++attempt) {
+      double discount = 1 / (1 + rate), worth = FACE_VALUE, slope = 0;
+      for (Size period = 0; period < most; ++period) {
+        if (period < count) {
+          slope = slope * discount + (worth + coupon);
+          worth = (worth + coupon) * discount;
+        }
+      }
+      double change = (worth - price) / (slope * discount * discount);
+      rate += change;
+      if (all(abs(change) < 1e-10)) break;
+    }
+    out[i] = rate;
+  }
+}
+
+KERNEL(asian_option, Floats terms, uniform float out[], Size paths, Size steps) {
+  uniform float dt = 1.0f / steps;
+  uniform float drift = (RATE - 0.5f * VOLATILITY * VOLATILITY) * dt, spread = VOLATILITY * sqrt(dt);
+  foreach (path = begin ... end) {
+    uint32 state = SCRAMBLE((uint32)path);
+    float price = terms[0], sum = 0;
+    for (Size step = 0; step < steps; ++step) {
+      float radius = sqrt(-2 * log((draw(state) + 1) * 0x1p-24f));
+      price *= exp(drift + spread * radius * cos(TWO_PI * ((draw(state) + 1) * 0x1p-24f)));
+      sum += price;
+    }
+    out[path] = max(sum * dt - terms[1], 0.0f);
+  }
+}
+
+// A code lies whole in the word that starts at its first byte.
+KERNEL(unpack_column, Bytes packed, Integers dictionary, uniform int out[], Size n, Size bits) {
+  foreach (i = begin ... end) {
+    int bit = i * bits;
+    const uniform int* word = (const uniform int*)(packed + (bit >> 3));
+    out[i] = dictionary[*word >> (bit & 7) & (((Size)1 << bits) - 1)];
+  }
+}
+
+// Every lane fills a whole row, since what lies past its name changes nothing before.
+KERNEL(edit_distance, Bytes names, Integers lengths, Bytes query, uniform int out[], Size n, Size letters) {
+  foreach (i = begin ... end) {
+    int name[NAME_LENGTH], row[NAME_LENGTH + 1];
+    for (Size j = 0; j < NAME_LENGTH; ++j) name[j] = names[i * NAME_LENGTH + j], row[j + 1] = j + 1;
+    for (Size k = 0; k < letters; ++k) {
+      int diagonal = k, left = k + 1;
+      for (Size j = 0; j < NAME_LENGTH; ++j) {
+        int above = row[j + 1];
+        left = min(left + 1, min(above + 1, diagonal + select(name[j] != query[k], 1, 0)));
+        unmasked { row[j + 1] = left; }
+        diagonal = above;
+      }
+    }
+    out[i] = row[lengths[i]];
+  }
+}
+
+KERNEL(common_friends, Integers starts, Integers sources, Integers targets, uniform int out[], Size edges) {
+  foreach (edge = begin ... end) {
+    int from = sources[edge], to = targets[edge], count = 0;
+    int i = starts[from], i_end = starts[from + 1], j = starts[to], j_end = starts[to + 1];
+    while (and(i < i_end, j < j_end)) {
+      int a = targets[i], b = targets[j];
+      count += select(a == b, 1, 0);
+      i += select(a <= b, 1, 0);
+      j += select(a >= b, 1, 0);
+    }
+    out[edge] = count;
+  }
+}
+
+KERNEL(in_polygon, Floats xs, Floats ys, Floats corners, uniform uint8 out[], Size n, Size sides) {
+  foreach (i = begin ... end) {
+    float x = xs[i], y = ys[i];
+    int turns = 0;
+    for (Size k = 0; k < sides; ++k) {
+      uniform float ax = corners[2 * k], ay = corners[2 * k + 1], bx = corners[2 * k + 2], by = corners[2 * k + 3];
+      float leftwards = (bx - ax) * (y - ay) - (x - ax) * (by - ay);
+      turns += select(and(and(ay <= y, by > y), leftwards > 0), 1, 0);
+      turns -= select(and(and(ay > y, by <= y), leftwards < 0), 1, 0);
+    }
+    out[i] = select(turns != 0, 1, 0);
   }
 }

@@ -1,6 +1,6 @@
 // What the kernels of this folder agree on in all four languages.
-#ifndef WIDE_HELD_OUT_CONSTANTS
-#define WIDE_HELD_OUT_CONSTANTS
+#ifndef WIDE_ASSORTED_CONSTANTS
+#define WIDE_ASSORTED_CONSTANTS
 
 #define TWO_PI 6.2831853f
 #define CUTOFF_SQUARED 6.25f

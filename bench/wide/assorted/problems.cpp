@@ -20,6 +20,17 @@ int grow(std::vector<Decision>& nodes, const std::vector<float>& drawn, int feat
   return own;
 }
 
+Data in_pairs(Data data) {
+  data.width = 2;
+  return data;
+}
+
+/// Whole multiples of `step`, from `low` up to `high`.
+Data multiples(int count, double low, double high, double step) {
+  const std::vector<double> drawn = numbers<double>(count, low, high);
+  return tabulated<float>(count, [&](int i) { return std::floor(drawn[i] / step) * step; });
+}
+
 }  // namespace
 
 /// Each result is two operations on numbers below 1.
@@ -154,6 +165,136 @@ Problem forest(double scale) {
           {rows, 1},
           {},
           rounding};
+}
+
+Problem alpha_blend(double scale) {
+  const int n = scaled(4'000'000, scale);
+  return {{bytes(4 * n), bytes(4 * n, 250), zeros<int>(n)}, {n}, {n, 1}};
+}
+
+/// The values span twelve stops, and some lie on each part of the curve.
+Problem tone_map(double scale) {
+  const int w = 960, h = scaled(540, scale) + 1;
+  const std::vector<float> stops = numbers<float>(3 * w * h, -9, 3);
+  return {{tabulated<float>(3 * w * h, [&](int i) { return std::exp2(stops[i]); }), zeros<float>(3 * w * h)},
+          {w, h},
+          {w, h},
+          {},
+          rounding};
+}
+
+/// A middle pass: half of the pixels know a seed, which is up to 64 away on each axis.
+Problem jump_flood(double scale) {
+  const int w = 1920, h = scaled(1080, scale) + 1, jump = 16;
+  const std::vector<int> drawn = numbers<int>(w * h, 0, 2 * 128 * 128);
+  const auto seed = [&](int i) {
+    const int x = std::clamp(i % w + drawn[i] % 128 - 64, 0, w - 1),
+              y = std::clamp(i / w + drawn[i] / 128 - 64, 0, h - 1);
+    return drawn[i] < 128 * 128 ? y << 16 | x : -1;
+  };
+  return {{matrix(tabulated<int>(w * h, seed), w), matrix(zeros<int>(w * h), w)}, {jump, w, h}, {w, h}};
+}
+
+/// A position near 720 is rounded by up to 6e-5, and noise rises by up to its whole range from pixel to pixel.
+Problem bicubic(double scale) {
+  const int out_w = 1920, out_h = scaled(1080, scale, 8), w = out_w * 3 / 8, h = out_h * 3 / 8;
+  return {{matrix(floats(w * h), w), matrix(zeros<float>(out_w * out_h), out_w)},
+          {w, h, out_w, out_h},
+          {out_w, out_h},
+          {},
+          2e-4};
+}
+
+/// Each result is a few operations on numbers below 1.
+Problem spectrum_product(double scale) {
+  const int length = 4096, n = scaled(3'000'000, scale, length);
+  return {{in_pairs(floats(2 * n, -1, 1)), in_pairs(floats(2 * n, -0.9, 0.9)), in_pairs(zeros<float>(2 * n))},
+          {n, length},
+          {n, 1},
+          {},
+          1e-6};
+}
+
+/// The random numbers have eight bits, so that none lies within rounding of a flip's odds.
+Problem ising(double scale) {
+  const int w = 1024, h = scaled(2047, scale, 2);
+  const std::vector<int> drawn = numbers<int>(2 * w * h, 0, 4);
+  const auto spins = [&](int first) {
+    return tabulated<std::int8_t>(w * h, [&](int i) { return drawn[first + i] == 0 ? -1 : 1; });
+  };
+  return {{spins(0), spins(w * h), multiples(w * h, 0, 1, 0x1p-8), zeros<std::int8_t>(w * h)}, {w, h}, {w * h, 1}};
+}
+
+/// The numbers have ten bits after the point, so that nothing is rounded.
+Problem bounce(double scale) {
+  const int n = scaled(900'000, scale);
+  const std::vector<int> drawn = numbers<int>(4 * n, -4096, 4096);
+  return {{in_fours(multiples(4 * n, -1, 1, 0x1p-10)),
+           in_fours(tabulated<float>(4 * n, [&](int i) { return i % 4 == 3 ? 0 : drawn[i] / 1024.0; })),
+           in_fours(zeros<float>(8 * n))},
+          {n},
+          {n, 1}};
+}
+
+/// From 1 to 30 years, in halves. The error is the price's rounding over its slope, since the last step is tiny.
+Problem bond_yield(double scale) {
+  const int n = scaled(40'000, scale, 32);
+  return {{doubles(n, 85, 110), doubles(n, 0.5, 4), as_data(numbers<int>(n, 2, 61)), zeros<double>(n)},
+          {n},
+          {n, 1},
+          {},
+          1e-13};
+}
+
+Problem asian_option(double scale) {
+  const int paths = scaled(24'000, scale), steps = 52;
+  return {{as_data(std::vector{100.0f, 95.0f}), zeros<float>(paths)}, {paths, steps}, {paths, 1}, {}, rounding};
+}
+
+Problem unpack_column(double scale) {
+  const int n = scaled(4'000'000, scale, 32), bits = 11;
+  return {{bytes(n / 8 * bits + 4), integers(1 << bits, 1'000'000), zeros<int>(n)}, {n, bits}, {n, 1}};
+}
+
+/// There are eight letters, so that many match.
+Problem edit_distance(double scale) {
+  const int n = scaled(100'000, scale, 32), letters = 12;
+  return {{matrix(bytes(n * NAME_LENGTH, 8), NAME_LENGTH), as_data(numbers<int>(n, 4, NAME_LENGTH + 1)),
+           bytes(letters, 8), zeros<int>(n)},
+          {n, letters},
+          {n, 1}};
+}
+
+/// A node has 4 to 40 neighbours, among the 200 nodes around it.
+Problem common_friends(double scale) {
+  const int nodes = scaled(3000, scale) + 200, reach = 200;
+  const std::vector<int> degrees = numbers<int>(nodes, 4, 41), drawn = numbers<int>(nodes * reach, 0, reach);
+  std::vector<int> starts = {0}, sources, targets;
+  for (int node = 0; node < nodes; ++node) {
+    for (int k = 0; k < reach; ++k) {
+      if (drawn[node * reach + k] >= degrees[node]) continue;
+      sources.push_back(node);
+      targets.push_back(std::clamp(node - reach / 2, 0, nodes - reach) + k);
+    }
+    starts.push_back(static_cast<int>(targets.size()));
+  }
+  const int edges = starts.back();
+  return {{as_data(starts), as_data(sources), as_data(targets), zeros<int>(edges)}, {edges}, {edges, 1}};
+}
+
+/// A ragged island. Coordinates are whole numbers below 2000, so that no product is rounded.
+Problem in_polygon(double scale) {
+  const int n = scaled(200'000, scale, 32), sides = 100;
+  const std::vector<double> radii = numbers<double>(sides, 600, 1000);
+  const auto corner = [&](int i) {
+    const int k = i / 2 % sides;
+    const double angle = double{TWO_PI} * k / sides;
+    return std::round(1000 + radii[k] * (i % 2 == 0 ? std::cos(angle) : std::sin(angle)));
+  };
+  return {{multiples(n, 0, 2000, 1), multiples(n, 0, 1999, 1), tabulated<float>(2 * sides + 2, corner),
+           zeros<std::uint8_t>(n)},
+          {n, sides},
+          {n, 1}};
 }
 
 }  // namespace wide::problems
