@@ -1,6 +1,7 @@
 // What problems are made of.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 
 #include "halves.hpp"
@@ -50,6 +51,12 @@ Data zeros(int count) {
   return as_data(std::vector<T>(count));
 }
 
+/// Whole multiples of `step`, from `low` up to `high`.
+inline Data multiples(int count, double low, double high, double step) {
+  const std::vector<double> drawn = numbers<double>(count, low, high);
+  return tabulated<float>(count, [&](int i) { return std::floor(drawn[i] / step) * step; });
+}
+
 inline Data halves(int count, double low, double high) {
   std::vector<std::uint16_t> bits;
   for (const float value : numbers<float>(count, low, high)) bits.push_back(to_half(value));
@@ -58,6 +65,11 @@ inline Data halves(int count, double low, double high) {
 
 inline Data matrix(Data data, int columns) {
   data.columns = columns;
+  return data;
+}
+
+inline Data in_pairs(Data data) {
+  data.width = 2;
   return data;
 }
 
@@ -70,6 +82,9 @@ inline Data in_fours(Data data) {
 inline int scaled(int full, double scale, int multiple = 1) {
   return (static_cast<int>(full * scale) + multiple) / multiple * multiple;
 }
+
+/// Enough units for `count`, in whole cubes.
+inline int covering(int count, int cube) { return (count + cube - 1) / cube * cube; }
 
 inline constexpr double rounding = 2e-5;
 

@@ -5,3 +5,12 @@ typedef global const double* restrict Doubles;
 typedef global const int* restrict Integers;
 typedef global const uchar* restrict Bytes;
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+
+// Leaves the sum of the group's values in `scratch[0]`.
+#define TREE_TOTAL(scratch, value, units)                              \
+  scratch[t] = value;                                                  \
+  SYNC;                                                                \
+  UNROLL for (int distance = units / 2; distance > 0; distance /= 2) { \
+    if (t < distance) scratch[t] += scratch[t + distance];             \
+    SYNC;                                                              \
+  }

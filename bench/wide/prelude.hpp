@@ -16,4 +16,17 @@ using Floats = Array<const float>;
 using Integers = Array<const int>;
 using Bytes = Array<const std::uint8_t>;
 
+/// Gives every unit the sum of the cube's values, by a tree in `scratch`.
+template <class T>
+cubelet::Var<T> tree_total(Array<T> scratch, cubelet::Var<T> value) {
+  Index t = unit_pos();
+  scratch[t] = value;
+  sync_cube();
+  for (int distance = cubelet::cube_dim() / 2; distance > 0; distance /= 2) {
+    if_ (t < distance) scratch[t] += scratch[t + distance];
+    sync_cube();
+  }
+  return scratch[0];
+}
+
 }  // namespace wide::kernels

@@ -1,14 +1,5 @@
 // The kernels of barrier_kernels.hpp in OpenCL C.
 
-// Leaves the sum of the group's values in `scratch[0]`.
-#define TREE_TOTAL(scratch, value, units)                              \
-  scratch[t] = value;                                                  \
-  SYNC;                                                                \
-  UNROLL for (int distance = units / 2; distance > 0; distance /= 2) { \
-    if (t < distance) scratch[t] += scratch[t + distance];             \
-    SYNC;                                                              \
-  }
-
 #ifdef KERNEL_btree_find
 kernel void btree_find(Integers keys, Integers links, Integers sought, global int* restrict out, int height, int n) {
   local int next;

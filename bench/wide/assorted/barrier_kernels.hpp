@@ -42,19 +42,6 @@ inline void haar(Floats in, Array<float> out) {
   if_ (t == 0) out[first] = means[0];
 }
 
-/// Gives every unit the sum of the cube's values, by a tree in `scratch`.
-template <class T>
-cubelet::Var<T> tree_total(Array<T> scratch, cubelet::Var<T> value) {
-  Index t = unit_pos();
-  scratch[t] = value;
-  sync_cube();
-  for (int distance = cubelet::cube_dim() / 2; distance > 0; distance /= 2) {
-    if_ (t < distance) scratch[t] += scratch[t + distance];
-    sync_cube();
-  }
-  return scratch[0];
-}
-
 /// A transformer's layer normalisation, in halves. Each row has a cube.
 inline void layer_norm(Tensor<const cubelet::f16> in, Floats gains, Floats biases, Tensor<cubelet::f16> out) {
   Index row = cube_pos(), n = in.shape(1);

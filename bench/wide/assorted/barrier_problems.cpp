@@ -7,12 +7,6 @@
 #include "constants.h"
 
 namespace wide::problems {
-namespace {
-
-/// Enough units for `count`, in whole cubes.
-int covering(int count, int cube) { return (count + cube - 1) / cube * cube; }
-
-}  // namespace
 
 /// A full tree, level by level, of the even numbers. A link of a leaf is a record's number.
 Problem btree_find(double scale) {

@@ -2,7 +2,6 @@
 #ifndef WIDE_ASSORTED_CONSTANTS
 #define WIDE_ASSORTED_CONSTANTS
 
-#define TWO_PI 6.2831853f
 #define CUTOFF_SQUARED 6.25f
 #define ISO_LEVEL 128
 #define SKY_RAYS 16
@@ -29,10 +28,6 @@
 #define NODES 8
 #define ROWS_EACH 8
 #define AES_ROUNDS 10
-
-// A linear congruential generator, after Numerical Recipes, and a hash that seeds it.
-#define NEXT_RANDOM(state) ((state) * 1664525u + 1013904223u)
-#define SCRAMBLE(number) (((number) * 0x9e3779b1u ^ (number) * 0x9e3779b1u >> 15) * 0x85ebca6bu)
 
 // Philox4x32-10, and dropout of one value in five.
 #define PHILOX_ROUNDS 10

@@ -3,9 +3,6 @@
 #include "../prelude.isph"
 #include "constants.h"
 
-// Cuts a flat grid into lines of a length, and takes those that start in this part.
-#define EACH_LINE(line, length) for (Size line = (begin + (length) - 1) / (length); line * (length) < end; ++line)
-
 KERNEL(eliminate, Floats a, Floats factors, uniform float out[], Size pivot, Size n) {
   for (Size row = pivot + 1 + begin; row < pivot + 1 + end; ++row) {
     uniform float factor = factors[row];

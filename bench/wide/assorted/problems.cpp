@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "../constants.h"
 #include "../data.hpp"
 #include "constants.h"
 
@@ -18,17 +19,6 @@ int grow(std::vector<Decision>& nodes, const std::vector<float>& drawn, int feat
   const int left = grow(nodes, drawn, features, level + 1), right = grow(nodes, drawn, features, level + 1);
   nodes[own] = {static_cast<int>(drawn[3 * own + 2] * static_cast<float>(features)), drawn[3 * own], left, right};
   return own;
-}
-
-Data in_pairs(Data data) {
-  data.width = 2;
-  return data;
-}
-
-/// Whole multiples of `step`, from `low` up to `high`.
-Data multiples(int count, double low, double high, double step) {
-  const std::vector<double> drawn = numbers<double>(count, low, high);
-  return tabulated<float>(count, [&](int i) { return std::floor(drawn[i] / step) * step; });
 }
 
 }  // namespace
