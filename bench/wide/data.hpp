@@ -63,6 +63,16 @@ inline Data halves(int count, double low, double high) {
   return {Element::f16, as_data(bits).bytes};
 }
 
+/// Symmetric matrices, one after another, of numbers from -1 to 1 with `boost` added to the diagonal.
+template <class T>
+Data dominant(int count, int side, double boost) {
+  const std::vector<double> drawn = numbers<double>(count * side * side, -1, 1);
+  return tabulated<T>(count * side * side, [&](int i) {
+    const int row = i / side % side, column = i % side;
+    return row == column ? drawn[i] + boost : drawn[row < column ? i : i + (column - row) * (side - 1)];
+  });
+}
+
 inline Data matrix(Data data, int columns) {
   data.columns = columns;
   return data;

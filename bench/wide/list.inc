@@ -15,3 +15,6 @@
 
 // So do these, with more from machine learning and databases.
 #include "assorted/list.inc"
+
+// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
+#include "held_out/list.inc"

@@ -6,14 +6,27 @@ namespace wide {
 namespace {
 
 const bench::OpenclDevice& device() {
-  static const bench::OpenclDevice only(
-      {SOURCE_FOLDER "/prelude.cl", SOURCE_FOLDER "/constants.h", SOURCE_FOLDER "/basic/constants.h",
-       SOURCE_FOLDER "/basic/kernels.cl", SOURCE_FOLDER "/applied/constants.h", SOURCE_FOLDER "/applied/kernels.cl",
-       SOURCE_FOLDER "/ported/constants.h", SOURCE_FOLDER "/ported/kernels.cl",
-       SOURCE_FOLDER "/ported/barrier_kernels.cl", SOURCE_FOLDER "/varied/constants.h",
-       SOURCE_FOLDER "/varied/kernels.cl", SOURCE_FOLDER "/varied/barrier_kernels.cl",
-       SOURCE_FOLDER "/assorted/constants.h", SOURCE_FOLDER "/assorted/kernels.cl",
-       SOURCE_FOLDER "/assorted/barrier_kernels.cl"});
+  static const bench::OpenclDevice only({SOURCE_FOLDER "/prelude.cl",
+                                         SOURCE_FOLDER "/constants.h",
+                                         SOURCE_FOLDER "/basic/constants.h",
+                                         SOURCE_FOLDER "/basic/kernels.cl",
+                                         SOURCE_FOLDER "/applied/constants.h",
+                                         SOURCE_FOLDER "/applied/kernels.cl",
+                                         SOURCE_FOLDER "/ported/constants.h",
+                                         SOURCE_FOLDER "/ported/kernels.cl",
+                                         SOURCE_FOLDER "/ported/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/varied/constants.h",
+                                         SOURCE_FOLDER "/varied/kernels.cl",
+                                         SOURCE_FOLDER "/varied/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/assorted/constants.h",
+                                         SOURCE_FOLDER "/assorted/kernels.cl",
+                                         SOURCE_FOLDER "/assorted/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/constants.h",
+                                         SOURCE_FOLDER "/held_out/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/data_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/media_barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/media_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/science_kernels.cl"});
   return only;
 }
 
