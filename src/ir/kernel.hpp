@@ -62,6 +62,7 @@ struct Memory {
   int arrivals = 0;  ///< If not 0, each u64 of this exposed memory is a `Barrier` whose phases take so many.
   /// If set, this has no bytes of its own: it is that exposed memory of every cube of the cluster, one after another.
   std::uint32_t window_on = none;
+  int words = 1;  ///< How many of `type` there are for each that a buffer's `length` counts: more than 1 for structs.
 
   std::int64_t bytes() const { return count * size_of(type); }
 };

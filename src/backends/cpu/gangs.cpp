@@ -130,8 +130,8 @@ Round describe_round(const Kernel& kernel, const passes::Uniformity& uniformity,
 }
 
 /// Whether the kernel is likely to wait on long chains of arithmetic, which four registers to a value fill with other
-/// work. In a quick loop that diverges they would only wait for each other, and in a long kernel they cost too much
-/// time to compile.
+/// work. In a quick loop that diverges, 64 lanes would only wait for each other, and in a long kernel they cost too
+/// much time to compile.
 bool waits_on_latency(const Kernel& kernel, const Target& target) {
   constexpr int longest = 130, longest_without_loop = 80, many_sums = 4;
   const int registers = target.register_count();
@@ -159,9 +159,9 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
     has_chain = true;
     const bool is_busy =
         round.sums >= many_sums || (round.is_long ? 2 : 4) * count_kept(kernel, uniformity, value) > registers;
-    would_lose = would_lose ||
-                 (uniformity.leaves_apart(value) ? !(round.is_long || round.divides) || !uniformity.jumps_apart(value)
-                                                 : is_busy);
+    const bool has_room = !is_busy && (!uniformity.leaves_apart(value) || target.register_bytes() <= 32);
+    would_lose = would_lose || !(has_room || (uniformity.leaves_apart(value) && uniformity.jumps_apart(value) &&
+                                              (round.is_long || round.divides)));
   });
   return has_chain && !would_lose;
 }

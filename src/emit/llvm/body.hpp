@@ -147,6 +147,8 @@ class Body {
   Ref from_memory(Ref value, Elem elem);
   bool lacks_masked_load(const ir::Inst& inst) const;
   Ref emit_load_if_inside(const ir::Inst& inst);
+  int reach_in_table(const ir::Inst& load) const;
+  Ref emit_table_load(const ir::Inst& load, int reach);
   Ref emit_load(ir::Value load);
   Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
   void emit_store(ir::Value store);

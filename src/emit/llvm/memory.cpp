@@ -5,6 +5,7 @@
 
 #include "emit/llvm/blocks.hpp"
 #include "emit/llvm/body.hpp"
+#include "emit/llvm/windows.hpp"
 #include "passes/addresses.hpp"
 
 namespace cubelet::cpu {
@@ -121,6 +122,33 @@ Ref Body::emit_load_if_inside(const ir::Inst& inst) {
   return code_.get(result);
 }
 
+/// How many words of its memory a scattered load can reach, if registers hold them all. Otherwise 0.
+int Body::reach_in_table(const ir::Inst& load) const {
+  const ir::Memory& memory = kernel_.memories[load.immediate];
+  const bool is_global = memory.space == ir::Space::global;
+  if (!spread(load.operands[0]).varying || load.type != memory.type || load.type.width != 1 ||
+      ir::size_of(load.type) != 4 || !has_quick_windows(code_.target, 4, lanes_) ||
+      (is_global && !kernel_.is_invariant(load.immediate))) {
+    return 0;
+  }
+  passes::Wide reach = variant_.ranges[load.operands[0]].high + 1;
+  if (!is_global) reach = std::min<passes::Wide>(reach, memory.count);
+  return reach > 0 && reach <= longest_window ? static_cast<int>(reach) : 0;
+}
+
+Ref Body::emit_table_load(const ir::Inst& load, int reach) {
+  const ir::Memory& memory = kernel_.memories[load.immediate];
+  Ref base = base_of(load.immediate);
+  Ref count = memory.space == ir::Space::global ? length_of_buffer(load.immediate) : code_.integer(32, memory.count);
+  const auto read = [&] {
+    return load_table(code_, base, code_.binary(LLVMMul, count, Code::number_like(count, memory.words)), reach);
+  };
+  Ref table = memory.space == ir::Space::shared ? read() : code_.at_entry(read);
+  Ref words = pick_from_table(code_, table, code_.resize(varying(load.operands[0]), 32, false));
+  if (kernel_.constant(load.operands[1]) != 1) words = code_.zero_unless(varying(load.operands[1]), words);
+  return code_.cast(LLVMBitCast, words, code_.vector_type(load.type.elem, lanes_));
+}
+
 Ref Body::emit_load(Value load) {
   const ir::Inst& inst = kernel_[load];
   const Elem elem = inst.type.elem;
@@ -128,6 +156,7 @@ Ref Body::emit_load(Value load) {
   if (moves_blocks(inst, !variant_.is_used_whole[load])) return emit_block_load(load);
   if (moves_words(inst))
     return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
+  if (const int reach = reach_in_table(inst); reach > 0) return emit_table_load(inst, reach);
   const Value guard = inst.operands[1];
   if (lacks_masked_load(inst)) return from_memory(emit_load_if_inside(inst), elem);
   if (!is_uniform(inst.operands[0])) {

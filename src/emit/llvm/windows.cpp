@@ -8,11 +8,37 @@ namespace {
 
 constexpr int words = 8;
 
+/// From one register, or from two if there is an `upper` one.
+Ref permute(Code& code, Ref picks, Ref lower, Ref upper) {
+  const auto pick_from = [&](Ref half) { return code.target_intrinsic("llvm.x86.avx2.permd", {half, picks}); };
+  Ref from_lower = pick_from(lower);
+  if (upper == nullptr) return from_lower;
+  Ref from_upper = pick_from(upper);
+  return code.select(code.binary(LLVMShl, picks, Code::number_like(picks, 28)), from_upper, from_lower);
+}
+
 }  // namespace
 
 bool has_quick_windows(const Target& target, int scalar_bytes, int count) {
   const bool can_pick = target.isa == Isa::avx2 || target.isa == Isa::avx512;
   return can_pick && count % words == 0 && (scalar_bytes < 4 || (scalar_bytes == 4 && target.isa == Isa::avx2));
+}
+
+Ref load_table(Code& code, Ref memory, Ref length, int reach) {
+  const int count = reach <= words ? words : longest_window;
+  LLVMTypeRef type = code.vector_type(Elem::i32, count);
+  Ref positions = Code::integers(LLVMTypeOf(length), sequence(count, [](int i) { return i; }));
+  Ref are_inside = code.compare(LLVMIntSLT, positions, code.splat(length, count));
+  return code.intrinsic("llvm.masked.load", {memory, code.integer(32, 4), are_inside, LLVMConstNull(type)},
+                        {type, code.pointer_type()});
+}
+
+Ref pick_from_table(Code& code, Ref table, Ref positions) {
+  Ref lower = code.slice(table, 0, words), upper = length_of(table) > words ? code.slice(table, words, words) : nullptr;
+  std::vector<Ref> parts;
+  for (int first = 0; first < length_of(positions); first += words)
+    parts.push_back(permute(code, code.slice(positions, first, words), lower, upper));
+  return code.concatenate(parts);
 }
 
 // A lane that fits passes its check, so a mask that says no more than that is needless.
@@ -22,7 +48,7 @@ Windows::Windows(Code& code, const Access& access)
       mask_(access.last_position != nullptr ? nullptr : access.mask),
       group_(access.scalar_bytes == 4 ? words : 4) {
   const int count = length_of(access.positions);
-  const int length = access.scalar_bytes == 4 ? 2 * words : block_bytes / access.scalar_bytes;
+  const int length = access.scalar_bytes == 4 ? longest_window : block_bytes / access.scalar_bytes;
   Ref last = code.binary(LLVMSub, access.memory_length, code.integer(32, length));
   // Loads from several rows then share all the work on vectors.
   const bool has_row = mask_ == nullptr && access.row != nullptr;
@@ -67,13 +93,9 @@ Ref Windows::address_of_window(int lane) {
 
 Ref Windows::pick_words(int first, bool from_one_register) {
   Ref picks = code_.slice(picks_, first, words), window = address_of_window(first);
-  const auto pick_from = [&](Ref half) {
-    return code_.target_intrinsic("llvm.x86.avx2.permd", {code_.load(LLVMTypeOf(picks), half), picks});
-  };
-  Ref lower = pick_from(window);
-  if (from_one_register) return lower;
-  Ref upper = pick_from(code_.byte_offset(window, 4 * words));
-  return code_.select(code_.binary(LLVMShl, picks, Code::number_like(picks, 28)), upper, lower);
+  Ref lower = code_.load(LLVMTypeOf(picks), window);
+  Ref upper = from_one_register ? nullptr : code_.load(LLVMTypeOf(picks), code_.byte_offset(window, 4 * words));
+  return permute(code_, picks, lower, upper);
 }
 
 Ref Windows::pick_narrow(int first) {

@@ -8,6 +8,12 @@ namespace cubelet::cpu {
 /// Whether that is quicker than a gather of so many scalars.
 bool has_quick_windows(const Target& target, int scalar_bytes, int count);
 
+inline constexpr int longest_window = 16;  ///< In words.
+
+/// One or two registers with the first `reach` words of a memory, and zeros for those past its `length`.
+Ref load_table(Code& code, Ref memory, Ref length, int reach);
+Ref pick_from_table(Code& code, Ref table, Ref positions);
+
 class Windows {
  public:
   /// For a load that has `positions` and `memory`.

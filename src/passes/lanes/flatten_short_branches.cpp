@@ -85,8 +85,9 @@ class Flattener final : public ir::Rewriter {
     if (!reads_ahead_ || !can_read_ahead(old)) return apply(Op::bit_and, load.operands[1], taken);
     if (is_own_check(source, old)) return load.operands[1];
     const ir::Memory& memory = source.memories[load.immediate];
-    const Value length = memory.space == ir::Space::global ? append(Op::length, kernel.index(), {}, load.immediate)
-                                                           : integer(kernel.index(), memory.count);
+    const Value count = memory.space == ir::Space::global ? append(Op::length, kernel.index(), {}, load.immediate)
+                                                          : integer(kernel.index(), memory.count);
+    const Value length = apply_integer(Op::mul, count, memory.words);
     const Value is_inside = append(Op::in_range, Elem::boolean, {load.operands[0], length}, ir::silent);
     return apply(Op::bit_and, load.operands[1], is_inside);
   }

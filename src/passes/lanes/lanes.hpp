@@ -57,7 +57,7 @@ bool may_make_cubes_units(const ir::Kernel& kernel);
 /// are no more than a cube had units.
 ir::Kernel make_cubes_units(const ir::Kernel& kernel, int cubes);
 
-/// Computes in 8 or 16 bits what comes from narrow integers and fits.
+/// Computes in 8 or 16 bits what comes from narrow integers and fits. It also takes gangs.
 ir::Kernel narrow_integers(const ir::Kernel& kernel);
 /// Divides small integers as floats, where others take doubles.
 ir::Kernel divide_small_numbers(const ir::Kernel& kernel);

@@ -60,6 +60,18 @@ std::map<Value, Range> find_narrow_variables(const Kernel& kernel) {
   return {};
 }
 
+/// The values on which the units that run together agree.
+std::vector<bool> find_common(const Kernel& kernel) {
+  int lanes = 0;
+  walk(kernel,
+       [&](Value value) { lanes = kernel[value].op == Op::lane ? static_cast<int>(kernel[value].immediate) : lanes; });
+  if (lanes == 0) return find_common_to_row(kernel);
+  const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
+  std::vector<bool> is_common(kernel.insts.size());
+  walk(kernel, [&](Value value) { is_common[value] = uniformity.is_uniform(value); });
+  return is_common;
+}
+
 class Narrower final : public ir::Rewriter {
  public:
   Narrower(const Kernel& from, bool narrows_comparisons)
@@ -68,7 +80,7 @@ class Narrower final : public ir::Rewriter {
         variables_(find_narrow_variables(from)),
         ranges_(from, variables_),
         slopes_(slopes_by_unit(from)),
-        is_common_(find_common_to_row(from)),
+        is_common_(find_common(from)),
         twins_(from.insts.size()) {
     keep_variables_of_bytes();
   }

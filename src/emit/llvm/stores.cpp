@@ -1,0 +1,139 @@
+// The stores of a whole gang.
+#include <map>
+
+#include "emit/llvm/accessor.hpp"
+
+namespace cubelet::cpu {
+namespace {
+
+class Storer : Accessor {
+ public:
+  using Accessor::Accessor;
+
+  void store(Ref values) {
+    if (access_.positions != nullptr) {
+      if (access_.pattern != Likely::consecutive) {
+        note(SlowPath::unknown_addresses);
+        return scatter(values);
+      }
+      return code_.if_else(
+          all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
+    }
+    if (store_few_known(values)) return;
+    if (access_.is_private && can_blend_windows()) return blend_windows(values);
+    if (access_.mask == nullptr)
+      return access_.bits_against_streaming != nullptr ? stream(values) : store_whole(values);
+
+    if (is_dense() && access_.is_private)
+      return store_whole(code_.select(access_.mask, values, emit_load(code_, access_)));
+    const auto store_some = [&] {
+      const bool masks_cost_more = has_slow_masked_moves() && access_.width * access_.scalar_bytes > 8;
+      if (!is_dense() || !has_masked_moves() || masks_cost_more) return store_by_lane(values);
+      look_ahead_of_masked_move(access_.base);
+      code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
+                      {type_, code_.pointer_type()});
+    };
+    // AVX2's masked stores are several times slower than plain ones, most of all on AMD's processors.
+    if (is_dense() && code_.target.isa == Isa::avx512) return store_some();
+    code_.if_else(code_.all(access_.mask), [&] { store_whole(values); }, store_some);
+  }
+
+ private:
+  void stream(Ref values) {
+    Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, access_.base, code_.integer_type(64)),
+                            access_.bits_against_streaming);
+    const int bytes = std::min(access_.stream_alignment, code_.target.register_bytes());
+    const int length = bytes / access_.scalar_bytes;
+    // Before the branch, across which LLVM would take a vector of an odd length scalar by scalar.
+    std::vector<Ref> pieces;
+    for (int first = 0; first < count_; first += length) pieces.push_back(code_.slice(values, first, length));
+    const auto store_pieces = [&](bool streams) {
+      for (std::int64_t i = 0; i < std::ssize(pieces); ++i) {
+        if (streams) {
+          code_.stream(pieces[i], address(i * length), bytes);
+        } else {
+          code_.store(pieces[i], address(i * length));
+        }
+      }
+    };
+    code_.if_else(
+        code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), [&] { store_pieces(true); },
+        [&] { store_pieces(false); });
+  }
+
+  /// Where it is known that only a few are on, as at the border of a tile. To blend them in would wait for the stores
+  /// beside them.
+  bool store_few_known(Ref values) {
+    if (access_.mask == nullptr || LLVMIsConstant(access_.mask) == 0) return false;
+    std::vector<int> on;
+    for (int i = 0; i < count_; ++i) {
+      Ref element = LLVMGetAggregateElement(access_.mask, i);
+      if (element == nullptr || LLVMIsAConstantInt(element) == nullptr) return false;
+      if (LLVMIsNull(element) == 0) on.push_back(i);
+    }
+    if (4 * std::ssize(on) > count_) return false;
+    for (const int i : on) code_.store(code_.extract(values, i), address(access_.offsets[i]));
+    return true;
+  }
+
+  bool can_blend_windows() const {
+    const std::int64_t most = (access_.mask == nullptr ? 2 : 4) * std::int64_t{count_};
+    return !is_dense() && span_ <= most && std::ssize(sorted_offsets()) == count_ &&
+           (span_ + register_length()) * access_.scalar_bytes <= scratch_margin &&
+           (access_.mask != nullptr || std::abs(access_.offsets[1] - access_.offsets[0]) > 1);
+  }
+  int register_length() const { return code_.target.register_bytes() / access_.scalar_bytes; }
+
+  /// Reads the span a register at a time, and writes it back with the scalars in their places.
+  void blend_windows(Ref values) {
+    const int length = register_length();
+    Ref on = access_.mask != nullptr ? access_.mask : code_.constant_vector(Elem::boolean, count_, 1);
+    for (std::int64_t start = 0; start < span_; start += length) {
+      const std::vector<std::int64_t> scalars = sequence(
+          length, [&](int i) { return std::ranges::find(access_.offsets, start + i) - access_.offsets.begin(); });
+      if (std::ranges::min(scalars) == count_) continue;
+      Ref old = code_.load(LLVMVectorType(access_.scalar, length), address(start));
+      code_.store(code_.select(code_.shuffle(on, scalars), code_.shuffle(values, scalars), old), address(start));
+    }
+  }
+
+  /// One store for each run of consecutive addresses.
+  void store_whole(Ref values) {
+    std::map<std::int64_t, std::int64_t> source_at;
+    for (int i = 0; i < count_; ++i) source_at[access_.offsets[i]] = i;
+    std::size_t moves = 0;
+    for (auto next = source_at.begin(); next != source_at.end(); ++moves) {
+      const std::int64_t start = next->first;
+      std::vector<std::int64_t> run;
+      for (; next != source_at.end() && next->first == start + std::ssize(run); ++next) run.push_back(next->second);
+      code_.store(run.size() == 1 ? code_.extract(values, static_cast<int>(run[0])) : code_.shuffle(values, run),
+                  address(start));
+    }
+    note_moves(moves);
+  }
+
+  void store_by_lane(Ref values) {
+    move_by_lane(values, [&](Ref to, Ref from) { copy_lane(from, to); });
+  }
+
+  void scatter(Ref values) {
+    if (code_.target.isa == Isa::avx512 && is_wide()) {
+      Ref pointers = code_.offset(access_.base, position_type(), access_.positions);
+      code_.intrinsic("llvm.masked.scatter", {values, pointers, alignment(), bools()}, {type_, LLVMTypeOf(pointers)});
+      return;
+    }
+    const auto store_all = [&] {
+      const std::vector<Ref> positions = scalars_of(access_.positions);
+      for (int i = 0; i < count_; ++i)
+        code_.store(code_.extract(values, i), code_.offset(access_.base, position_type(), positions[i]));
+    };
+    if (access_.mask == nullptr) return store_all();
+    code_.if_else(code_.all(access_.mask), store_all, [&] { store_by_lane(values); });
+  }
+};
+
+}  // namespace
+
+void emit_store(Code& code, const Access& access, Ref values) { Storer(code, access).store(values); }
+
+}  // namespace cubelet::cpu
