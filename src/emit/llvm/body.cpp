@@ -224,6 +224,9 @@ Ref Body::emit_source(const ir::Inst& inst) {
 
 Ref Body::emit_map(Value value) {
   const ir::Inst& inst = kernel_[value];
+  // As a unit's position in its plane is in lane 0.
+  if (!spread(value).offsets.empty() && spread(value).zero_bits == ir::bits_of(inst.type.elem))
+    return code_.constant(inst.type.elem, 0);
   std::vector<Ref> operands;
   for (const Value operand : inst.operands) {
     const bool is_one_condition =

@@ -1,10 +1,19 @@
 // Plane operations. A kernel that has any runs one plane to a gang.
 #include "emit/llvm/body.hpp"
+#include "emit/llvm/windows.hpp"
 
 namespace cubelet::cpu {
 
 using ir::Op;
 using ir::Value;
+
+namespace {
+
+bool can_permute(const Target& target, int lanes) {
+  return (target.isa == Isa::avx2 || target.isa == Isa::avx512) && (lanes == 8 || lanes == longest_window);
+}
+
+}  // namespace
 
 /// Gives a vector of one lane.
 Ref Body::reduce(Op op, ir::Type type, Ref values, Ref mask) {
@@ -45,7 +54,9 @@ Ref Body::emit_shuffle(const ir::Inst& inst) {
     unit = code_.binary(LLVMAnd, unit, Code::number_like(lane, lanes_ - 1));
   }
   const int width = inst.type.width;
-  if (inst.op == Op::plane_broadcast) {  // The units that are active agree, so the first of them speaks for all.
+  const bool is_one_unit =
+      inst.op == Op::plane_broadcast || (inst.op == Op::plane_shuffle && is_uniform(inst.operands[1]));
+  if (is_one_unit) {  // The units that are active agree, so the first of them speaks for all.
     Ref first = mask_ == nullptr ? code_.integer(32, 0)
                                  : code_.intrinsic("llvm.cttz", {code_.to_bits(mask_), code_.integer(1, 1)});
     unit = code_.splat(
@@ -60,6 +71,10 @@ Ref Body::emit_shuffle(const ir::Inst& inst) {
     return code_.shuffle(values, sequence(count, [&](int i) {
                            return LLVMConstIntGetSExtValue(LLVMGetAggregateElement(positions, i));
                          }));
+  }
+  if (!is_one_unit && width == 1 && ir::size_of(inst.type) == 4 && can_permute(code_.target, lanes_)) {
+    Ref words = pick_from_table(code_, code_.cast(LLVMBitCast, values, LLVMTypeOf(positions)), positions);
+    return code_.cast(LLVMBitCast, words, LLVMTypeOf(values));
   }
   Ref stored = to_memory(values, inst.type.elem);
   const Access access{.scalar = LLVMGetElementType(LLVMTypeOf(stored)),
@@ -86,8 +101,13 @@ Ref Body::emit_plane(Value value) {
       return as_held(value,
                      code_.to_mask(code_.cast(LLVMBitCast, lowest, LLVMVectorType(code_.integer_type(1), lanes_))));
     }
-    default:
-      return as_held(value, emit_shuffle(inst));
+    default: {
+      // It has one lane if all take from one unit.
+      Ref taken = emit_shuffle(inst);
+      const auto component = [&](int i) { return i % length_of(taken); };
+      return as_held(
+          value, spread(value).varying ? code_.shuffle(taken, sequence(lanes_ * inst.type.width, component)) : taken);
+    }
   }
 }
 

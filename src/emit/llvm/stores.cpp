@@ -122,13 +122,34 @@ class Storer : Accessor {
       code_.intrinsic("llvm.masked.scatter", {values, pointers, alignment(), bools()}, {type_, LLVMTypeOf(pointers)});
       return;
     }
-    const auto store_all = [&] {
-      const std::vector<Ref> positions = scalars_of(access_.positions);
+    const auto store_all = [&](Ref scalars, Ref places) {
+      const std::vector<Ref> positions = scalars_of(places);
       for (int i = 0; i < count_; ++i)
-        code_.store(code_.extract(values, i), code_.offset(access_.base, position_type(), positions[i]));
+        code_.store(code_.extract(scalars, i), code_.offset(access_.base, position_type(), positions[i]));
     };
-    if (access_.mask == nullptr) return store_all();
-    code_.if_else(code_.all(access_.mask), store_all, [&] { store_by_lane(values); });
+    if (access_.mask == nullptr) return store_all(values, access_.positions);
+    if (access_.width != 1)
+      return code_.if_else(
+          code_.all(access_.mask), [&] { store_all(values, access_.positions); }, [&] { store_by_lane(values); });
+
+    // The end of a loop over the lanes that are on is hard to foresee. If many are, the others repeat the last of them.
+    Ref bits = code_.resize(code_.to_bits(access_.mask), 64, false), on = code_.intrinsic("llvm.ctpop", {bits});
+    Ref scalars = code_.variable(values), places = code_.variable(access_.positions);
+    const auto repeat_last = [&] {
+      Ref last =
+          code_.binary(LLVMSub, code_.integer(64, 63), code_.intrinsic("llvm.ctlz", {bits, code_.integer(1, 1)}));
+      for (Ref variable : {scalars, places}) {
+        Ref all = code_.get(variable), of_last = LLVMBuildExtractElement(code_.builder, all, last, "");
+        code_.set(variable, code_.select(access_.mask, all, code_.splat(of_last, count_)));
+      }
+    };
+    const auto store_many = [&] {
+      code_.if_else(code_.compare(LLVMIntEQ, on, code_.integer(64, count_)), [] {}, repeat_last);
+      Ref stored = code_.get(scalars);
+      store_all(stored, code_.get(places));
+    };
+    code_.if_else(code_.compare(LLVMIntUGT, on, code_.integer(64, count_ / 4)), store_many,
+                  [&] { store_by_lane(values); });
   }
 };
 
