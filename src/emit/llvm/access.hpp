@@ -30,9 +30,10 @@ struct Access {
   Ref memory = nullptr, memory_length = nullptr;
   /// If given, an i32 that all `positions` have in common, and what is left of them.
   Ref row = nullptr, positions_in_row = nullptr;
-  Ref likely_step = nullptr;  ///< If given, an i32: how far each position is from the one before, unless it wraps.
-  Ref mask = nullptr;         ///< For each scalar.
-  int width = 1;              ///< So many scalars in a row are one lane's, and lie side by side.
+  Ref likely_step = nullptr;     ///< If given, an i32: how far each position is from the one before, unless it wraps.
+  Ref mask = nullptr;            ///< For each scalar.
+  bool is_mask_regular = false;  ///< It follows from positions, so branches on it are foreseen.
+  int width = 1;                 ///< So many scalars in a row are one lane's, and lie side by side.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;
   bool is_global = false;  ///< It is in a buffer, and so may be in no cache.

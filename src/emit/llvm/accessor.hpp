@@ -65,7 +65,6 @@ class Accessor {
     for (int i = 0; i < count_; ++i) scalars[access_.offsets[i]] = i;
     return scalars;
   }
-  Ref window_mask() { return code_.to_bools(code_.shuffle(access_.mask, sources())); }
 
   /// AMD's processors foresee nothing from AVX2's masked moves, so a run of them takes twice as long from memory.
   void look_ahead_of_masked_move(Ref from) {

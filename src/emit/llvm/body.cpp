@@ -30,6 +30,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       lanes(gang_lanes),
       uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
       patterns(passes::guess_patterns(cut, uniformity)),
+      is_picked_by_data(passes::find_picked_by_data(cut, patterns)),
       ranges(cut),
       is_never_nan(passes::find_never_nan(cut)),
       old_values(passes::find_old_values(cut)),

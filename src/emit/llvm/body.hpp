@@ -26,6 +26,7 @@ struct Variant {
   int lanes;
   passes::Uniformity uniformity;
   std::vector<Likely> patterns;
+  std::vector<bool> is_picked_by_data;
   passes::Ranges ranges;
   std::vector<bool> is_never_nan;
   std::vector<ir::Value> old_values;

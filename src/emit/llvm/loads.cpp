@@ -16,7 +16,8 @@ class Loader : Accessor {
     if (access_.positions != nullptr) return load_as_likely();
     if (access_.mask == nullptr || access_.is_private) return load_whole();
     if (has_masked_moves() && is_dense())
-      return code_.shuffle(load_masked(access_.base, window_mask()), access_.offsets);
+      return code_.shuffle(load_masked(access_.base, code_.to_bools(code_.shuffle(access_.mask, sources()))),
+                           access_.offsets);
     const auto load_and_mask = [&] { return code_.zero_unless(access_.mask, load_whole()); };
     return choose(can_read_whole(), load_and_mask, [&] { return load_by_lane(); });
   }

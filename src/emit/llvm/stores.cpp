@@ -29,9 +29,7 @@ class Storer : Accessor {
     const auto store_some = [&] {
       const bool masks_cost_more = has_slow_masked_moves() && access_.width * access_.scalar_bytes > 8;
       if (!is_dense() || !has_masked_moves() || masks_cost_more) return store_by_lane(values);
-      look_ahead_of_masked_move(access_.base);
-      code_.intrinsic("llvm.masked.store", {code_.shuffle(values, sources()), access_.base, alignment(), window_mask()},
-                      {type_, code_.pointer_type()});
+      store_masked(code_.shuffle(values, sources()), code_.shuffle(access_.mask, sources()));
     };
     // AVX2's masked stores are several times slower than plain ones, most of all on AMD's processors.
     if (is_dense() && code_.target.isa == Isa::avx512) return store_some();
@@ -39,6 +37,23 @@ class Storer : Accessor {
   }
 
  private:
+  /// Both are in the order of memory. At the end of a row, only one register of several needs its mask.
+  void store_masked(Ref values, Ref mask) {
+    const auto store_some = [&](Ref some, Ref on, Ref to) {
+      code_.intrinsic("llvm.masked.store", {some, to, alignment(), code_.to_bools(on)},
+                      {LLVMTypeOf(some), code_.pointer_type()});
+    };
+    look_ahead_of_masked_move(access_.base);
+    const int length = register_length();
+    if (!has_slow_masked_moves() || !access_.is_mask_regular || count_ == length || count_ % length != 0)
+      return store_some(values, mask, access_.base);
+    for (int first = 0; first < count_; first += length) {
+      Ref part = code_.slice(values, first, length), on = code_.slice(mask, first, length), to = address(first);
+      const auto unless_all = [&] { code_.if_else(code_.any(on), [&] { store_some(part, on, to); }, [] {}); };
+      code_.if_else(code_.all(on), [&] { code_.store(part, to); }, unless_all);
+    }
+  }
+
   void stream(Ref values) {
     Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, access_.base, code_.integer_type(64)),
                             access_.bits_against_streaming);

@@ -50,7 +50,7 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
 // The atomics are made lane by lane anyway, and the gang would work out addresses for many that are off.
 bool scatters_from_few_lanes(const Kernel& kernel, const Uniformity& uniformity) {
   constexpr int most_operations = 24;
-  const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
+  const std::vector<bool> is_picked = find_picked_by_data(kernel, guess_patterns(kernel, uniformity));
   const auto mostly_scatters = [&](Value loop) {
     int operations = 0, atomics = 0;
     walk(kernel, kernel[loop].regions[0], [&](Value value) {
@@ -59,19 +59,12 @@ bool scatters_from_few_lanes(const Kernel& kernel, const Uniformity& uniformity)
     });
     return atomics > 0 && operations <= most_operations * atomics;
   };
-  const auto search = [&](const auto& self, ir::RegionId region, bool is_picked) -> bool {
-    for (const Value value : kernel.regions[region]) {
-      const ir::Inst& inst = kernel[value];
-      if (is_picked && ir::is_loop(inst.op) && !runs_once(kernel, value)) return mostly_scatters(value);
-      const bool picks = inst.op == Op::if_ && patterns[inst.operands[0]] == Likely::data;
-      for (int i = 0; i < ir::region_count(inst.op); ++i) {
-        if (self(self, inst.regions[i], is_picked || picks)) return true;
-      }
-      is_picked = is_picked || (picks && has_leaving_jump(kernel, inst));
-    }
-    return false;
-  };
-  return !uses_space(kernel, ir::Space::shared) && search(search, Kernel::body, false);
+  bool scatters = false;
+  walk(kernel, Kernel::body, [&](Value value) {
+    scatters = scatters || (is_picked[value] && ir::is_loop(kernel[value].op) && !runs_once(kernel, value) &&
+                            mostly_scatters(value));
+  });
+  return scatters && !uses_space(kernel, ir::Space::shared);
 }
 
 }  // namespace cubelet::passes

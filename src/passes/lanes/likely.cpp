@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/structure.hpp"
+
 namespace cubelet::passes {
 namespace {
 
@@ -79,6 +81,21 @@ std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& u
   walk(kernel,
        [&](ir::Value value) { known[value] = guess(kernel, kernel[value], uniformity[value], known, is_size); });
   return known;
+}
+
+std::vector<bool> find_picked_by_data(const ir::Kernel& kernel, const std::vector<Likely>& patterns) {
+  std::vector<bool> picked(kernel.insts.size());
+  const auto scan = [&](const auto& self, ir::RegionId region, bool is_picked) -> void {
+    for (const ir::Value value : kernel.regions[region]) {
+      const ir::Inst& inst = kernel[value];
+      picked[value] = is_picked;
+      const bool picks = inst.op == Op::if_ && patterns[inst.operands[0]] == Likely::data;
+      for (int i = 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i], is_picked || picks);
+      is_picked = is_picked || (picks && has_leaving_jump(kernel, inst));
+    }
+  };
+  scan(scan, ir::Kernel::body, false);
+  return picked;
 }
 
 }  // namespace cubelet::passes

@@ -16,4 +16,7 @@ enum class Likely : std::uint8_t {
 /// For each value.
 std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity);
 
+/// For each instruction of the kernel's body, whether branches on data pick the lanes that come to it.
+std::vector<bool> find_picked_by_data(const ir::Kernel& kernel, const std::vector<Likely>& patterns);
+
 }  // namespace cubelet::passes
