@@ -86,7 +86,7 @@ class CpuBackend final : public host::Backend {
       : Backend(options, target.plane_dim()), target_(std::move(target)) {
     capabilities_.description = platform::processor_name();
     capabilities_.target =
-        fmt::format("{} {} {} LLVM {}", target_.triple, target_.processor, target_.features, compiler_version());
+        fmt::format("{} {} {} {}", target_.triple, target_.processor, target_.features, compiler_version());
     capabilities_.features = {std::string(target_.name()), fmt::format("{} threads", host::thread_count())};
     capabilities_.processors = host::thread_count();
     // Large, so that what is tested once per cube costs nothing, and wide, so that planes lie along rows.
