@@ -16,6 +16,7 @@ set(out_of_range
     KnownCases.AProductWhoseSidesAreNoWholeTilesIsExact
     KnownCases.TheSumOfAnEmptyTensorIsZero
     LoopPatterns.ALoopWhoseEndHasWrappedKeepsItsChecks
+    LoopPatterns.ASubscriptThatWrapsInANarrowTypeIsCheckedInEachRound
     Memory.ASliceEndsWhereItsArrayDoesAndIsCheckedByItself
     Memory.ATensorHasItsBuffersShapeAndEachAxisIsChecked
     Memory.AWideSubscriptIsCheckedBeforeItIsNarrowed

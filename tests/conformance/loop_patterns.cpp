@@ -269,5 +269,57 @@ TEST(LoopPatterns, ARemainderOfAnUnsignedSumThatWrapsIsNoWrapAround) {
   EXPECT_TRUE(holds(out, table(64, [](int i) { return (i + 128 + 250) % 256 % 250; })));
 }
 
+template <class Narrow>
+void hash_ring(Array<const int> x, Array<const int> starts, Array<int> out, Index begin, Index end) {
+  const Index start = Index(starts[absolute_pos()]) + absolute_pos();
+  U32 hash = 0;
+  for (Index k : range(begin, end)) hash = 3 * hash + U32(x[start + Index(Var<Narrow>(k))]);
+  out[absolute_pos()] = I32(hash);
+}
+
+TEST(LoopPatterns, ASubscriptThatWrapsInANarrowTypeIsCheckedInEachRound) {
+  // The first and last rounds are in range, and ones lie on both sides of the array.
+  const Buffer<int> x = filled({900}, 1).sliced(0, 300, 400), starts = filled({64}, 2), out = filled({64});
+  const auto want = [](auto zero) {
+    return table(64, [](int i) {
+      unsigned hash = 0;
+      for (int k = 0; k < 260; ++k) {
+        const int at = 2 + i + static_cast<decltype(zero)>(k);
+        hash = 3 * hash + (at >= 0 && at < 100 ? 1 : 0);
+      }
+      return hash;
+    });
+  };
+  device().launch<hash_ring<std::uint8_t>>(Grid{.units = {64}}, x, starts, out, 0, 260);
+  EXPECT_TRUE(holds(out, want(std::uint8_t())));
+  device().launch<hash_ring<std::int8_t>>(Grid{.units = {64}}, x, starts, out, 0, 260);
+  EXPECT_TRUE(holds(out, want(std::int8_t())));
+}
+
+void compare_rows(Array<const int> x, Array<const int> others, Array<int> out, Index length, Index count) {
+  const Index i = absolute_pos();
+  U32 hash = 0;
+  for (Index c : range(count)) {
+    for (Index j : range(length)) hash = 3 * hash + U32(x[i * length + j] ^ others[c]);
+  }
+  out[i] = I32(hash);
+}
+
+TEST(LoopPatterns, ARowThatIsReadAgainMayBeOfAnyLength) {
+  // The CPU keeps 256 KiB of the rows of a gang: 8,192 words for each of 8 lanes.
+  constexpr int units = 16, longest = 8200;
+  const std::vector<int> x = scattered(units * longest), others = {5, -7, 64};
+  const Buffer<int> rows = device().upload(x), out = filled({units});
+  for (const auto& [length, count] : {std::pair{longest, 2}, {5, 3}, {0, 3}, {5, 0}}) {
+    device().launch<compare_rows>(Grid{.units = {units}}, rows, device().upload(others), out, length, count);
+    const auto want = [&](int i) {
+      unsigned hash = 0;
+      for (int k = 0; k < count * length; ++k) hash = 3 * hash + (x[i * length + k % length] ^ others[k / length]);
+      return hash;
+    };
+    EXPECT_TRUE(holds(out, table(units, want))) << length;
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -30,13 +30,22 @@ class LoopChecker final : public ir::Rewriter {
   bool has_changed() const { return loops_ > 0; }
 
  private:
+  /// Whether a formula of the counter has its size throughout. In another type it could wrap between the first round
+  /// and the last, and neither its slope nor its ends would show that.
+  bool keeps_size(Value value, Value loop) const {
+    return value <= loop ||
+           (ir::size_of(source[value].type) == ir::size_of(source[loop].type) &&
+            std::ranges::all_of(source[value].operands, [&](Value part) { return keeps_size(part, loop); }));
+  }
+
   /// Checks whose subscripts go in step with the counter, each with its direction.
   std::vector<std::pair<Value, bool>> find_checks(Value loop) const {
     std::vector<Value> checks;
     walk(source, source[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = source[value];
       if (inst.op == Op::in_range && inst.type.width == 1 && inst.operands[1] < loop &&
-          source.type_of(inst.operands[0]) == source[loop].type && is_formula(source, inst.operands[0], loop + 1)) {
+          source.type_of(inst.operands[0]) == source[loop].type && is_formula(source, inst.operands[0], loop + 1) &&
+          keeps_size(inst.operands[0], loop)) {
         checks.push_back(value);
       }
     });
