@@ -66,5 +66,18 @@ TEST(BranchPatterns, TheUnitsThatSkipAPixelLeaveAllOfItAlone) {
   EXPECT_TRUE(holds(quads, table(4 * n, want), 4));
 }
 
+void divide_in_one_unit(Array<std::int64_t> out, Index chosen) {
+  if_ (unit_pos() == chosen) out[cube_pos()] = 1000 / (I64(absolute_pos()) + 1);
+}
+
+TEST(BranchPatterns, ABranchForOneUnitDoesNothingIfThereIsNoSuchUnit) {
+  for (const int chosen : {5, 63, 64, -1, -65}) {
+    const Buffer<std::int64_t> out = filled<std::int64_t>({2});
+    device().launch<divide_in_one_unit>(Grid{.cubes = {2}, .units = {64}}, out, chosen);
+    const auto want = [&](int cube) { return chosen < 0 || chosen >= 64 ? -1 : 1000 / (64 * cube + chosen + 1); };
+    EXPECT_TRUE(holds(out, table(2, want))) << chosen;
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

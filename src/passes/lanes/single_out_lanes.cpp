@@ -1,6 +1,8 @@
 // Only one lane can take a branch such as `unit_pos() == 0`. With that lane's values for all, it is scalar code.
 //
 //   if (p + lane == 0) { f(p + lane, v) }    =>    if (p + lane == 0) { f(0, broadcast(v)) }
+//
+// Nothing there stays natural: it may be moved out of a loop and the branch, to where no lane has such a position.
 #include <unordered_map>
 
 #include "ir/rewriter.hpp"
@@ -45,6 +47,7 @@ class Singler final : public ir::Rewriter {
     if (uniformity_.is_uniform(value) || source[value].op == Op::var) return mapped(value);
     if (const auto found = singled_.find(value); found != singled_.end()) return found->second;
     ir::Inst inst = source[value];
+    inst.natural = false;
     if (inst.op == Op::lane) return convert(lane_, inst.type.elem);
     const bool is_formula =
         ir::is_pure(inst.op) && depth < deepest && (!uniformity_[value].varying || inst.type.elem == Elem::boolean);
@@ -78,7 +81,12 @@ class Singler final : public ir::Rewriter {
 
   Value rewrite(Value old) override {
     const ir::Inst& inst = source[old];
-    if (inst.op != Op::if_ || is_inside_) return copy(old);
+    if (is_inside_) {
+      ir::Inst single = translated(old);
+      single.natural = false;
+      return copy_as(old, std::move(single));
+    }
+    if (inst.op != Op::if_) return copy(old);
     const auto emit_side = [&](int side) {
       const Value test = source.regions[inst.regions[side]].empty() ? none : find_test(inst.operands[0], side == 0);
       if (test == none) return visit_region(inst.regions[side]);
