@@ -157,6 +157,19 @@ class Walker : Generator {
   Node tallies();
   Node histograms();
 
+  // walk_branches.cpp
+  Node branches();
+  Node leaders();
+
+  // walk_numbers.cpp
+  Node bytes();
+  Node quotients();
+  Node palettes();
+
+  // walk_repeats.cpp
+  Node distances();
+  Node offsets();
+
   // walk_butterflies.cpp
   Node butterflies();
 
