@@ -93,5 +93,29 @@ TEST(GatherPatterns, ALongHelperGivesTheVectorThatItLoads) {
   EXPECT_TRUE(holds(out, table(128, [&](int i) { return mixed<unsigned>(keys[i / 4]) % 8 * 4 + i % 4; }), 4));
 }
 
+void read_under_flags(Tensor<const int> x, Array<const int> flags, Array<int> out, Index row) {
+  const Index i = absolute_pos();
+  I32 own = -1, common = -1;
+  if_ (flags[i] > 0) {
+    own = x(row, i);
+    common = x(row, 1);
+  }
+  write_row<int>(out, i, {own, common, x(flags[i] & 1, 2)});
+}
+
+TEST(GatherPatterns, UnitsThatSkipALoadMayLieBeyondATensorWithGaps) {
+  // Its 10 elements span 17, and it ends where its buffer does.
+  const Buffer<int> x = device().upload(table(17, [](int i) { return i + 1; })).strided({2, 5}, {12, 1});
+  const Buffer<int> flags = device().upload(table(64, [](int i) { return i < 5 && i != 2; })), out = filled({64, 3});
+  const auto want = [](int k) {
+    const int i = k / 3;
+    return (i < 5 && i != 2 ? std::array{13 + i, 14, 15} : std::array{-1, -1, 3})[k % 3];
+  };
+  for (const LaunchOptions& options : {LaunchOptions(), unchecked}) {
+    device().launch<read_under_flags>(Grid{.units = {64}}, options, x, flags, out, 1);
+    EXPECT_TRUE(holds(out, table(192, want), 3));
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

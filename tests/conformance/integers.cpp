@@ -160,5 +160,48 @@ TEST(Integers, PositionsDivideExactlyAcrossPlanesAndCubes) {
   }
 }
 
+constexpr int small_divisors[] = {3, 7, 10, 41, 255, 1000, 65535, 1048575};
+
+/// Each unit hashes the quotients and remainders of 256 dividends in a row, by constants and by the same from memory.
+template <int Bits>
+void divide_small_numbers(Array<const int> starts, Array<const int> divisors, Array<unsigned> out) {
+  const Index i = absolute_pos();
+  U32 by_constants = 0, by_variables = 0;
+  for (Index k : range(256)) {
+    const I32 a = (starts[i] + I32(k)) & ((1 << Bits) - 1);
+    for (int which = 0; which < std::ssize(small_divisors); ++which) {
+      const I32 b = divisors[which] & 0xfffff;
+      by_constants = 31 * (31 * by_constants + U32(a / small_divisors[which])) + U32(a % small_divisors[which]);
+      by_variables = 31 * (31 * by_variables + U32(a / b)) + U32(a % b);
+    }
+  }
+  write_row<unsigned>(out, i, {by_constants, by_variables});
+}
+
+template <int Bits>
+void expect_small_quotients() {
+  // The CPU has ways of its own, and gets every dividend. Other devices get some from the top down.
+  const int units = device().name() == "cpu" ? 1 << (Bits - 8) : 16;
+  const std::vector<int> starts = table(units, [&](int i) { return (1 << Bits) / units * (units - i) - 256; });
+  std::vector<unsigned> want;
+  for (const int start : starts) {
+    unsigned hash = 0;
+    for (int a = start; a < start + 256; ++a) {
+      for (const int b : small_divisors) hash = 31 * (31 * hash + a / b) + a % b;
+    }
+    append(want, {hash, hash});
+  }
+  const Buffer<int> divisors = device().upload(std::vector<int>(std::begin(small_divisors), std::end(small_divisors)));
+  const Buffer<unsigned> out = filled<unsigned>({units, 2});
+  device().launch<divide_small_numbers<Bits>>(Grid{.cubes = {units / 16}, .units = {16}}, device().upload(starts),
+                                              divisors, out);
+  EXPECT_TRUE(holds(out, want, 2)) << Bits;
+}
+
+TEST(Integers, SmallNumbersDivideExactly) {
+  expect_small_quotients<14>();
+  expect_small_quotients<20>();
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -100,5 +100,29 @@ TEST(Structs, AFieldTakesAtomics) {
   EXPECT_EQ(got[1].sum, 2500);
 }
 
+struct Triple {
+  std::uint32_t first, second, third;
+};
+
+void read_triples(Array<const Triple> triples, Array<const int> keys, Array<std::uint32_t> out, Index chosen) {
+  const Index i = absolute_pos();
+  const I32 key = keys[i];
+  U32 common = 7;
+  if_ (key > 0) common = triples[chosen].field(&Triple::third);
+  write_row<std::uint32_t>(out, i, {common, triples[key & 3].field(&Triple::third)});
+}
+
+TEST(Structs, TheLastFieldOfAShortBufferIsReadUnderABranchAndAsATable) {
+  const std::vector<Triple> triples = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}, {10, 11, 12}};
+  const std::vector<int> keys = scattered(64);
+  const Buffer<std::uint32_t> out = filled<std::uint32_t>({64, 2});
+  const auto want = [&](int k) { return k % 2 == 1 ? 3 * (keys[k / 2] & 3) + 3 : keys[k / 2] > 0 ? 12 : 7; };
+  for (const LaunchOptions& options : {LaunchOptions(), unchecked}) {
+    device().launch<read_triples>(Grid{.units = {64}}, options, device().upload(triples), device().upload(keys), out,
+                                  3);
+    EXPECT_TRUE(holds(out, table(128, want), 2));
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

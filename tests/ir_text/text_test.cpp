@@ -51,6 +51,18 @@ TEST(IrText, AFileOfVersionOneRunsAsItDidWhenItWasStored) {
 
 TEST(IrText, PrintsTheStoredFileAsItIs) { EXPECT_EQ(ir::print(ir::parse(stored_text())), stored_text()); }
 
+TEST(IrText, ABufferOfStructsKeepsTheirNumberOfWords) {
+  struct Triple {
+    float x, y, z;
+  };
+  const KernelSettings settings;
+  KernelBuilder builder(settings);
+  builder.array<Triple>("points");
+  const std::string text = ir::print(to_ir(KernelIntegrator(builder.finish()).integrate(settings)));
+  EXPECT_EQ(ir::parse(text).memories.at(0).words, 3);
+  EXPECT_THROW(ir::parse(replaced(text, "words 3", "words 0")), Error);
+}
+
 TEST(IrText, AByteOrderMarkCrlfCommentsAndNamedValuesChangeNothing) {
   std::string text = "\xEF\xBB\xBF// A comment.\n\n";
   for (const char c : stored_text()) text += c == '\n' ? "\t// \"More\r\n\r\n" : c == '%' ? "%v" : std::string(1, c);

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cubelet/cubelet.hpp>
 
 #include "ir/info_layout.hpp"
@@ -112,6 +113,146 @@ TEST(Lanes, ScatteredAtomicsAreScalarOnlyIfTheDataPicksTheirUnits) {
   };
   EXPECT_TRUE(is_scalar(in_gangs(scatter_row<true>)));
   EXPECT_FALSE(is_scalar(in_gangs(scatter_row<false>)));
+}
+
+template <int Stride>
+void add_if_positive(In x, Out y) {
+  const Index i = absolute_pos();
+  I32 value = x[i];
+  if_ (value > 0) value += x[Stride * i + 1];
+  y[i] = value;
+}
+
+TEST(Lanes, AShortBranchIsFlattenedUnlessItGathers) {
+  EXPECT_EQ(added(Op::if_, flatten_short_branches, in_gangs(add_if_positive<1>), lanes, false), -1);
+  EXPECT_EQ(added(Op::if_, flatten_short_branches, in_gangs(add_if_positive<5>), lanes, true), 0);
+}
+
+template <bool FallsBackOnOne>
+void choose_twice(In x, Out y) {
+  const I32 a = x[absolute_pos()], b = y[absolute_pos()];
+  y[absolute_pos()] = select(a > 3, select(b > 5, a * b, FallsBackOnOne ? a : b), a);
+}
+
+TEST(Lanes, TwoSelectsMergeIfTheyFallBackOnOneValue) {
+  EXPECT_EQ(added(Op::select, merge_selects, in_gangs(choose_twice<true>)), -1);
+  EXPECT_EQ(added(Op::select, merge_selects, in_gangs(choose_twice<false>)), 0);
+}
+
+template <int Start>
+void look_up_twice(In x, Out y) {
+  I32 value = x[absolute_pos()];
+  if_ (value > 0) {
+    const I32 next = x[value];
+    if (Start != 0) value = Start;
+    if_ (next > 0) value = x[next];
+  }
+  y[absolute_pos()] = value;
+}
+
+TEST(Lanes, AnInnerResultSharesTheVariableThatItStartsFrom) {
+  EXPECT_EQ(added(Op::var, share_variables, in_gangs(look_up_twice<0>), lanes), -1);
+  EXPECT_EQ(added(Op::var, share_variables, in_gangs(look_up_twice<9>), lanes), 0);
+}
+
+template <int Extra>
+void follow_links(In x, Out y) {
+  I32 at = y[absolute_pos()];
+  for ([[maybe_unused]] Index round : range(x.size())) {
+    at = x[at];
+    if_ (at < 0) break_();
+    at += Extra;
+  }
+  y[absolute_pos()] = at;
+}
+
+TEST(Lanes, AVariableIsSetOnceIfThoseThatLeaveAndThoseThatStaySetItAlike) {
+  EXPECT_EQ(added(Op::set, share_variables, in_gangs(follow_links<0>), lanes), -1);
+  EXPECT_EQ(added(Op::set, share_variables, in_gangs(follow_links<1>), lanes), 0);
+}
+
+template <int Drift>
+void compare_row(In x, Out y) {
+  const Index i = absolute_pos(), n = y.size();
+  I32 total = 0;
+  for (Index c : range(x.size())) {
+    for (Index j : range(n)) total += x[i * n + j + Drift * c] * I32(c);
+  }
+  y[i] = total;
+}
+
+TEST(Lanes, ARowIsKeptIfEachRoundReadsTheSame) {
+  EXPECT_EQ(added(Op::store, keep_rows, in_gangs(compare_row<0>), lanes), 1);
+  EXPECT_EQ(added(Op::store, keep_rows, in_gangs(compare_row<1>), lanes), 0);
+}
+
+/// The bytes of the type in which the least of two bytes, one of them scaled, is found.
+int bytes_of_minimum(int factor) {
+  const KernelSettings settings{.cube_dim = 64};
+  KernelBuilder builder(settings);
+  const Array<std::uint8_t> x = builder.array<std::uint8_t>("x");
+  x[absolute_pos()] = Var<std::uint8_t>(min(I32(x[absolute_pos()]) * factor, I32(x[absolute_pos() + 1])));
+  const Kernel kernel = narrow_integers(optimise(to_ir(KernelIntegrator(builder.finish()).integrate(settings))));
+  return ir::size_of(std::ranges::find(kernel.insts, Op::min, &ir::Inst::op)->type);
+}
+
+TEST(Lanes, AMinimumIsAsNarrowAsItsOperandsAllow) {
+  EXPECT_EQ(bytes_of_minimum(1), 1);
+  EXPECT_EQ(bytes_of_minimum(257), 2);
+  EXPECT_EQ(bytes_of_minimum(258), 4);
+}
+
+template <int Mask>
+void divide_masked(In x, Out y) {
+  y[absolute_pos()] = (x[absolute_pos()] & Mask) / (y[absolute_pos()] & 255);
+}
+
+TEST(Lanes, OnlySmallNumbersAreDividedAsFloats) {
+  EXPECT_EQ(added(Op::select, divide_small_numbers, optimised(divide_masked<0xfffff>)), 1);
+  EXPECT_EQ(added(Op::select, divide_small_numbers, optimised(divide_masked<0x1fffff>)), 0);
+}
+
+template <class Counter>
+void sum_from_start(In x, Out y) {
+  const Index start = Index(y[absolute_pos()]);
+  I32 total = 0;
+  for (Index k : range(y.size())) total += x[start + Index(Var<Counter>(k))];
+  y[absolute_pos()] = total;
+}
+
+TEST(Lanes, ALoopIsCheckedOnceUnlessItsSubscriptMayWrapOnTheWay) {
+  EXPECT_EQ(added(Op::for_, check_loops_once, in_gangs(sum_from_start<unsigned>), lanes), 1);
+  EXPECT_EQ(added(Op::for_, check_loops_once, in_gangs(sum_from_start<std::uint8_t>), lanes), 0);
+}
+
+template <int Period>
+void store_in_first(In x, Out y) {
+  const I32 value = x[absolute_pos()];
+  if_ (unit_pos() % Period == 0) y[absolute_pos()] = value;
+}
+
+TEST(Lanes, ABranchIsScalarIfOnlyOneLaneCanTakeIt) {
+  EXPECT_EQ(added(Op::plane_broadcast, single_out_lanes, in_gangs(store_in_first<16>), lanes), 1);
+  EXPECT_EQ(added(Op::plane_broadcast, single_out_lanes, in_gangs(store_in_first<4>), lanes), 0);
+}
+
+template <bool HasOtherSide>
+void keep_greater(In x, Out y) {
+  const Index t = unit_pos();
+  if_ (t < x.size() && x[t + 8] > x[t]) {
+    y[t] = 1;
+  } else {
+    if (HasOtherSide) y[t + 64] = 2;
+  }
+}
+
+TEST(Lanes, AChainOfConditionsIsNestedUnlessTheOtherUnitsHaveWork) {
+  const auto outer_branches = [](Traced traced_kernel) {
+    const Kernel kernel = nest_conditions(lower(traced(traced_kernel)));
+    return std::ranges::count(kernel.regions[Kernel::body], Op::if_, [&](ir::Value value) { return kernel[value].op; });
+  };
+  EXPECT_EQ(outer_branches(keep_greater<false>), 1);
+  EXPECT_EQ(outer_branches(keep_greater<true>), 2);
 }
 
 /// Whether a launch of 256 units over arrays of these sizes goes without any check.
