@@ -74,8 +74,9 @@ detail::View KernelBuilder::add_buffer(BufferInfo buffer, detail::ElementType ty
                                           .location = trace.builder.location,
                                           .writable = buffer.visibility == Visibility::read_write,
                                           .rank = buffer.rank,
-                                          .alignment = buffer.alignment,
-                                          .words = std::max(type.words, 1)});
+                                          .alignment = buffer.alignment});
+  if (ir::Memory& memory = trace.builder.kernel.memories.back(); memory.may_hold_structs())
+    memory.words = std::max(type.words, 1);
   view.size = trace.emit(Op::length, Elem::index, false, {}, view.memory);
   for (int axis = 0; axis < buffer.rank; ++axis) {
     const std::uint64_t which = view.memory * 8 + axis;

@@ -62,8 +62,14 @@ struct Memory {
   int arrivals = 0;  ///< If not 0, each u64 of this exposed memory is a `Barrier` whose phases take so many.
   /// If set, this has no bytes of its own: it is that exposed memory of every cube of the cluster, one after another.
   std::uint32_t window_on = none;
-  int words = 1;  ///< How many of `type` there are for each that a buffer's `length` counts: more than 1 for structs.
+  /// Of a buffer that `may_hold_structs`: how many of `type` each element that `length` counts has, or 0 if unknown.
+  int words = 0;
 
+  bool may_hold_structs() const {
+    return space == Space::global && (type == Elem::u8 || type == Elem::u16 || type == Elem::u32);
+  }
+  /// How many of `type` an element has. 0 if that is unknown, so that the length says nothing of where the end is.
+  int element_words() const { return may_hold_structs() ? words : 1; }
   std::int64_t bytes() const { return count * size_of(type); }
 };
 

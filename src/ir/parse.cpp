@@ -161,7 +161,7 @@ class Parser {
     }
     memory.name = in_.string();
     if (is_global && in_.accept("rank")) memory.rank = static_cast<int>(in_.integer("a rank", 0, detail::max_rank));
-    if (is_global && in_.accept("words"))
+    if (memory.may_hold_structs() && in_.accept("words"))
       memory.words = static_cast<int>(in_.integer("a number of words", 1, INT32_MAX));
     if (in_.accept("alignment")) memory.alignment = power_of_two("an alignment", 1 << 16);
     if (in_.accept("overlap_group")) memory.overlap_group = static_cast<int>(in_.integer("a group", 0, INT32_MAX));

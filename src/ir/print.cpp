@@ -103,7 +103,7 @@ class Printer {
     if (memory.space != Space::global) write("[{}]", memory.count);
     write(" {}", quoted(memory.name));
     if (memory.rank >= 0) write(" rank {}", memory.rank);
-    if (memory.words != 1) write(" words {}", memory.words);
+    if (memory.words != 0) write(" words {}", memory.words);
     if (memory.alignment != 1) write(" alignment {}", memory.alignment);
     if (memory.overlap_group != 0) write(" overlap_group {}", memory.overlap_group);
     if (memory.map) print_format(*memory.map);

@@ -39,8 +39,8 @@ Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector
       return a.is(0) || b.is(0) ? unknown_number : irregular;
     case Op::neg:
       return are_numbers ? of_number(-a.value) : unknown_number;
-    case Op::convert:
-      return a;
+    case Op::convert:  // A narrow type wraps too soon for that to be ignored.
+      return ir::size_of(inst.type.elem) < 4 ? irregular : a;
     default:
       return irregular;
   }

@@ -164,6 +164,16 @@ TEST(Explain, OnTheCpuItListsTheAccessesThatTheEmitterMakesOneByOne) {
   EXPECT_EQ(kinds_in(printed<costly>(cpu), costly_line), Kinds({"7 emulated"}));
 }
 
+constexpr int ragged_line = __LINE__ + 1;
+void ragged(Array<const float> x, Array<const int> at, Array<float> y, Index /*n*/) {
+  for (Index k : range(Index(at[0]), Index(at[1]))) y[absolute_pos()] += x[k];
+}
+
+TEST(Explain, TheCpuChecksBoundsFromMemoryBeforeTheirLoop) {
+  EXPECT_EQ(kinds_in(printed<ragged>(strong_gpu()), ragged_line), Kinds({"1 bounds check"}));
+  EXPECT_EQ(kinds_in(printed<ragged>(explaining(cpu::open(0, {}))), ragged_line), Kinds());
+}
+
 TEST(Explain, AKernelFromTheDiskCacheIsExplainedAgainButOncePerDevice) {
   const std::string folder = testing::TempDir() + "cubelet-explain-" + std::to_string(platform::process_id());
   const Device first = explaining(cpu::open(0, {}), folder), second = explaining(cpu::open(0, {}), folder);

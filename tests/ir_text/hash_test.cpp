@@ -26,7 +26,6 @@ TEST(Hash, ChangesWithAllThatReachesTheGeneratedCode) {
       {"overlap_group 1", "overlap_group 0"},
       {"global const", "global"},
       {"rank 1", "rank 2"},
-      {"rank 1", "rank 1 words 3"},
       {"0xffc00001", "0xffc00002"},
       {"i32[1]", "i32[2]"},
       {"local f16", "shared f16"},

@@ -61,6 +61,8 @@ TEST(IrText, ABufferOfStructsKeepsTheirNumberOfWords) {
   const std::string text = ir::print(to_ir(KernelIntegrator(builder.finish()).integrate(settings)));
   EXPECT_EQ(ir::parse(text).memories.at(0).words, 3);
   EXPECT_THROW(ir::parse(replaced(text, "words 3", "words 0")), Error);
+  EXPECT_EQ(ir::parse(replaced(text, " words 3", "")).memories.at(0).element_words(), 0);
+  EXPECT_NE(ir::hash(ir::parse(text)), ir::hash(ir::parse(replaced(text, "words 3", "words 4"))));
 }
 
 TEST(IrText, AByteOrderMarkCrlfCommentsAndNamedValuesChangeNothing) {

@@ -11,6 +11,7 @@
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
 #include "passes/explain/explain.hpp"
+#include "passes/lanes/lanes.hpp"
 #include "support/fail.hpp"
 #include "support/thread.hpp"
 
@@ -115,7 +116,7 @@ passes::Remarks explain(const ir::Kernel& kernel, const Target& target) {
   };
   generate(emit_entry, program, target, LLVMObjectFile);
   const ir::Kernel optimised = optimise_for(kernel, target);
-  passes::note_checks_in_loops(remarks, optimised, passes::Extent::cube);
+  passes::note_checks_in_loops(remarks, passes::as_if_loops_passed(optimised), passes::Extent::cube);
   passes::note_expansions(remarks, optimised, abilities_of(target));
   return remarks;
 }

@@ -128,7 +128,7 @@ int Body::reach_in_table(const ir::Inst& load) const {
   const bool is_global = memory.space == ir::Space::global;
   if (!spread(load.operands[0]).varying || load.type != memory.type || load.type.width != 1 ||
       ir::size_of(load.type) != 4 || !has_quick_windows(code_.target, 4, lanes_) ||
-      (is_global && !kernel_.is_invariant(load.immediate))) {
+      (is_global && !kernel_.is_invariant(load.immediate)) || memory.element_words() == 0) {
     return 0;
   }
   passes::Wide reach = variant_.ranges[load.operands[0]].high + 1;
@@ -141,7 +141,8 @@ Ref Body::emit_table_load(const ir::Inst& load, int reach) {
   Ref base = base_of(load.immediate);
   Ref count = memory.space == ir::Space::global ? length_of_buffer(load.immediate) : code_.integer(32, memory.count);
   const auto read = [&] {
-    return load_table(code_, base, code_.binary(LLVMMul, count, Code::number_like(count, memory.words)), reach);
+    return load_table(code_, base, code_.binary(LLVMMul, count, Code::number_like(count, memory.element_words())),
+                      reach);
   };
   Ref table = memory.space == ir::Space::shared ? read() : code_.at_entry(read);
   Ref words = pick_from_table(code_, table, code_.resize(varying(load.operands[0]), 32, false));

@@ -24,8 +24,12 @@ constexpr int most_loops = 8;  ///< Each is compiled twice.
 
 class LoopChecker final : public ir::Rewriter {
  public:
-  LoopChecker(const Kernel& from, int lanes)
-      : Rewriter(from), lanes_(lanes), ranges_(from), is_settled_(from.insts.size()) {}
+  LoopChecker(const Kernel& from, int lanes, bool takes_for_granted = false)
+      : Rewriter(from),
+        lanes_(lanes),
+        takes_for_granted_(takes_for_granted),
+        ranges_(from),
+        is_settled_(from.insts.size()) {}
 
   bool has_changed() const { return loops_ > 0; }
 
@@ -99,16 +103,23 @@ class LoopChecker final : public ir::Rewriter {
       for (const auto& check : checks) is_settled_[check.first] = is_settled;
       copy(old);
     };
+    if (takes_for_granted_) {
+      copy_loop(true);
+      return ir::none;
+    }
     if_else(emit_test(old, step.low > 0, checks), [&] { copy_loop(true); }, [&] { copy_loop(false); });
     return ir::none;
   }
 
   int lanes_, loops_ = 0;
+  bool takes_for_granted_;
   Ranges ranges_;
   std::vector<bool> is_settled_;
 };
 
 }  // namespace
+
+Kernel as_if_loops_passed(const Kernel& kernel) { return remove_dead_code(LoopChecker(kernel, 1, true).run()); }
 
 Kernel check_loops_once(const Kernel& kernel, int lanes) {
   if (!has_op(kernel, Op::in_range)) return kernel;

@@ -47,7 +47,7 @@ class Flattener final : public ir::Rewriter {
 
   bool can_read_ahead(const ir::Inst& load) const {
     const ir::Memory& memory = source.memories[load.immediate];
-    if (load.type != memory.type || load.type.width != 1) return false;
+    if (load.type != memory.type || load.type.width != 1 || memory.element_words() == 0) return false;
     if (uniformity_.is_uniform(load.operands[0])) return uniformity_.is_uniform(load.operands[1]);
     return memory.space == ir::Space::global && uniformity_[load.operands[0]].stride() == 1;
   }
@@ -87,7 +87,7 @@ class Flattener final : public ir::Rewriter {
     const ir::Memory& memory = source.memories[load.immediate];
     const Value count = memory.space == ir::Space::global ? append(Op::length, kernel.index(), {}, load.immediate)
                                                           : integer(kernel.index(), memory.count);
-    const Value length = apply_integer(Op::mul, count, memory.words);
+    const Value length = apply_integer(Op::mul, count, memory.element_words());
     const Value is_inside = append(Op::in_range, Elem::boolean, {load.operands[0], length}, ir::silent);
     return apply(Op::bit_and, load.operands[1], is_inside);
   }

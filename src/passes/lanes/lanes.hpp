@@ -81,6 +81,8 @@ bool scatters_from_few_lanes(const ir::Kernel& kernel, const Uniformity& uniform
 
 /// Tests a loop's bounds before it, rather than its subscripts in each round.
 ir::Kernel check_loops_once(const ir::Kernel& kernel, int lanes);
+/// What that runs when its tests pass. It is only for looking at.
+ir::Kernel as_if_loops_passed(const ir::Kernel& kernel);
 
 /// Makes scalar code of the branches that only one lane can take.
 ir::Kernel single_out_lanes(const ir::Kernel& kernel, int lanes);

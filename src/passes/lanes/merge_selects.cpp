@@ -42,7 +42,7 @@ class SelectMerger final : public ir::Rewriter {
     if (!keeps_with_zero(inst, position)) return none;
     const Value term = inst.operands[1 - position];
     const std::int64_t step = ir::to_integer(inst.type.elem, source.constant(term).value_or(0));
-    if (inst.op == Op::add && std::abs(step) == 1 && ir::size_of(inst.type.elem) < 8)
+    if (inst.op == Op::add && (step == 1 || step == -1) && ir::size_of(inst.type.elem) < 8)
       return apply(step == 1 ? Op::add : Op::sub, mapped(kept), convert(taken(), inst.type.elem));
     return apply(inst.op, mapped(kept), apply(Op::select, taken(), mapped(term), constant(inst.type, 0)));
   }
