@@ -200,6 +200,17 @@ void expect_cube_reductions_and_scans(Dim3 shape) {
   }
 }
 
+TEST(Barriers, OneValueIsSummedOverTheFirstFewUnitsOfAPlane) {
+  const auto kernel = [](Array<const int> x, Array<int> out) {
+    for (int few = 1; few <= 3; ++few) {
+      if_ (unit_pos_plane() < few) out[3 * unit_pos() + few - 1] = plane::sum(I32(x[0]));
+    }
+  };
+  const Buffer<int> out = filled(9, 0);
+  device().launch(kernel, Grid{.units = {3}}, device().upload(std::vector{7}), out);
+  EXPECT_TRUE(holds(out, std::vector{7, 14, 21, 0, 14, 21, 0, 0, 21}));
+}
+
 TEST(Barriers, CubeReductionsAndScansCountTheUnitsThatHaveNotReturned) {
   for (const Dim3 shape : {Dim3(1), Dim3(100), Dim3(16, 8), Dim3(3, 5, 7)})
     expect_cube_reductions_and_scans<int>(shape);

@@ -134,8 +134,8 @@ Ref Code::call(Ref callee, std::vector<Ref> arguments) {
 }
 
 Ref Code::splat(Ref scalar, int length) {
-  Ref single = insert(LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), 1)), 0, scalar);
-  return shuffle(single, std::vector<std::int64_t>(length, 0));
+  Ref first = insert(LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), length)), 0, scalar);
+  return shuffle(first, std::vector<std::int64_t>(length, 0));
 }
 
 Ref Code::insert(Ref vector, int position, Ref scalar) {
@@ -149,6 +149,8 @@ Ref Code::shuffle(Ref first, std::span<const std::int64_t> positions, Ref second
     uses_second = uses_second || positions[i] >= length_of(first);
   }
   if (is_identity) return first;
+  // On x86, LLVM 19 can lose the value of a vector of one that is spread out, masked by constants and summed.
+  if (length_of(first) == 1 && !uses_second) return splat(extract(first, 0), static_cast<int>(positions.size()));
   if (second == nullptr) second = uses_second ? zero_like(first) : LLVMGetPoison(LLVMTypeOf(first));
   return LLVMBuildShuffleVector(builder, first, second, integers(integer_type(32), positions), "");
 }
