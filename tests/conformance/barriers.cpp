@@ -208,7 +208,11 @@ TEST(Barriers, OneValueIsSummedOverTheFirstFewUnitsOfAPlane) {
   };
   const Buffer<int> out = filled(9, 0);
   device().launch(kernel, Grid{.units = {3}}, device().upload(std::vector{7}), out);
-  EXPECT_TRUE(holds(out, std::vector{7, 14, 21, 0, 14, 21, 0, 0, 21}));
+  const auto sum = [](int i) {
+    const int few = i % 3 + 1, in_plane = i / 3 % plane_width(), first = i / 3 - in_plane;
+    return in_plane < few ? 7 * std::min({few, plane_width(), 3 - first}) : 0;
+  };
+  EXPECT_TRUE(holds(out, table(9, sum)));
 }
 
 TEST(Barriers, CubeReductionsAndScansCountTheUnitsThatHaveNotReturned) {
