@@ -198,6 +198,30 @@ void expect_small_quotients() {
   EXPECT_TRUE(holds(out, want, 2)) << Bits;
 }
 
+TEST(Integers, AllUnitsDivideTheSameNumbersByAnArgument) {
+  const auto kernel = [](Array<const int> dividends, Array<int> out, I32 b) {
+    for (Index k : range(dividends.size())) {
+      const I32 a = dividends[k];
+      write_row<int>(out, 8 * k + unit_pos(), {a / b, a % b, I32(U32(a) / U32(b)), I32(U32(a) % U32(b))});
+    }
+  };
+  constexpr int least = std::numeric_limits<int>::min(), most = std::numeric_limits<int>::max();
+  const std::vector<int> numbers = {0, 1, -1, 2, -2, 3, 7, -7, 641, 65536, 6700417, most - 1, most, least, least + 1};
+  const Buffer<int> dividends = device().upload(numbers), out = filled(numbers.size() * 8 * 4);
+  for (const std::int64_t b : numbers) {
+    std::vector<int> want;
+    const auto divide = [&](std::int64_t x, std::int64_t y) {
+      append(want, {y == 0 ? 0 : static_cast<int>(x / y), y == 0 ? 0 : static_cast<int>(x % y)});
+    };
+    for (std::size_t row = 0; row < 8 * numbers.size(); ++row) {
+      divide(numbers[row / 8], b);
+      divide(static_cast<unsigned>(numbers[row / 8]), static_cast<unsigned>(b));
+    }
+    device().launch(kernel, Grid{.units = {8}}, dividends, out, static_cast<int>(b));
+    EXPECT_TRUE(holds(out, want, 4)) << " divided by " << b;
+  }
+}
+
 TEST(Integers, SmallNumbersDivideExactly) {
   expect_small_quotients<14>();
   expect_small_quotients<20>();

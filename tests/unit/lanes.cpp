@@ -212,6 +212,13 @@ TEST(Lanes, OnlySmallNumbersAreDividedAsFloats) {
   EXPECT_EQ(added(Op::select, divide_small_numbers, optimised(divide_masked<0x1fffff>)), 0);
 }
 
+TEST(Lanes, OnlyAQuotientOfAllLanesBecomesAProductOfScalars) {
+  const Traced common = [](In x, Out y) { y[absolute_pos()] = I32(cube_pos() / x.size()); };
+  const Traced own = [](In x, Out y) { y[absolute_pos()] = I32(unit_pos() / x.size()); };
+  EXPECT_EQ(added(Op::mul_high, divide_in_scalars, in_gangs(common), lanes), 1);
+  EXPECT_EQ(added(Op::mul_high, divide_in_scalars, in_gangs(own), lanes), 0);
+}
+
 template <class Counter>
 void sum_from_start(In x, Out y) {
   const Index start = Index(y[absolute_pos()]);

@@ -15,13 +15,23 @@ namespace cubelet::cpu {
 using ir::Kernel;
 using ir::Op;
 
-passes::Capabilities capabilities_of(const Target& target) {
+namespace {
+
+/// As if there were a division of integers.
+passes::Capabilities capabilities_but_for_division(const Target& target) {
   passes::Capabilities table;
   table.fast_fma = target.isa != Isa::sse4;
   table.remove_maths({Elem::f32, Elem::f64});
   table.remove_arithmetic({Elem::f16, Elem::bf16});
   table.remove_conversions({Elem::f16, Elem::bf16});
   if (target.isa != Isa::sse4) table.add_conversions(Elem::f16, Elem::f32);
+  return table;
+}
+
+}  // namespace
+
+passes::Capabilities capabilities_of(const Target& target) {
+  passes::Capabilities table = capabilities_but_for_division(target);
   table.remove({Op::div, Op::rem}, {Elem::i8, Elem::i16, Elem::i32, Elem::u8, Elem::u16, Elem::u32});
   return table;
 }
@@ -52,9 +62,16 @@ class Version {
     if (is_fused_) span_ = choose_span(kernel);
     lanes_ = count_lanes(kernel);
     if (role_ != Role::edge) kernel = passes::share_quotients(kernel, lanes_, is_fused_);
-    const Kernel legal = passes::legalise(kernel, capabilities_);
+    // Which divisions are the same in all lanes only shows once there are gangs.
+    const bool divides_later = role_ != Role::edge && !had_barriers_ && contains(kernel, [&](const ir::Inst& inst) {
+                                 return passes::divides_by_variable(kernel, inst);
+                               });
+    const Kernel legal =
+        passes::legalise(kernel, divides_later ? capabilities_but_for_division(target_) : capabilities_);
     const auto make_gangs = [&] {
-      const Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, span_));
+      Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, span_));
+      if (divides_later)
+        gangs = passes::clean_up(passes::legalise(passes::divide_in_scalars(gangs, lanes_), capabilities_));
       return role_ == Role::edge || role_ == Role::across ? gangs : passes::keep_rows(gangs, lanes_);
     };
     Kernel gangs = make_gangs();

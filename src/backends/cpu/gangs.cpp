@@ -201,7 +201,12 @@ bool gathers_whole_vectors(const Kernel& kernel) {
     gathers += inst.op == Op::load && is_wide && slopes[inst.operands[0]].kind == passes::Slope::irregular ? 1 : 0;
     if (ir::info(inst.op).fold != nullptr && ir::is_float(inst.type.elem)) ++(is_wide ? vectors : scalars);
   });
-  return gathers >= fewest && vectors >= 2 * scalars;
+  // Scalar code is slow to work addresses out of floats.
+  const bool rounds = contains(kernel, [&](const ir::Inst& inst) {
+    return inst.op == Op::convert && ir::is_integer(inst.type.elem) &&
+           ir::is_float(kernel.type_of(inst.operands[0]).elem);
+  });
+  return !rounds && gathers >= fewest && vectors >= 2 * scalars;
 }
 
 /// Whether it only has integers of one or two bytes, side by side.

@@ -70,6 +70,10 @@ ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 
+bool divides_by_variable(const ir::Kernel& kernel, const ir::Inst& inst);
+/// Multiplies by an inverse where all lanes divide the same number by an argument. It leaves the cleaning up.
+ir::Kernel divide_in_scalars(const ir::Kernel& kernel, int lanes);
+
 /// Gathers a unit's row once, into scratch memory, if a loop goes through it again and again.
 ir::Kernel keep_rows(const ir::Kernel& kernel, int lanes);
 
