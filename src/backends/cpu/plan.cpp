@@ -165,8 +165,10 @@ passes::Abilities abilities_of(const Target& target) {
 }
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
-  const Kernel lowered =
-      passes::lower_matrices(passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
+  // These clean up before the mode is applied, which would lose the reports of loads that nothing uses.
+  const bool reports = kernel.settings.mode == Mode::validate;
+  const Kernel lowered = passes::lower_matrices(
+      reports ? kernel : passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
   // A `continue` keeps a loop from being unrolled, and `returning` leaves branches that end in a `break`.
   const Kernel nested = passes::nest_conditions(passes::nest_tails(passes::lower(lowered), Op::continue_));
   const Kernel optimised = passes::optimise_lowered(nested);
