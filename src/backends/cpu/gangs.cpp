@@ -159,9 +159,10 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
     has_chain = true;
     const bool is_busy =
         round.sums >= many_sums || (round.is_long ? 2 : 4) * count_kept(kernel, uniformity, value) > registers;
-    const bool has_room = !is_busy && (!uniformity.leaves_apart(value) || target.register_bytes() <= 32);
-    would_lose = would_lose || !(has_room || (uniformity.leaves_apart(value) && uniformity.jumps_apart(value) &&
-                                              (round.is_long || round.divides)));
+    const bool diverges = uniformity.leaves_apart(value);
+    const bool has_room = !is_busy && (!diverges || target.register_bytes() <= 32);
+    const bool waits_anyway = diverges && uniformity.jumps_apart(value) && (round.is_long || round.divides);
+    would_lose = would_lose || (!has_room && !waits_anyway);
   });
   return has_chain && !would_lose;
 }

@@ -64,23 +64,22 @@ Windows::Windows(Code& code, const Access& access)
     together = code.binary(LLVMOr, together, code.slice(on, first, words));
   Ref beyond = code.binary(LLVMAnd, together, Code::number_like(together, -length));
   beyond = code.cast(LLVMBitCast, beyond, code.integer_type(32 * words));
-  fit_ = code.binary(LLVMAnd, code.compare(LLVMIntEQ, beyond, Code::zero_like(beyond)),
-                     code.compare(LLVMIntSGE, last, Code::zero_like(last)));
+  tests_ = {code.binary(LLVMAnd, code.compare(LLVMIntEQ, beyond, Code::zero_like(beyond)),
+                        code.compare(LLVMIntSGE, last, Code::zero_like(last)))};
   if (access.scalar_bytes == 4)
     needs_two_registers_ = code.any(code.binary(LLVMShl, together, Code::number_like(together, 28)));
   for (int first = 0; first < count; first += group_) {
     Ref start = code.extract(firsts, first);
     if (has_row) {
       start = code.binary(LLVMAdd, start, access.row);
-      inside_.push_back(code.compare(LLVMIntULE, start, last));
+      tests_.push_back(code.compare(LLVMIntULE, start, last));
     }
     starts_.push_back(start);
   }
 }
 
 void Windows::go_unless_fit(Block otherwise) {
-  inside_.insert(inside_.begin(), fit_);
-  for (Ref holds : inside_) {
+  for (Ref holds : tests_) {
     Block next = code_.add_block();
     code_.branch(code_.likely(holds), next, otherwise);
     code_.resume(next);

@@ -32,8 +32,8 @@ class Windows {
   const Access& access_;
   Ref mask_;
   int group_;  ///< So many lanes share a window.
-  std::vector<Ref> starts_, inside_;
-  Ref picks_, fit_, needs_two_registers_ = nullptr;
+  std::vector<Ref> starts_, tests_;
+  Ref picks_, needs_two_registers_ = nullptr;
 };
 
 }  // namespace cubelet::cpu

@@ -1,6 +1,8 @@
 // The legaliser divides words as doubles. Small ones are as exact as floats, of which a register holds twice as many.
 //
 //   a / b    =>    b == 0 ? 0 : i32((f32(a) + 0.5) * (1 / f32(b)))
+#include <algorithm>
+
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/slopes.hpp"
@@ -13,11 +15,9 @@ using ir::Value;
 Kernel divide_small_numbers(const Kernel& kernel) {
   Ranges ranges(kernel);
   const auto is_small = [&](const ir::Inst& inst) {
-    if ((inst.op != Op::div && inst.op != Op::rem) || !ir::is_integer(inst.type.elem) ||
-        ir::size_of(inst.type.elem) != 4)
-      return false;
-    return !kernel.constant(inst.operands[1]) && ranges[inst.operands[0]].within({0, 1 << 20}) &&
-           ranges[inst.operands[1]].within({0, 1 << 20});
+    const auto fits = [&](Value operand) { return ranges[operand].within({0, 1 << 20}); };
+    return divides_by_variable(kernel, inst) && ir::size_of(inst.type.elem) == 4 &&
+           std::ranges::all_of(inst.operands, fits);
   };
   if (!contains(kernel, is_small)) return kernel;
   // `share_quotients` does better with a position.

@@ -81,8 +81,8 @@ class Flattener final : public ir::Rewriter {
     return work;
   }
 
-  Value guard_of(const ir::Inst& old, const ir::Inst& load, Value taken) {
-    if (!reads_ahead_ || !can_read_ahead(old)) return apply(Op::bit_and, load.operands[1], taken);
+  Value guard_of(const ir::Inst& old, const ir::Inst& load, Value taken, bool reads_ahead) {
+    if (!reads_ahead || !can_read_ahead(old)) return apply(Op::bit_and, load.operands[1], taken);
     if (is_own_check(source, old)) return load.operands[1];
     const ir::Memory& memory = source.memories[load.immediate];
     const Value count = memory.space == ir::Space::global ? append(Op::length, kernel.index(), {}, load.immediate)
@@ -94,7 +94,7 @@ class Flattener final : public ir::Rewriter {
 
   /// `reached` holds in the units that would have come to the branch, in the side `around` it. It is `none` if all
   /// would.
-  void flatten(Value branch, Value reached, std::span<const Value> around) {
+  void flatten(Value branch, bool reads_ahead, Value reached, std::span<const Value> around) {
     const Value condition = operand(branch, 0);
     for (int side = 0; side < 2; ++side) {
       const Value own = side == 0 ? condition : apply(Op::bit_not, condition);
@@ -103,11 +103,11 @@ class Flattener final : public ir::Rewriter {
       for (const Value value : insts) {
         ir::Inst inst = translated(value);
         if (inst.op == Op::if_) {
-          flatten(value, taken, insts);
+          flatten(value, reads_ahead, taken, insts);
           continue;
         }
         inst.natural = false;
-        if (inst.op == Op::load) inst.operands[1] = guard_of(source[value], inst, taken);
+        if (inst.op == Op::load) inst.operands[1] = guard_of(source[value], inst, taken, reads_ahead);
         if (inst.op == Op::set) {
           // A variable of the side around this branch is of no use to the units that are not in that side.
           const bool is_local = std::ranges::count(around, source[value].operands[0]) > 0;
@@ -121,15 +121,13 @@ class Flattener final : public ir::Rewriter {
 
   Value rewrite(Value old) override {
     if (!is_chosen(source[old])) return copy(old);
-    reads_ahead_ = is_on_data(source[old]);
-    flatten(old, none, {});
+    flatten(old, is_on_data(source[old]), none, {});
     return none;
   }
 
   Uniformity uniformity_;
   std::vector<Likely> patterns_;
   bool has_masked_loads_;
-  bool reads_ahead_ = false;  ///< In the branch at hand.
 };
 
 }  // namespace

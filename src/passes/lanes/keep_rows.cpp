@@ -1,11 +1,10 @@
 // A unit that compares its own row with each of many others gathers the same elements in every round. They are gathered
 // once, and kept lane beside lane.
 //
-//   for c {                                 for j in 0..min(n, most) { store kept[j * lanes + lane], load x[p + j] }
-//     for j in 0..n { f(load x[p + j]) }    for c {
-//   }                                 =>      for j in 0..n { f(j < most ? load kept[j * lanes + lane] : load x[p + j])
-//   }
-//                                           }
+//   for c {                                     for j in 0..min(n, most) { store kept[j][lane], load x[p + j] }
+//     for j in 0..n { f(load x[p + j]) }  =>    for c {
+//   }                                             for j in 0..n { f(j < most ? load kept[j][lane] : load x[p + j]) }
+//                                               }
 #include <algorithm>
 #include <map>
 
