@@ -37,10 +37,11 @@ enum class Home : std::uint8_t {
 
 class Cutter final : public ir::Rewriter {
  public:
-  Cutter(const Kernel& from, int lanes, std::int64_t longest_span)
+  Cutter(const Kernel& from, int lanes, std::int64_t longest_span, bool is_ragged)
       : Rewriter(from),
         lanes_(lanes),
         in_spans_(longest_span > 0),
+        is_ragged_(is_ragged),
         gangs_(
             {in_spans_ ? longest_span : from.settings.cube_dim.x, from.settings.cube_dim.y, from.settings.cube_dim.z},
             lanes, needs_planes(from)),
@@ -206,6 +207,7 @@ class Cutter final : public ir::Rewriter {
   void rewrite_body(ir::RegionId old) override {
     if (old != Kernel::body) return visit_region(old);
     if (in_spans_) span_ = Span::parameters(*this, Op::absolute_pos);
+    span_.is_ragged = is_ragged_;
     emit_wide_region(old);
   }
 
@@ -367,7 +369,7 @@ class Cutter final : public ir::Rewriter {
   }
 
   int lanes_;
-  bool in_spans_;
+  bool in_spans_, is_ragged_;
   Span span_;
   GangLoop gangs_;
   Uniformity uniformity_;
@@ -397,11 +399,11 @@ bool needs_planes(const Kernel& kernel) {
   });
 }
 
-Kernel cut_into_gangs(const Kernel& kernel, int lanes, std::int64_t longest_span) {
+Kernel cut_into_gangs(const Kernel& kernel, int lanes, std::int64_t longest_span, bool is_ragged) {
   const Kernel lifted = contains(kernel, is_barrier) ? clean_up(make_barriers_uniform(kernel)) : remove_returns(kernel);
   Kernel prepared = remove_dead_code(promote_variables(lifted));
   set_before_barriers(prepared);
-  return checked(Cutter(prepared, lanes, longest_span).run(), "cut_into_gangs");
+  return checked(Cutter(prepared, lanes, longest_span, is_ragged).run(), "cut_into_gangs");
 }
 
 }  // namespace cubelet::passes

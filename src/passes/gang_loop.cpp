@@ -62,7 +62,9 @@ void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::functio
       out.for_range(start, span.end, number(lanes_), [&](Value first) {
         const Value slot =
             out.natural(Op::add, out.natural(Op::mul, row, number(row_)), out.natural(Op::sub, first, start));
-        body({position(out.natural(Op::add, first, lane), row), slot, lane});
+        const Value x = out.natural(Op::add, first, lane);
+        out.if_then(span.is_ragged ? out.apply(Op::lt, x, span.end) : out.boolean(true),
+                    [&] { body({position(x, row), slot, lane}); });
       });
     });
   } else if (is_flat()) {

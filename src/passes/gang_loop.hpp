@@ -10,6 +10,7 @@ namespace cubelet::passes {
 /// The positions along x from `first` up to `end`.
 struct Span {
   ir::Value first = ir::none, end = ir::none;
+  bool is_ragged = false;  ///< Whether it may end within a gang.
 
   /// The span of `cube_pos` or of `absolute_pos` that the kernel's body is given, as its two parameters.
   static Span parameters(ir::Builder& out, ir::Op position);
@@ -35,7 +36,7 @@ class GangLoop {
   bool is_flat() const { return dim_.y * dim_.z == 1; }
 
   /// Emits `body` for every unit. It may leave out those whose x is not below `limit`, unless that is `none`. If `span`
-  /// has values, x takes those instead: whole gangs, and at most the cube's width.
+  /// has values, x takes those instead, from the start of a gang, and at most the cube's width.
   void emit(ir::Builder& out, Span span, ir::Value limit, const std::function<void(const Gang&)>& body) const;
 
  private:

@@ -144,7 +144,7 @@ std::vector<Machine> compiled() {
       char* const aligned =
           scratch.data() + (0 - std::bit_cast<std::uintptr_t>(scratch.data())) % cpu::scratch_alignment;
       const cpu::LaunchData launch{buffers.data(), info_block, {cubes, 1, 1}, nullptr, nullptr};
-      cpu::LoadedObject(object).entry()(&launch, 0, cubes * object.parts, 0, 0, aligned);
+      cpu::LoadedObject(object).entry()(&launch, 0, cubes, 0, 0, aligned);
     };
     machines.push_back({std::string(target.name()), run});
   }

@@ -57,7 +57,7 @@ class FakeBackend final : public host::Backend {
    public:
     Module(FakeBackend& backend, ir::Kernel kernel) : backend_(backend), kernel_(std::move(kernel)) {
       divisible = kernel_.settings.name == "count" || kernel_.settings.name == "meet";
-      cube_cost = kernel_.settings.name == "count" ? 100 : -1;
+      items.cost = kernel_.settings.name == "count" ? 100 : -1;
     }
     void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* /*scratch*/,
              backend::ReportSink& /*sink*/) const override {

@@ -84,8 +84,8 @@ std::vector<Output> generate_all(const Program& program, const Target& target, L
 Object compile(const ir::Kernel& kernel, const Target& target, Use use) {
   const Program program = plan_program(kernel, target, use);
   Object object{.bytes = {}, .symbol = symbol_for(kernel.settings.name)};
-  object.cube_cost = estimate_cost(program.interior ? *program.interior : program.general);
-  object.parts = program.parts;
+  const std::int64_t batch = std::max<std::int64_t>(program.main().spans.worthwhile / program.item_width, 1);
+  object.items = {kernel.settings.cube_dim.x, program.item_width, batch, estimate_cost(program)};
   object.tallies = program.tallies;
   object.test = program.launch_test;
   for (const Output& file : generate_all(program, target, LLVMObjectFile)) {

@@ -10,6 +10,7 @@
 #include "passes/explain/remark.hpp"
 #include "passes/launch_test.hpp"
 #include "passes/tallies.hpp"
+#include "runtime/host/items.hpp"
 
 namespace cubelet::cpu {
 
@@ -18,9 +19,7 @@ struct Object {
   std::string bytes;               ///< Object files, each after its size as a `std::uint64_t`.
   std::string symbol;              ///< Of its `Entry`.
   std::int64_t scratch_bytes = 0;  ///< Per thread.
-  /// Roughly the instructions that one cube runs, or -1 if it has a loop of unknown length.
-  std::int64_t cube_cost = -1;
-  std::int64_t parts = 1;  ///< Of a cube, which threads may share out.
+  host::Items items = {};
   std::vector<passes::Tally> tallies = {};
   std::optional<passes::LaunchTest> test = {};  ///< If it has one, a launch must pass it.
 };

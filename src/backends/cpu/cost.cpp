@@ -14,7 +14,7 @@ using ir::Op;
 
 class Estimator {
  public:
-  explicit Estimator(const Cut& cut) : cut_(cut), kernel_(cut.kernel), ranges_(cut.kernel) {}
+  Estimator(const Cut& cut, std::int64_t width) : cut_(cut), kernel_(cut.kernel), ranges_(cut.kernel), width_(width) {}
 
   std::optional<std::int64_t> cost_of(ir::RegionId region) {
     constexpr std::int64_t most = 1 << 28;
@@ -39,22 +39,24 @@ class Estimator {
  private:
   std::optional<std::int64_t> most_rounds(ir::Value loop) {
     constexpr int most_bounded = 1024;
-    const std::int64_t width = kernel_.settings.cube_dim.x;
     if (const std::optional<std::int64_t> known = passes::known_rounds(kernel_, loop)) return known;
-    if (passes::is_over_span(kernel_, loop)) return width / cut_.lanes;
+    if (passes::is_over_span(kernel_, loop)) return width_ / cut_.lanes;
     const passes::Range counter = ranges_[loop];
     const passes::Wide step = ranges_[kernel_[loop].operands[2]].low;
-    if (step <= 0 || !counter.within({0, std::max<passes::Wide>(width, most_bounded * step)})) return std::nullopt;
+    if (step <= 0 || !counter.within({0, std::max<passes::Wide>(width_, most_bounded * step)})) return std::nullopt;
     return static_cast<std::int64_t>(counter.high / step) + 1;
   }
 
   const Cut& cut_;
   const Kernel& kernel_;
   passes::Ranges ranges_;
+  std::int64_t width_;
 };
 
 }  // namespace
 
-std::int64_t estimate_cost(const Cut& cut) { return Estimator(cut).cost_of(Kernel::body).value_or(-1); }
+std::int64_t estimate_cost(const Program& program) {
+  return Estimator(program.main(), program.item_width).cost_of(Kernel::body).value_or(-1);
+}
 
 }  // namespace cubelet::cpu

@@ -4,7 +4,7 @@
 
 namespace cubelet::cpu {
 
-/// About how many instructions a cube takes, or -1 if that depends on the arguments.
-std::int64_t estimate_cost(const Cut& cut);
+/// About how many instructions an item takes, or -1 if that depends on the arguments.
+std::int64_t estimate_cost(const Program& program);
 
 }  // namespace cubelet::cpu

@@ -45,12 +45,15 @@ namespace {
 
 class Version {
  public:
-  Version(const Kernel& optimised, const Target& target, Role role, bool is_fused)
+  Version(const Kernel& optimised, const Target& target, Role role, std::int64_t fused_width)
       : target_(target),
         capabilities_(capabilities_of(target)),
         role_(role),
-        is_fused_(is_fused),
-        had_barriers_(contains(optimised, passes::is_barrier)) {}
+        is_fused_(fused_width > 0),
+        had_barriers_(contains(optimised, passes::is_barrier)),
+        cube_(optimised.settings.cube_dim) {
+    if (is_fused_) cube_.x = fused_width;
+  }
 
   Cut in_turns(const Kernel& optimised) {
     lanes_ = count_lanes(optimised);
@@ -59,7 +62,7 @@ class Version {
 
   Cut in_gangs(const Kernel& optimised) {
     Kernel kernel = rearrange_units(optimised);
-    if (is_fused_) span_ = choose_span(kernel);
+    if (is_fused_) spans_ = choose_spans(kernel, cube_);
     lanes_ = count_lanes(kernel);
     if (role_ != Role::edge) kernel = passes::share_quotients(kernel, lanes_, is_fused_);
     // Which divisions are the same in all lanes only shows once there are gangs.
@@ -69,7 +72,8 @@ class Version {
     const Kernel legal =
         passes::legalise(kernel, divides_later ? capabilities_but_for_division(target_) : capabilities_);
     const auto make_gangs = [&] {
-      Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, span_));
+      const bool is_ragged = is_fused_ && ends_rows() && legal.settings.cube_dim.x % lanes_ != 0;
+      Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, spans_.longest, is_ragged));
       if (divides_later)
         gangs = passes::clean_up(passes::legalise(passes::divide_in_scalars(gangs, lanes_), capabilities_));
       return role_ == Role::edge || role_ == Role::across ? gangs : passes::keep_rows(gangs, lanes_);
@@ -88,6 +92,8 @@ class Version {
   }
 
  private:
+  bool ends_rows() const { return role_ == Role::edge || role_ == Role::border; }
+
   /// What is done for each unit, before there are gangs.
   Kernel rearrange_units(const Kernel& optimised) const {
     if (role_ == Role::edge) return passes::sweep_loops(optimised, is_fused_);
@@ -98,12 +104,12 @@ class Version {
   }
 
   int count_lanes(const Kernel& kernel) const {
-    const std::int64_t width = kernel.settings.cube_dim.x;
-    if (role_ == Role::across) return static_cast<int>(width);
+    if (role_ == Role::across) return static_cast<int>(cube_.x);
     // A narrow gang is more often all on or all off. Only a loop gains more from a wide one.
     const bool is_narrow = role_ == Role::edge || (role_ == Role::border && !passes::has_real_loop(kernel));
-    const int lanes = is_narrow ? fewest_lanes(kernel, target_) : choose_lanes(kernel, target_, role_ == Role::jammed);
-    return is_fused_ ? static_cast<int>(std::gcd(lanes, width)) : lanes;
+    const int lanes =
+        is_narrow ? fewest_lanes(kernel, target_, cube_) : choose_lanes(kernel, target_, cube_, role_ == Role::jammed);
+    return is_fused_ ? static_cast<int>(std::gcd(lanes, cube_.x)) : lanes;
   }
 
   /// Changes what each lane does when.
@@ -134,21 +140,22 @@ class Version {
     if (capabilities_.fast_fma && gangs.settings.fuse_multiply_add) gangs = passes::fuse_shared_products(gangs);
     gangs = passes::normalise_loops(passes::unroll_in_part(gangs));
     if (!is_edge) gangs = passes::share_variables(gangs, lanes_);
-    return {std::move(gangs), lanes_, span_};
+    return {std::move(gangs), lanes_, spans_};
   }
 
   const Target& target_;
   passes::Capabilities capabilities_;
   Role role_;
   bool is_fused_, had_barriers_;
+  Dim3 cube_;  ///< For which the gangs are chosen.
   int lanes_ = 1;
-  std::int64_t span_ = 0;
+  Spans spans_;
 };
 
 }  // namespace
 
-Cut cut(const Kernel& optimised, const Target& target, Role role, bool is_fused) {
-  Version version(optimised, target, role, is_fused);
+Cut cut(const Kernel& optimised, const Target& target, Role role, std::int64_t fused_width) {
+  Version version(optimised, target, role, fused_width);
   return passes::waits_apart(optimised) ? version.in_turns(optimised) : version.in_gangs(optimised);
 }
 

@@ -19,6 +19,8 @@ enum class Role : std::uint8_t {
   edge,    ///< It is rare, and so only has to compile soon.
 };
 
-Cut cut(const ir::Kernel& optimised, const Target& target, Role role, bool is_fused);
+/// `fused_width` is 0 unless the cubes were fused. The gangs are then chosen as for a cube that is so wide, and only
+/// those of an edge or a border are sure to fit the kernel's own cubes.
+Cut cut(const ir::Kernel& optimised, const Target& target, Role role, std::int64_t fused_width = 0);
 
 }  // namespace cubelet::cpu

@@ -19,8 +19,7 @@ class CompiledModule : public host::Module {
  public:
   explicit CompiledModule(const Object& object) : code_(object) {
     scratch_bytes = object.scratch_bytes;
-    cube_cost = object.cube_cost;
-    parts = object.parts;
+    items = object.items;
     tallies = object.tallies;
   }
 
@@ -33,7 +32,7 @@ class CompiledModule : public host::Module {
     Reporter reporter{sink, launch.kernel_id};
     const Dim3 count = launch.cube_count;
     const LaunchData data{launch.buffers.data(), launch.info.data(), {count.x, count.y, count.z}, report, &reporter};
-    const std::int64_t width = count.x * parts;
+    const std::int64_t width = items.in_row(count);
     if (end <= width) return code_.entry()(&data, begin, end, 0, 0, scratch);
     for (std::int64_t row = begin / width; begin < end; ++row) {
       const std::int64_t row_start = row * width, stop = std::min(end, row_start + width);

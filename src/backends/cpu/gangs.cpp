@@ -44,7 +44,7 @@ bool mostly_has_scalars(const Kernel& kernel) {
 }
 
 /// How many units run together, if a value is to take about `registers` registers.
-int lanes_in(const Kernel& kernel, const Target& target, int registers) {
+int lanes_in(const Kernel& kernel, const Target& target, Dim3 cube, int registers) {
   if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
   int widest = 4, widest_scalar = 4;
   walk(kernel, [&](Value value) {
@@ -57,7 +57,7 @@ int lanes_in(const Kernel& kernel, const Target& target, int registers) {
   if (widest > widest_scalar && (only_moves_vectors(kernel) || mostly_has_scalars(kernel))) widest = widest_scalar;
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
-  const auto units = std::bit_ceil(static_cast<std::uint64_t>(kernel.settings.cube_dim.product()));
+  const auto units = std::bit_ceil(static_cast<std::uint64_t>(cube.product()));
   // A cube that is no wider than a register was sized for it.
   if (std::cmp_less_equal(units * widest_scalar, target.register_bytes())) return static_cast<int>(units);
   return static_cast<int>(std::min(lanes, units));
@@ -77,8 +77,7 @@ int count_kept(const Kernel& kernel, const passes::Uniformity& uniformity, Value
 }
 
 /// The most values of its own that a unit holds at once.
-int count_live(const Kernel& kernel, const passes::Uniformity& uniformity) {
-  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+int count_live(const Kernel& kernel, const passes::Uniformity& uniformity, const std::vector<passes::Slope>& slopes) {
   std::vector<Value> last_uses(kernel.insts.size());
   walk(kernel, Kernel::body, [&](Value value) {
     for (const Value used : kernel[value].operands) last_uses[used] = value;
@@ -94,15 +93,23 @@ int count_live(const Kernel& kernel, const passes::Uniformity& uniformity) {
   return changes.empty() ? 0 : std::ranges::max(changes);
 }
 
+/// What the choice of lanes rests on.
+struct Survey {
+  const Kernel& kernel;
+  passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+  std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  int live = count_live(kernel, uniformity, slopes);
+};
+
 /// Whether even one register to a value leaves too few. So many values are work enough for the processor, unless a loop
 /// diverges.
-bool is_crowded(const Kernel& kernel, const Target& target) {
-  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
+bool is_crowded(const Survey& survey, const Target& target) {
+  const Kernel& kernel = survey.kernel;
   bool diverges = false;
   walk(kernel, [&](Value value) {
-    diverges = diverges || (uniformity.leaves_apart(value) && !passes::runs_once(kernel, value));
+    diverges = diverges || (survey.uniformity.leaves_apart(value) && !passes::runs_once(kernel, value));
   });
-  return !diverges && 2 * count_live(kernel, uniformity) > 3 * target.register_count();
+  return !diverges && 2 * survey.live > 3 * target.register_count();
 }
 
 /// What a round of a loop does in each unit.
@@ -113,14 +120,14 @@ struct Round {
   int sums = 0;  ///< The floats that it hands on.
 };
 
-Round describe_round(const Kernel& kernel, const passes::Uniformity& uniformity,
-                     const std::vector<passes::Slope>& slopes, Value loop) {
+Round describe_round(const Survey& survey, Value loop) {
+  const Kernel& kernel = survey.kernel;
   Round round;
   walk(kernel, kernel[loop].regions[0], [&](Value value) {
     const ir::Inst& inst = kernel[value];
     const bool gathers = inst.op == Op::load && kernel.is_invariant(inst.immediate) &&
-                         slopes[inst.operands[0]].kind == passes::Slope::irregular;
-    const bool is_own = !uniformity.is_uniform(value), computes = is_own && ir::is_float(inst.type.elem);
+                         survey.slopes[inst.operands[0]].kind == passes::Slope::irregular;
+    const bool is_own = !survey.uniformity.is_uniform(value), computes = is_own && ir::is_float(inst.type.elem);
     round.is_long = round.is_long || (is_own && gathers) || (computes && ir::info(inst.op).approximate);
     round.divides = round.divides || (computes && (inst.op == Op::sqrt || inst.op == Op::div));
     round.meets = round.meets || passes::is_barrier(inst);
@@ -132,16 +139,15 @@ Round describe_round(const Kernel& kernel, const passes::Uniformity& uniformity,
 /// Whether the kernel is likely to wait on long chains of arithmetic, which four registers to a value fill with other
 /// work. In a quick loop that diverges, 64 lanes would only wait for each other, and in a long kernel they cost too
 /// much time to compile.
-bool waits_on_latency(const Kernel& kernel, const Target& target) {
+bool waits_on_latency(const Survey& survey, const Target& target) {
+  const Kernel& kernel = survey.kernel;
   constexpr int longest = 130, longest_without_loop = 80, many_sums = 4;
   const int registers = target.register_count();
-  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
   int length = 0;
   walk(kernel, [&](Value value) {
-    length += !uniformity.is_uniform(value) && ir::info(kernel[value].op).effect != ir::Effect::variable ? 1 : 0;
+    length += !survey.uniformity.is_uniform(value) && ir::info(kernel[value].op).effect != ir::Effect::variable ? 1 : 0;
   });
-  if (length > 2 * longest || (length > longest && 2 * count_live(kernel, uniformity) > registers)) return false;
-  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  if (length > 2 * longest || (length > longest && 2 * survey.live > registers)) return false;
   const bool has_barrier = contains(kernel, passes::is_barrier), has_loop = passes::has_real_loop(kernel);
   bool has_chain = false, would_lose = false;
   walk(kernel, [&](Value value) {
@@ -151,55 +157,56 @@ bool waits_on_latency(const Kernel& kernel, const Target& target) {
     would_lose = would_lose || (ir::is_atomic(inst.op) && !has_barrier);
     // A wide gang lies in one row less often, and one that does not pays for it in every round.
     const bool divides = (inst.op == Op::div || inst.op == Op::rem) && ir::is_integer(inst.type.elem);
-    would_lose =
-        would_lose || (has_loop && divides && slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
+    would_lose = would_lose ||
+                 (has_loop && divides && survey.slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
     if (!ir::is_loop(inst.op) || passes::runs_once(kernel, value)) return;
-    const Round round = describe_round(kernel, uniformity, slopes, value);
+    const Round round = describe_round(survey, value);
     if (round.meets) return;
     has_chain = true;
     const bool is_busy =
-        round.sums >= many_sums || (round.is_long ? 2 : 4) * count_kept(kernel, uniformity, value) > registers;
-    const bool diverges = uniformity.leaves_apart(value);
+        round.sums >= many_sums || (round.is_long ? 2 : 4) * count_kept(kernel, survey.uniformity, value) > registers;
+    const bool diverges = survey.uniformity.leaves_apart(value);
     const bool has_room = !is_busy && (!diverges || target.register_bytes() <= 32);
-    const bool waits_anyway = diverges && uniformity.jumps_apart(value) && (round.is_long || round.divides);
+    const bool waits_anyway = diverges && survey.uniformity.jumps_apart(value) && (round.is_long || round.divides);
     would_lose = would_lose || (!has_room && !waits_anyway);
   });
   return has_chain && !would_lose;
 }
 
 /// Whether most of its many operations each wait for the one before, as those of a hash do.
-bool is_one_chain(const Kernel& kernel, const Target& target) {
+bool is_one_chain(const Survey& survey, const Target& target) {
+  const Kernel& kernel = survey.kernel;
   constexpr int shortest = 32, longest = 200;
   const auto is_wide = [](const ir::Inst& inst) {
     return inst.type.width > 1 || (!inst.type.is_void() && ir::size_of(inst.type) > 4);
   };
   if (passes::has_real_loop(kernel) || contains(kernel, passes::is_barrier) || contains(kernel, is_wide)) return false;
-  const passes::Uniformity uniformity = passes::Uniformity::across_cube(kernel);
   std::vector<int> cycles(kernel.insts.size());
   int length = 0;
   walk(kernel, Kernel::body, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    if (uniformity.is_uniform(value)) return;
+    if (survey.uniformity.is_uniform(value)) return;
     for (const Value used : inst.operands) cycles[value] = std::max(cycles[value], cycles[used]);
     const bool is_slow = ir::is_float(inst.type.elem) || inst.op == Op::mul;
     cycles[value] += inst.op == Op::div || inst.op == Op::mul_high ? 7 : is_slow ? 3 : 1;
     ++length;
   });
   return length >= shortest && length <= longest && std::ranges::max(cycles) * 10 >= 7 * length &&
-         2 * count_live(kernel, uniformity) <= target.register_count();
+         2 * survey.live <= target.register_count();
 }
 
 /// Whether it mostly gathers vectors of 16 bytes or more, and computes with them whole. One unit then fills a register,
 /// and a gang would only have to take its addresses apart.
-bool gathers_whole_vectors(const Kernel& kernel) {
+bool gathers_whole_vectors(const Survey& survey) {
+  const Kernel& kernel = survey.kernel;
   constexpr int fewest = 4;
   if (passes::needs_planes(kernel) || contains(kernel, passes::is_barrier) || only_moves_vectors(kernel)) return false;
-  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
   int gathers = 0, scalars = 0, vectors = 0;
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
     const bool is_wide = !inst.type.is_void() && ir::size_of(inst.type) >= 16;
-    gathers += inst.op == Op::load && is_wide && slopes[inst.operands[0]].kind == passes::Slope::irregular ? 1 : 0;
+    gathers +=
+        inst.op == Op::load && is_wide && survey.slopes[inst.operands[0]].kind == passes::Slope::irregular ? 1 : 0;
     if (ir::info(inst.op).fold != nullptr && ir::is_float(inst.type.elem)) ++(is_wide ? vectors : scalars);
   });
   // Scalar code is slow to work addresses out of floats.
@@ -211,32 +218,32 @@ bool gathers_whole_vectors(const Kernel& kernel) {
 }
 
 /// Whether it only has integers of one or two bytes, side by side.
-bool is_narrow(const Kernel& kernel) {
-  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+bool is_narrow(const Survey& survey) {
+  const Kernel& kernel = survey.kernel;
   return !contains(kernel, [&](const ir::Inst& inst) {
     if (!ir::is_access(inst.op)) return ir::is_float(inst.type.elem) || inst.op == Op::call;
-    const passes::Slope slope = slopes[inst.operands[0]];
+    const passes::Slope slope = survey.slopes[inst.operands[0]];
     return ir::is_atomic(inst.op) || (!slope.is(0) && (!slope.is(1) || ir::size_of(kernel.accessed_type(inst)) > 2));
   });
 }
 
 }  // namespace
 
-int fewest_lanes(const Kernel& kernel, const Target& target) { return lanes_in(kernel, target, 1); }
+int fewest_lanes(const Kernel& kernel, const Target& target, Dim3 cube) { return lanes_in(kernel, target, cube, 1); }
 
-int choose_lanes(const Kernel& kernel, const Target& target, bool is_jammed) {
-  if (!passes::waits_apart(kernel) && gathers_whole_vectors(kernel)) return 1;
-  if (!is_jammed && (waits_on_latency(kernel, target) || is_narrow(kernel) || is_one_chain(kernel, target))) {
-    const int more = lanes_in(kernel, target, 4);
-    if (more <= max_lanes && kernel.settings.cube_dim.x % more == 0) return more;
+int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_jammed) {
+  const Survey survey{kernel};
+  if (!passes::waits_apart(kernel) && gathers_whole_vectors(survey)) return 1;
+  if (!is_jammed && (waits_on_latency(survey, target) || is_narrow(survey) || is_one_chain(survey, target))) {
+    const int more = lanes_in(kernel, target, cube, 4);
+    if (more <= max_lanes && cube.x % more == 0) return more;
   }
   // A gang that spans two rows of a tile has two of every address, and one that overhangs a row has idle lanes.
-  const Dim3 dim = kernel.settings.cube_dim;
-  const int fewest = fewest_lanes(kernel, target);
-  const bool has_odd_rows = dim.x == fewest || (dim.x > 2 * fewest && dim.x <= 3 * fewest);
-  if (dim.y > 1 && has_odd_rows) return fewest;
+  const int fewest = fewest_lanes(kernel, target, cube);
+  const bool has_odd_rows = cube.x == fewest || (cube.x > 2 * fewest && cube.x <= 3 * fewest);
+  if (cube.y > 1 && has_odd_rows) return fewest;
   // Two registers to a value hide the latency of most instructions.
-  return lanes_in(kernel, target, is_crowded(kernel, target) ? 1 : 2);
+  return lanes_in(kernel, target, cube, is_crowded(survey, target) ? 1 : 2);
 }
 
 /// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
@@ -249,17 +256,24 @@ int lanes_for_gathers(const Kernel& gangs, int lanes, bool is_jammed) {
   return bytes == 0 ? lanes : bytes <= 4 && !is_jammed ? 2 * most_rows : most_rows;
 }
 
-/// Long runs are best for memory, unless the rows of a cube are likely to share what they keep in the first cache.
-std::int64_t choose_span(const Kernel& kernel) {
-  constexpr std::int64_t longest = 1 << 20, units_in_sweep = 2048, tile_width = 128;
-  const Dim3 dim = kernel.settings.cube_dim;
-  const auto in_cubes = [&](std::int64_t units) { return std::max<std::int64_t>(units / dim.x, 1) * dim.x; };
-  if (contains(kernel, passes::is_barrier)) return in_cubes(units_in_sweep / (dim.y * dim.z));
+/// Long runs are best for memory, unless the rows of a cube share what they keep in the first cache, as they do in a
+/// transpose. A kernel has barriers only from `sweep_loops`, and then keeps each unit's variables in memory.
+Spans choose_spans(const Kernel& kernel, Dim3 cube) {
+  constexpr std::int64_t longest = 1 << 20, units_in_sweep = 2048, narrowest_sweep = 256, tile_width = 128;
+  const auto in_cubes = [&](std::int64_t units) { return std::max<std::int64_t>(units / cube.x, 1) * cube.x; };
+  const std::int64_t rows = cube.y * cube.z;
+  if (contains(kernel, passes::is_barrier)) {
+    const std::int64_t sweep = in_cubes(std::max(units_in_sweep / rows, narrowest_sweep));
+    return {sweep, std::max(sweep / 2, narrowest_sweep)};
+  }
   const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
-  const bool jumps_about = contains(kernel, [&](const ir::Inst& inst) {
-    return ir::is_access(inst.op) && slopes[inst.operands[0]].kind != passes::Slope::number;
+  const bool crosses_rows = contains(kernel, [&](const ir::Inst& inst) {
+    if (!ir::is_access(inst.op)) return false;
+    const passes::Slope slope = slopes[inst.operands[0]];
+    return slope.kind == passes::Slope::unknown_number ||
+           (slope.kind == passes::Slope::number && slope.value >= tile_width);
   });
-  return in_cubes(jumps_about && dim.x != dim.product() ? tile_width : longest);
+  return {in_cubes(crosses_rows && rows > 1 ? tile_width : longest), tile_width};
 }
 
 }  // namespace cubelet::cpu

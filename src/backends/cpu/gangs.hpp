@@ -1,22 +1,22 @@
 // How many units run together, and how many a thread takes at once.
 #pragma once
 
-#include "emit/llvm/target.hpp"
-#include "ir/kernel.hpp"
+#include "emit/llvm/module.hpp"
 
 namespace cubelet::cpu {
 
 /// A mask must fit in a word.
 inline constexpr int max_lanes = 64;
 
+// `cube` is the kernel's own, or one that stands for several that were fused.
+
 /// As many lanes as fill one register with the widest data, or a plane if the kernel has plane operations.
-int fewest_lanes(const ir::Kernel& kernel, const Target& target);
+int fewest_lanes(const ir::Kernel& kernel, const Target& target, Dim3 cube);
 /// The lanes for the code that runs most. `is_jammed`: a unit already has the work of several.
-int choose_lanes(const ir::Kernel& kernel, const Target& target, bool is_jammed);
+int choose_lanes(const ir::Kernel& kernel, const Target& target, Dim3 cube, bool is_jammed);
 /// Fewer than the `lanes` that `gangs` was cut for, if its loops gather.
 int lanes_for_gathers(const ir::Kernel& gangs, int lanes, bool is_jammed);
 
-/// How many units along x a thread takes at once, of fused cubes.
-std::int64_t choose_span(const ir::Kernel& kernel);
+Spans choose_spans(const ir::Kernel& kernel, Dim3 cube);
 
 }  // namespace cubelet::cpu

@@ -116,12 +116,12 @@ std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& tar
 
   std::optional<passes::Assumed> assumed = passes::assume_checks(kernel, passes::Extent::cubes);
   if (assumed && assumed->test.constant(assumed->holds) == 0) assumed.reset();
-  Cut across = cut(passes::make_cubes_units(assumed ? assumed->kernel : kernel, cubes), target, Role::across, false);
+  Cut across = cut(passes::make_cubes_units(assumed ? assumed->kernel : kernel, cubes), target, Role::across);
   across.cubes = cubes;
   const bool gains = least_gain * estimate_cycles(across, target).all <= before.all;
   if (shared_bytes(across.kernel) > most_scratch_bytes || (!gains && !is_eager())) return std::nullopt;
   // Small grids run the edge throughout.
-  Program program{cut(kernel, target, Role::main, false), std::move(across)};
+  Program program{cut(kernel, target, Role::main), std::move(across)};
   program.fewest_groups = is_eager() ? 1 : 16;
   if (assumed) {
     program.test = std::move(assumed->test);
@@ -137,25 +137,45 @@ bool guards_its_rows(const Kernel& kernel) {
          passes::Guesses(kernel, passes::Extent::cubes, passes::Guards::along_x).guards_x();
 }
 
-Program plan_versions(Kernel optimised, const Target& target) {
-  if (passes::waits_apart(optimised)) return {cut(optimised, target, Role::main, false)};
-  // The ends of a span must be those of gangs.
-  const bool has_whole_gangs = optimised.settings.cube_dim.x % fewest_lanes(optimised, target) == 0;
-  std::optional<Kernel> fused = has_whole_gangs ? passes::fuse_cubes(optimised) : std::nullopt;
-  const bool is_fused = fused.has_value();
-  if (fused) optimised = std::move(*fused);
-
+/// `width` is 0 unless the cubes were fused.
+Program plan_versions(const Kernel& kernel, const Target& target, std::int64_t width) {
   using passes::Extent;
-  const Extent extent = is_fused ? Extent::units : is_linear_in_cube(optimised) ? Extent::cubes : Extent::cube;
-  auto [assumed, jammed] = find_interior(optimised, extent);
+  const Extent extent = width > 0 ? Extent::units : is_linear_in_cube(kernel) ? Extent::cubes : Extent::cube;
+  auto [assumed, jammed] = find_interior(kernel, extent);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 1;
-  if (certain == 0) return {cut(optimised, target, Role::main, is_fused)};
-  Cut main = jammed ? cut(*jammed, target, Role::jammed, is_fused)
-                    : cut(assumed ? assumed->kernel : optimised, target, Role::main, is_fused);
-  if (std::optional<Program> across = plan_across_cubes(optimised, target, main)) return std::move(*across);
-  if (certain || !assumed) return {std::move(main)};
-  const Role role = passes::asks_for_rows(optimised) && is_fused ? Role::border : Role::edge;
-  return {cut(optimised, target, role, is_fused), std::move(main), std::move(assumed->test), assumed->holds, extent};
+  if (certain == 0) assumed.reset(), jammed.reset();
+  Cut main = jammed ? cut(*jammed, target, Role::jammed, width)
+                    : cut(assumed ? assumed->kernel : kernel, target, Role::main, width);
+  if (std::optional<Program> across = certain == 0 ? std::nullopt : plan_across_cubes(kernel, target, main))
+    return std::move(*across);
+  if (certain || !assumed) {
+    if (width == 0 || kernel.settings.cube_dim.x % main.lanes == 0) return {std::move(main)};
+    return {.general = cut(assumed ? assumed->kernel : kernel, target, Role::edge, width),
+            .interior = std::move(main),
+            .extent = extent};
+  }
+  const Role role = passes::asks_for_rows(kernel) && width > 0 ? Role::border : Role::edge;
+  return {cut(kernel, target, role, width), std::move(main), std::move(assumed->test), assumed->holds, extent};
+}
+
+/// Whether a row of fused cubes may be cut anywhere, as suits the processor. A tall cube is likely to be as wide as its
+/// grid, and an exported kernel is given any run of cubes.
+bool may_regroup(Dim3 cube, Use use) {
+  constexpr std::int64_t sized_for_register = 16, tallest = 4;
+  return cube.product() > sized_for_register && cube.y <= tallest * cube.x && use != Use::exported;
+}
+
+Program plan_cubes(const Kernel& kernel, const Target& target, Use use) {
+  constexpr int narrowest_item = 16, regrouped_width = 2 * max_lanes;
+  const Dim3 cube = kernel.settings.cube_dim;
+  if (passes::waits_apart(kernel)) return {.general = cut(kernel, target, Role::main), .item_width = cube.x};
+  const bool regroups = may_regroup(cube, use), may_fuse = regroups || cube.x % fewest_lanes(kernel, target, cube) == 0;
+  const std::optional<Kernel> fused = may_fuse ? passes::fuse_cubes(kernel) : std::nullopt;
+  const std::int64_t width = !fused ? 0 : regroups ? regrouped_width : cube.x;
+  Program program = plan_versions(fused ? *fused : kernel, target, width);
+  const int step = std::max({program.general.lanes, program.main().lanes, narrowest_item});
+  program.item_width = fused && regroups ? step : cube.x;
+  return program;
 }
 
 }  // namespace
@@ -182,13 +202,9 @@ Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   if (use == Use::tested_launch && guards_its_rows(optimised)) test = passes::drop_checks(optimised);
   std::vector<passes::Tally> tallies =
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
-  Program program = plan_versions(std::move(optimised), target);
+  Program program = plan_cubes(optimised, target, use);
   program.tallies = std::move(tallies);
   program.launch_test = std::move(test);
-  // A few cubes with long loops would leave threads idle.
-  const std::int64_t width = kernel.settings.cube_dim.x;
-  const bool loops = passes::has_op(kernel, Op::for_) || passes::has_op(kernel, Op::loop);
-  if (loops && program.general.longest_span > 0 && width % max_lanes == 0) program.parts = width / max_lanes;
   return program;
 }
 

@@ -13,7 +13,8 @@ using Step = passes::LaunchTest::Step;
 
 /// The test, the tallies, the symbol and the object files follow it.
 struct Header {
-  std::int64_t scratch_bytes, cube_cost, parts;
+  std::int64_t scratch_bytes;
+  host::Items items;
   std::uint64_t steps, tallies, symbol_size;
 };
 
@@ -21,8 +22,7 @@ struct Header {
 
 std::string to_bytes(const Object& object) {
   const std::span<const Step> steps = object.test ? object.test->steps() : std::span<const Step>();
-  const Header header{object.scratch_bytes, object.cube_cost,      object.parts,
-                      steps.size(),         object.tallies.size(), object.symbol.size()};
+  const Header header{object.scratch_bytes, object.items, steps.size(), object.tallies.size(), object.symbol.size()};
   std::string bytes;
   put_plain<Header>(bytes, {&header, 1});
   put_plain(bytes, steps);
@@ -44,12 +44,11 @@ Object from_bytes(std::string_view bytes, const ir::Kernel& kernel) {
     return tally.binding < buffers.size() && kernel.memories[buffers[tally.binding]].type == ir::Type(tally.elem);
   };
   require(!bytes.empty() && (object.test || header.steps == 0) && header.tallies <= passes::most_tallies &&
-          std::ranges::all_of(object.tallies, fits));
+          std::ranges::all_of(object.tallies, fits) && header.items.width > 0 && header.items.batch > 0);
   object.symbol.assign(symbol.begin(), symbol.end());
   object.bytes = bytes;
   object.scratch_bytes = header.scratch_bytes;
-  object.cube_cost = header.cube_cost;
-  object.parts = header.parts;
+  object.items = header.items;
   return object;
 }
 

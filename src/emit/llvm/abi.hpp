@@ -14,8 +14,8 @@ struct LaunchData {
   void* sink;
 };
 
-/// Runs the cubes, or parts of cubes, from `x_begin` up to `x_end`, which is greater, of one row of the grid. `scratch`
-/// is this thread's own, and holds the shared and local memory.
+/// Runs the items, which are cubes if it is exported, from `x_begin` up to `x_end`, which is greater, of one row of the
+/// grid. `scratch` is this thread's own, and holds the shared and local memory.
 using Entry = void (*)(const LaunchData* launch, std::int64_t x_begin, std::int64_t x_end, std::int64_t y,
                        std::int64_t z, void* scratch);
 

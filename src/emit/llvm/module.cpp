@@ -32,8 +32,12 @@ class ProgramEmitter {
         .launch = parameter(0), .scratch = parameter(5), .cube_pos = {parameter(1), parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
     // From here on, a position counts units if the cubes were fused, and cubes if not.
-    Ref scale = code.integer(64, is_fused() ? program_.general.kernel.settings.cube_dim.x / program_.parts : 1);
+    Ref scale = code.integer(64, is_fused() ? program_.item_width : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
+    if (cube_width() % program_.item_width != 0) {
+      Ref row_end = code.binary(LLVMMul, cube_count(code, frame, 0), code.integer(64, cube_width()));
+      end = code.intrinsic("llvm.smin", {end, row_end});
+    }
     if (program_.interior && program_.interior->cubes > 1) {
       emit_groups(code, frame, first, end);
     } else if (program_.interior) {
@@ -68,6 +72,7 @@ class ProgramEmitter {
   }
 
   Ref emit_test(Code& code, const Frame& frame) {
+    if (program_.holds == ir::none) return code.integer(1, 1);
     Variant test(program_.test, 1, program_.holds);
     scratch_bytes_ = test.scratch_bytes;
     Body body(code, lines_, test, frame);
@@ -82,7 +87,11 @@ class ProgramEmitter {
                      frame.parameters[0], frame.parameters[1]});
   }
 
-  bool is_fused() const { return program_.general.longest_span > 0; }
+  bool is_fused() const { return program_.general.spans.longest > 0; }
+  std::int64_t cube_width() const { return program_.general.kernel.settings.cube_dim.x; }
+  Ref cube_count(Code& code, const Frame& frame, int axis) const {
+    return code.load(word_, code.byte_offset(frame.launch, offsetof(LaunchData, cube_count) + axis * 8));
+  }
 
   Frame frame_for(Code& code, Frame frame, Ref first, Ref end) const {
     frame.parameters = {code.cast(LLVMTrunc, first, index_), code.cast(LLVMTrunc, end, index_)};
@@ -96,7 +105,7 @@ class ProgramEmitter {
     Ref next = code.variable(first);
     code.repeat([&] {
       Ref start = code.get(next),
-          stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.longest_span, 1)));
+          stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.spans.longest, 1)));
       if (is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
       run(frame_for(code, frame, start, stop));
       code.set(next, stop);
@@ -110,10 +119,13 @@ class ProgramEmitter {
     const auto plus = [&](Ref a, std::int64_t b) { return code.binary(LLVMAdd, a, code.integer(64, b)); };
     if (program_.extent == passes::Extent::cube)
       return code.select(emit_test(code, frame_for(code, frame, first, end)), plus(first, 1), first);
+    const bool is_ragged = cube_width() % step != 0;
+    if (is_ragged) end = code.binary(LLVMAnd, end, code.integer(64, -step));
     Ref good = code.variable(first), bad = code.variable(plus(end, step));
     Ref probe = code.variable(plus(first, step)), retreat = code.variable(code.integer(64, step));
     code.repeat([&] {
       Ref tried = code.get(probe), holds = emit_test(code, frame_for(code, frame, first, tried));
+      if (is_ragged) holds = code.binary(LLVMAnd, holds, code.compare(LLVMIntSLE, tried, end));
       Ref low = code.select(holds, tried, code.get(good)), high = code.select(holds, code.get(bad), tried);
       Ref gap = code.binary(LLVMSub, high, low), back = code.get(retreat);
       Ref half = code.binary(LLVMAnd, code.binary(LLVMLShr, gap, code.integer(64, 1)), code.integer(64, -step));
@@ -134,7 +146,8 @@ class ProgramEmitter {
     Ref next = code.variable(first), done = code.variable(first);
     code.repeat([&] {
       Ref start = code.get(next), reach = emit_search(code, frame, start, end, step);
-      Ref holds = code.compare(LLVMIntSGT, reach, start), after = code.binary(LLVMAdd, start, code.integer(64, step));
+      Ref holds = code.compare(LLVMIntSGT, reach, start);
+      Ref after = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, code.integer(64, step)), end});
       Ref edge_first = code.get(done), edge_end = code.select(holds, start, after);
       const auto run_edge = [&] {
         emit_pieces(code, frame, program_.general, edge_first, edge_end,
@@ -161,9 +174,7 @@ class ProgramEmitter {
   void emit_groups(Code& code, const Frame& frame, Ref first, Ref end) {
     const Cut& cut = *program_.interior;
     const auto number = [&](std::int64_t value) { return code.integer(64, value); };
-    const auto count = [&](int axis) {
-      return code.load(word_, code.byte_offset(frame.launch, offsetof(LaunchData, cube_count) + axis * 8));
-    };
+    const auto count = [&](int axis) { return cube_count(code, frame, axis); };
     Ref width = count(0), groups = code.binary(LLVMUDiv, width, number(cut.cubes));
     Ref all_groups = code.binary(LLVMMul, groups, code.binary(LLVMMul, count(1), count(2)));
     Ref is_large = code.compare(LLVMIntSGE, all_groups, number(program_.fewest_groups));
@@ -180,7 +191,7 @@ class ProgramEmitter {
       const auto run_edge = [&] {
         emit_pieces(code, frame, program_.general, start, after, [&](const Frame& piece) { call_edge(code, piece); });
       };
-      Ref holds = program_.holds == ir::none ? is_group : code.binary(LLVMAnd, is_group, emit_test(code, group));
+      Ref holds = code.binary(LLVMAnd, is_group, emit_test(code, group));
       code.if_else(code.likely(holds), [&] { emit_cube(code, cut, group); }, run_edge);
       code.set(next, after);
       return code.compare(LLVMIntSLT, after, stop);

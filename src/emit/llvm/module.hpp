@@ -10,26 +10,34 @@
 
 namespace cubelet::cpu {
 
+/// How many units along x of fused cubes run at once. Zeros if they were not fused.
+struct Spans {
+  std::int64_t longest = 0;
+  std::int64_t worthwhile = 0;  ///< A thread is given fewer only if there are too few to go round.
+};
+
 /// The code of one cube, cut into gangs.
 struct Cut {
   ir::Kernel kernel;
   int lanes = 1;
-  std::int64_t longest_span = 0;  ///< If its cubes were fused, the most units along x that it runs at once.
-  std::int64_t cubes = 1;         ///< If its lanes are cubes, how many along x it runs at once.
+  Spans spans = {};
+  std::int64_t cubes = 1;  ///< If its lanes are cubes, how many along x it runs at once.
 };
 
 struct Program {
   Cut general;
-  /// Without bounds checks, for the part of a row of cubes for which `holds` of `test` is true.
+  /// Without bounds checks, for the part of a row of cubes for which `holds` of `test` is true, if there is one.
   std::optional<Cut> interior = {};
   ir::Kernel test = {};
   ir::Value holds = ir::none;
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
-  std::int64_t parts = 1;                        ///< The entry counts x in so many parts of a fused cube.
-  std::int64_t fewest_groups = 0;                ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
+  std::int64_t item_width = 1;     ///< The entry counts x in so many units: a cube's, unless they were fused.
+  std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   std::vector<passes::Tally> tallies = {};
   std::optional<passes::LaunchTest> launch_test = {};  ///< What all of it takes for granted.
   SlowPathObserver observer = {};
+
+  const Cut& main() const { return interior ? *interior : general; }
 };
 
 /// These add functions to a module, and give the bytes of scratch memory that those need. A program with an interior is

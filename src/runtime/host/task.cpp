@@ -55,7 +55,7 @@ void* Scratch::grow(std::int64_t bytes) {
 
 void run_alone(const backend::Launch& launch, Scratch& scratch, backend::ReportSink& sink) noexcept {
   const Module& module = module_of(launch);
-  const std::int64_t items = launch.cube_count.product() * module.parts;
+  const std::int64_t items = module.items.in_grid(launch.cube_count);
   if (module.tallies.empty()) return run_cubes(launch, 0, items, scratch, sink);
   run_cubes(Tallier(module.tallies, launch, 1).launch(), 0, items, scratch, sink);
 }
@@ -67,25 +67,25 @@ std::int64_t Task::start(backend::ReportSink& sink) {
   }
   if (kind != Kind::launch) return static_cast<std::int64_t>((bytes + bytes_per_item - 1) / bytes_per_item);
   if (launch.grid_source != nullptr) launch.cube_count = read_grid(launch, sink);
-  return launch.cube_count.product() * module_of(launch).parts;
+  return module_of(launch).items.in_grid(launch.cube_count);
 }
 
 std::int64_t Task::smallest_share(int threads) const {
   if (kind != Kind::launch) return 1;
   const Module& module = module_of(launch);
-  const std::int64_t items = launch.cube_count.product() * module.parts;
+  const std::int64_t items = module.items.in_grid(launch.cube_count);
   if (!module.divisible) return items;
-  // Long runs of units are best for memory, so a cube is only split if there are too few to go round.
-  const std::int64_t of_cube =
-      threads == 1 ? module.parts : std::clamp<std::int64_t>(items / 2 / threads, 1, module.parts);
-  return std::max(of_cube, module.cube_cost < 0 ? 1 : 1 + small_cost / 4 * module.parts / (module.cube_cost + 1));
+  // Long runs of units are best for memory, so a batch is only split if there are too few to go round.
+  const std::int64_t batch = module.items.batch, cost = module.items.cost;
+  const std::int64_t of_batch = threads == 1 ? batch : std::clamp<std::int64_t>(items / 2 / threads, 1, batch);
+  return std::max(of_batch, cost < 0 ? 1 : 1 + small_cost / 4 / (cost + 1));
 }
 
 // A row is a run of memory, and has edges that cost the same however little of it is taken.
 std::int64_t Task::grain(int threads) const {
   constexpr std::int64_t fewest_rows = 12;
   if (kind != Kind::launch || launch.cube_count.y * launch.cube_count.z < fewest_rows * threads) return 1;
-  return launch.cube_count.x * module_of(launch).parts;
+  return module_of(launch).items.in_row(launch.cube_count);
 }
 
 void Task::start_part(std::optional<Tallier>& tallier, int threads) const {

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cubelet/core/small_vector.hpp>
 
+#include "runtime/host/items.hpp"
 #include "runtime/host/tallies.hpp"
 
 namespace cubelet::host {
@@ -12,15 +13,14 @@ namespace cubelet::host {
 /// A kernel that runs on the host's threads.
 class Module : public backend::Module {
  public:
-  /// Runs the parts of cubes from `begin` up to `end`, with x varying fastest. `scratch` is this thread's own.
+  /// Runs the items from `begin` up to `end`, with x varying fastest. `scratch` is this thread's own.
   virtual void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
                    backend::ReportSink& sink) const = 0;
   /// The variant that is to run this launch, which the caller's thread may have to compile.
   virtual const Module& variant_for(const backend::Launch& /*launch*/) const { return *this; }
 
   std::int64_t scratch_bytes = 0;
-  std::int64_t cube_cost = -1;  ///< Roughly in instructions, or -1 if unknown.
-  std::int64_t parts = 1;       ///< Of each cube.
+  Items items;
   std::vector<passes::Tally> tallies;
   bool divisible = true;  ///< If not, `run` is given the whole grid.
 };
