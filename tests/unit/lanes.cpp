@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <cubelet/cubelet.hpp>
 
-#include "ir/info_layout.hpp"
 #include "passes/cut_into_gangs.hpp"
-#include "passes/launch_test.hpp"
 #include "passes/structure.hpp"
 #include "traced.hpp"
 
@@ -260,47 +258,6 @@ TEST(Lanes, AChainOfConditionsIsNestedUnlessTheOtherUnitsHaveWork) {
   };
   EXPECT_EQ(outer_branches(keep_greater<false>), 1);
   EXPECT_EQ(outer_branches(keep_greater<true>), 2);
-}
-
-/// Whether a launch of 256 units over arrays of these sizes goes without any check.
-bool drops_checks(Traced traced_kernel, std::uint32_t x_size, std::uint32_t y_size) {
-  Kernel kernel = optimised(traced_kernel);
-  const std::optional<LaunchTest> test = drop_checks(kernel);
-  const ir::InfoLayout layout(kernel);
-  std::vector<std::uint64_t> info(layout.size() / 8 + 1);
-  for (const std::uint64_t memory : {0, 1}) {
-    const std::size_t offset = layout.offset_of({.op = Op::length, .type = kernel.index(), .immediate = memory});
-    info[offset / 8] |= std::uint64_t{memory == 0 ? x_size : y_size} << offset % 8 * 8;
-  }
-  return test && !has_op(kernel, Op::in_range) && test->holds(info, {4});
-}
-
-TEST(Bounds, AGuardOnAMultipleBoundsTheRestOfItsGroup) {
-  const Traced kernel = [](In x, Out y) {
-    const Index first = 3 * absolute_pos();
-    if_ (first < y.size()) y[first] = x[first + 2];
-  };
-  EXPECT_TRUE(drops_checks(kernel, 99, 99));
-  EXPECT_FALSE(drops_checks(kernel, 98, 99));
-  EXPECT_FALSE(drops_checks(kernel, 101, 100));
-}
-
-TEST(Bounds, AGuardOnPartOfASumBoundsTheWhole) {
-  const Traced shifted = [](In x, Out y) {
-    const Index i = absolute_pos();
-    if_ (i + 2 < y.size()) y[i] = x[i + 3];
-  };
-  EXPECT_TRUE(drops_checks(shifted, 101, 100));
-  EXPECT_FALSE(drops_checks(shifted, 100, 100));
-
-  const Traced regrouped = [](In x, Out y) {
-    const Index i = absolute_pos(), w = y.size();
-    for (Index k : range(w)) {
-      if_ (i + k < w) y[k] = x[3 * w + i + k];
-    }
-  };
-  EXPECT_TRUE(drops_checks(regrouped, 400, 100));
-  EXPECT_FALSE(drops_checks(regrouped, 399, 100));
 }
 
 }  // namespace

@@ -1,0 +1,123 @@
+// When the CPU's passes share out a cube's units, rows and rounds anew: fusing, chunking, sweeping and jamming.
+#include <gtest/gtest.h>
+
+#include <cubelet/cubelet.hpp>
+
+#include "ir/print.hpp"
+#include "passes/cut_into_gangs.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/structure.hpp"
+#include "traced.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::Op;
+
+TEST(Passes, OnlyAGridStrideLoopWhoseRoundsAreFreeIsChunked) {
+  const auto barriers = [](Traced kernel) { return count(chunk_grid_strides(traced(kernel, 256)), Op::sync_cube); };
+  EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i] += x[2 * i];
+            }));
+  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i] += x[unit_pos()];
+            }));
+  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i + 1] = y[i] + x[i];
+            }));
+}
+
+TEST(Passes, AWhileThatStridesOverTheGridIsChunkedToo) {
+  const Traced kernel = [](const Array<const int>& x, const Array<int>& y) {
+    Index i = absolute_pos();
+    while_ (i < y.size()) {
+      y[i] = x[i];
+      i += cube_count() * cube_dim();
+    }
+  };
+  EXPECT_EQ(count(chunk_grid_strides(traced(kernel, 128)), Op::sync_cube), 1);
+}
+
+TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
+  const auto is_laid = [](Traced kernel) {
+    const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8, 0));
+    return count(lay_lanes_along_rows(gangs, 8, 64, false), Op::plane_broadcast) > 0;
+  };
+  EXPECT_TRUE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+    I32 sum = 0;
+    for (Index k : range(y.size())) sum += x[absolute_pos() * y.size() + k];
+    y[absolute_pos()] = sum;
+  }));
+  EXPECT_FALSE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+    F32 sum = 0;
+    for (Index k : range(y.size())) sum += F32(x[absolute_pos() * y.size() + k]);
+    y[absolute_pos()] = I32(sum);
+  }));
+  EXPECT_FALSE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+    for (Index k : range(x.size())) y[absolute_pos() * x.size() + k + 1] = y[absolute_pos() * x.size() + k];
+  }));
+}
+
+TEST(Passes, RoundsThatLoadTheSameElementsInAnInnerLoopShareThem) {
+  const Kernel kernel = optimised([](const Array<const int>& x, const Array<int>& y) {
+    for (Index j : range(8)) {
+      I32 sum = 0;
+      for (Index k : range(y.size())) sum += x[k * 64 + absolute_pos()] * x[j + k];
+      y[j * 64 + absolute_pos()] = sum;
+    }
+  });
+  const Kernel jammed = jam_rounds(kernel);
+  EXPECT_EQ(count(jammed, Op::load), 1 + 4) << ir::print(jammed);
+  EXPECT_EQ(count(jammed, Op::store), 4);
+}
+
+TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
+  const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256), false), Op::sync_cube); };
+  EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index row : range(x.size() / y.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
+            }));
+  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+              for (Index k : range(x.size() / y.size())) y[absolute_pos()] += x[absolute_pos() + k];
+            }));
+}
+
+TEST(Passes, ASweptLoopUnderAGuardIsOnlyEnteredIfSomeUnitComes) {
+  const std::optional<Kernel> fused = fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
+    if_ (absolute_pos() < y.size()) {
+      for (Index row : range(x.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
+    }
+  }));
+  if (!fused) FAIL();
+  const Kernel swept = sweep_loops(*fused, true);
+  const std::vector<bool> has_barrier = find_holders(swept, is_barrier);
+  std::vector<Op> outermost;
+  for (const ir::Value value : swept.regions[Kernel::body]) {
+    if (has_barrier[value]) outermost.push_back(swept[value].op);
+  }
+  EXPECT_EQ(outermost, std::vector { Op::if_ }) << ir::print(swept);
+}
+
+TEST(Passes, CubesAreFusedUnlessAUnitCouldTell) {
+  EXPECT_TRUE(fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
+    y[cube_pos_x() * 64 + unit_pos_x()] = x[2 * absolute_pos()];
+  })));
+  EXPECT_FALSE(fuse_cubes(
+      optimised([](const Array<const int>& x, const Array<int>& y) { y[absolute_pos()] = x[unit_pos_x()]; })));
+}
+
+TEST(Passes, RowsThatLoadTheSameElementsInALoopShareThem) {
+  const std::optional<Kernel> jammed = jam_rows(optimised(
+      [](const Array<const int>& x, const Array<int>& y) {
+        I32 sum = 0;
+        for (Index k : range(y.size())) sum += x[absolute_pos_y() + k] * x[k * 64 + absolute_pos_x()];
+        y[absolute_pos()] = sum;
+      },
+      {32, 8}));
+  if (!jammed) FAIL();
+  EXPECT_EQ(jammed->settings.cube_dim.y, 2);
+  EXPECT_EQ(count(*jammed, Op::load), 4 + 1) << ir::print(*jammed);
+  EXPECT_EQ(count(*jammed, Op::store), 4) << ir::print(*jammed);
+}
+
+}  // namespace
+}  // namespace cubelet::passes
