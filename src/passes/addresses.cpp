@@ -31,11 +31,17 @@ bool are_one_formula(const ir::Kernel& kernel, Value first, Value second, Value 
   return is_formula(kernel, first, start) && is_formula(kernel, second, start) && match(match, first, second);
 }
 
-Value emit_formula(ir::Rewriter& out, Value value, Value start) {
-  if (value < start) return out.mapped(value);
+Value emit_formula(ir::Rewriter& out, Value value, Naturals naturals, const std::function<Value(Value)>& known) {
+  if (const Value given = known(value); given != ir::none) return given;
   ir::Inst inst = out.source[value];
-  for (Value& part : inst.operands) part = emit_formula(out, part, start);
+  inst.natural = inst.natural && naturals == Naturals::kept;
+  for (Value& part : inst.operands) part = emit_formula(out, part, naturals, known);
   return out.append(std::move(inst));
+}
+
+Value emit_formula(ir::Rewriter& out, Value value, Value start) {
+  return emit_formula(out, value, Naturals::kept,
+                      [&](Value part) { return part < start ? out.mapped(part) : ir::none; });
 }
 
 std::vector<bool> find_address_parts(const ir::Kernel& kernel) {

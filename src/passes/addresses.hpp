@@ -1,6 +1,8 @@
 // How addresses and their guards are computed.
 #pragma once
 
+#include <functional>
+
 #include "ir/rewriter.hpp"
 
 namespace cubelet::passes {
@@ -9,7 +11,12 @@ namespace cubelet::passes {
 bool is_formula(const ir::Kernel& kernel, ir::Value value, ir::Value start = 0);
 /// Whether two values follow in the same way from those before `start`, in a few steps.
 bool are_one_formula(const ir::Kernel& kernel, ir::Value first, ir::Value second, ir::Value start);
-/// Computes such a value where `start` is.
+/// `Inst::natural` only holds where the instruction runs.
+enum class Naturals : std::uint8_t { kept, dropped };
+/// Computes a value again, from the parts of it for which `known` gives something other than `none`.
+ir::Value emit_formula(ir::Rewriter& out, ir::Value value, Naturals naturals,
+                       const std::function<ir::Value(ir::Value)>& known);
+/// Computes a formula where `start` is.
 ir::Value emit_formula(ir::Rewriter& out, ir::Value value, ir::Value start);
 
 /// Which values go into the address of some access.

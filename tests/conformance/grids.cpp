@@ -54,6 +54,27 @@ TEST(Grids, CoverReachesEveryElementOnce) {
   EXPECT_TRUE(holds(block, std::vector(5 * 9 * 19, 1)));
 }
 
+/// Only the grid keeps it from the rest of each row.
+void count_unguarded(Array<int> visits, Index pitch, Index rounds) {
+  const Index i = absolute_pos_y() * pitch + absolute_pos_x();
+  visits[i] += 1;
+  for (Index round : range(1, rounds)) visits[i + round * 1000] += 1;
+}
+
+TEST(Grids, NoUnitRunsPastTheLastCube) {
+  constexpr int pitch = 250, rounds = 20;
+  for (const Dim3 units : {Dim3(24), Dim3(37), Dim3(8, 4), Dim3(10, 2)}) {
+    for (const LaunchOptions& options : {LaunchOptions(), unchecked}) {
+      for (const int cubes : {1, 2, 5}) {
+        const Buffer<int> visits = filled({rounds * 1000}, 0);
+        device().launch<count_unguarded>(Grid{{cubes}, units}, options, visits, pitch, rounds);
+        const auto is_unit = [&](std::int64_t i) { return i % pitch < cubes * units.x && i % 1000 / pitch < units.y; };
+        EXPECT_TRUE(holds(visits, table(rounds * 1000, is_unit), pitch)) << cubes << " cubes of " << units.x;
+      }
+    }
+  }
+}
+
 TEST(Grids, NoCubesDoNothing) {
   const Buffer<int> visits = filled({1, 1, 4}, 0);
   for (const Grid& grid :

@@ -1,4 +1,4 @@
-// What the cache keeps of the CPU's kernels.
+// What the cache and an export keep of the CPU's kernels.
 #ifdef CUBELET_HAS_CPU
 #include <gtest/gtest.h>
 
@@ -9,7 +9,9 @@
 #include "backends/cpu/driver.hpp"
 #include "backends/cpu/stored.hpp"
 #include "codegen/definition.hpp"
+#include "ir/info_layout.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/host/task.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -40,17 +42,45 @@ TEST(StoredKernels, ASecondRunFindsBothVariants) {
   std::filesystem::remove_all(settings.cache_dir);
 }
 
-TEST(StoredKernels, ATestOrATallyThatDoesNotFitIsRefused) {
-  const Target target = host_target();
-  const KernelSettings settings{.cube_dim = image.units, .device = {.plane_dim = target.plane_dim()}};
+template <auto Kernel>
+ir::Kernel traced(Dim3 units) {
+  const KernelSettings settings{.cube_dim = units, .device = {.plane_dim = host_target().plane_dim()}};
   KernelBuilder builder(settings);
   const Array<const int> in = builder.array<const int>("in");
   const Array<int> sums = builder.array<int>("sums");
-  count_rows(in, sums, builder.scalar<index_t>("w"));
+  Kernel(in, sums, builder.scalar<index_t>("w"));
   KernelDefinition definition = KernelIntegrator(builder.finish()).integrate(settings);
   definition.buffers[1].overlap_group = 1;
-  const ir::Kernel kernel = to_ir(definition);
+  return to_ir(definition);
+}
 
+void sum_columns(Array<const int> in, Array<int> sums, Index rows) {
+  for (Index row : range(rows)) sums[absolute_pos()] += in[row * sums.size() + absolute_pos()];
+}
+
+TEST(StoredKernels, AnExportedEntryCountsWholeCubes) {
+  for (const int units : {24, 256}) {
+    const ir::Kernel kernel = traced<sum_columns>(units);
+    const Object object = compile(kernel, host_target(), Use::exported);
+    const int n = 4 * units, rows = 3;
+    std::vector in(rows * n, 1), sums(n, 0);
+    const ir::InfoLayout layout(kernel);
+    std::vector<int> info(layout.size() / sizeof(int));
+    const auto at = [&](ir::Op op, std::uint64_t which) { return layout.offset_of({op, {}, {}, which}) / sizeof(int); };
+    info[at(ir::Op::length, 0)] = rows * n;
+    info[at(ir::Op::length, 1)] = n;
+    info[at(ir::Op::scalar, 0)] = rows;
+    void* const buffers[] = {in.data(), sums.data()};
+    const LaunchData launch{buffers, info.data(), {4, 1, 1}, nullptr, nullptr};
+    host::Scratch scratch;
+    LoadedObject(object).entry()(&launch, 1, 3, 0, 0, scratch.at_least(object.scratch_bytes));
+    for (int i = 0; i < n; ++i) ASSERT_EQ(sums[i], i >= units && i < 3 * units ? rows : 0) << i << " of " << n;
+  }
+}
+
+TEST(StoredKernels, ATestOrATallyThatDoesNotFitIsRefused) {
+  const Target target = host_target();
+  const ir::Kernel kernel = traced<count_rows>(image.units);
   const Object object = compile(kernel, target, Use::tested_launch);
   ASSERT_TRUE(object.test.has_value());
   ASSERT_EQ(object.tallies.size(), 1);

@@ -28,7 +28,7 @@ class Estimator {
         if (!nested) return std::nullopt;
         own += *nested;
       }
-      if (inst.op == Op::loop && !passes::runs_once(kernel_, value)) return std::nullopt;
+      if (inst.op == Op::loop && !passes::runs_once(kernel_, value) && !is_over_rows(inst)) return std::nullopt;
       const std::optional<std::int64_t> rounds = inst.op == Op::for_ ? most_rounds(value) : 1;
       if (!rounds) return std::nullopt;
       cost = std::min(cost + own * std::min(*rounds, most), most);
@@ -37,6 +37,13 @@ class Estimator {
   }
 
  private:
+  /// Whether it is one of `divide_once_per_row`, whose rounds share a span out.
+  bool is_over_rows(const ir::Inst& loop) const {
+    return std::ranges::any_of(kernel_.regions[loop.regions[0]], [&](ir::Value value) {
+      return kernel_[value].op == Op::for_ && passes::is_over_span(kernel_, value);
+    });
+  }
+
   std::optional<std::int64_t> most_rounds(ir::Value loop) {
     constexpr int most_bounded = 1024;
     if (const std::optional<std::int64_t> known = passes::known_rounds(kernel_, loop)) return known;

@@ -74,6 +74,7 @@ class Version {
     const auto make_gangs = [&] {
       const bool is_ragged = is_fused_ && ends_rows() && legal.settings.cube_dim.x % lanes_ != 0;
       Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, spans_.longest, is_ragged));
+      if (role_ != Role::edge) gangs = passes::divide_once_per_row(gangs, lanes_);
       if (divides_later)
         gangs = passes::clean_up(passes::legalise(passes::divide_in_scalars(gangs, lanes_), capabilities_));
       return role_ == Role::edge || role_ == Role::across ? gangs : passes::keep_rows(gangs, lanes_);

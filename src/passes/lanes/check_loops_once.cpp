@@ -64,11 +64,9 @@ class LoopChecker final : public ir::Rewriter {
 
   /// In a round that may never run, so that nothing is known to be natural.
   Value in_round(Value value, Value loop, Value counter) {
-    if (value <= loop) return value == loop ? counter : mapped(value);
-    ir::Inst inst = source[value];
-    inst.natural = false;
-    for (Value& part : inst.operands) part = in_round(part, loop, counter);
-    return append(std::move(inst));
+    return emit_formula(*this, value, Naturals::dropped, [&](Value part) {
+      return part == loop ? counter : part < loop ? mapped(part) : ir::none;
+    });
   }
 
   Value emit_test(Value loop, bool rises, std::span<const std::pair<Value, bool>> checks) {

@@ -86,13 +86,6 @@ class RowKeeper final : public ir::Rewriter {
     }
   }
 
-  Value again(Value value, Value outer, Value inner) {
-    if (value < outer || value == inner) return mapped(value);
-    ir::Inst inst = source[value];
-    for (Value& part : inst.operands) part = again(part, outer, inner);
-    return append(std::move(inst));
-  }
-
   std::int64_t most_rounds() const { return most_bytes / bytes_of_round_; }
 
   Value place_of(Value counter) {
@@ -103,10 +96,10 @@ class RowKeeper final : public ir::Rewriter {
   void fill(Value outer, Value inner, const std::vector<Value>& loads) {
     const Value end = apply_integer(Op::min, operand(inner, 1), most_rounds());
     for_range(integer(kernel.index(), 0), end, integer(kernel.index(), 1), [&](Value counter) {
-      bind(inner, counter);
+      const auto known = [&](Value part) { return part == inner ? counter : part < outer ? mapped(part) : none; };
       for (const Value old : loads) {
         ir::Inst load = source[old];
-        for (Value& part : load.operands) part = again(part, outer, inner);
+        for (Value& part : load.operands) part = emit_formula(*this, part, Naturals::kept, known);
         std::uint32_t& memory = kept_.at(old).memory;
         memory = add_memory({.space = ir::Space::shared, .type = load.type, .count = most_rounds() * lanes_});
         store(memory, place_of(counter), append(std::move(load)));

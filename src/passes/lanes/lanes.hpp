@@ -70,6 +70,9 @@ ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 
+/// Gives the gangs that lie in one row of a flat position a loop of their own.
+ir::Kernel divide_once_per_row(const ir::Kernel& kernel, int lanes);
+
 bool divides_by_variable(const ir::Kernel& kernel, const ir::Inst& inst);
 /// Multiplies by an inverse where all lanes divide the same number by an argument. It leaves the cleaning up.
 ir::Kernel divide_in_scalars(const ir::Kernel& kernel, int lanes);

@@ -51,13 +51,12 @@ class Sweeper final : public ir::Rewriter {
 
   /// A formula as one unit of the cube has it. Of fused cubes, that unit is always in the middle along x.
   Value in_unit(Value value, const Dim3& unit) {
-    ir::Inst inst = source[value];
-    if (inst.op == Op::unit_pos) return integer(inst.type, unit[static_cast<int>(inst.immediate)]);
-    if (inst.op == Op::absolute_pos)
+    return emit_formula(*this, value, Naturals::dropped, [&](Value part) {
+      const ir::Inst& inst = source[part];
+      if (inst.op == Op::unit_pos) return integer(inst.type, unit[static_cast<int>(inst.immediate)]);
+      if (inst.op != Op::absolute_pos) return none;
       return apply(Op::add, span_.first, apply_integer(Op::shift_right, apply(Op::sub, span_.end, span_.first), 1));
-    for (Value& part : inst.operands) part = in_unit(part, unit);
-    inst.natural = false;
-    return append(std::move(inst));
+    });
   }
 
   /// Whether the loop has an access whose units lie side by side, and whose rounds lie far apart or may.
