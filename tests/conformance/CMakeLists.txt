@@ -40,6 +40,11 @@ if(CUBELET_CPU)
                   ENVIRONMENT CUBELET_DEVICE=cpu CUBELET_PLANE_DIM=${width})
   endforeach()
 
-  cubelet_test(conformance.cpu.huge_buffers COMMAND conformance --gtest_filter=HugeBuffers.* ENVIRONMENT CUBELET_DEVICE=cpu)
-  set_tests_properties(conformance.cpu.huge_buffers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+  # An entry for each, since a skip would hide the other's failure.
+  cubelet_test(conformance.cpu.huge_buffers COMMAND conformance --gtest_filter=HugeBuffers.*-*.TheLastOf*
+               ENVIRONMENT CUBELET_DEVICE=cpu)
+  cubelet_test(conformance.cpu.huge_buffers.largest COMMAND conformance --gtest_filter=HugeBuffers.TheLastOf*
+               ENVIRONMENT CUBELET_DEVICE=cpu)
+  set_tests_properties(conformance.cpu.huge_buffers conformance.cpu.huge_buffers.largest
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 endif()

@@ -48,7 +48,7 @@ vulkan_test(layers_run_spirv_val COMMAND ${sabotage} --gtest_filter=*WithAnInval
 
 # Small sizes say nothing of speed. This sees that both sides get the same results.
 vulkan_test(speed_runs COMMAND $<TARGET_FILE:vulkan_speed> ${PROJECT_SOURCE_DIR}/bench/vulkan 64
-            ENVIRONMENT VK_LOADER_LAYERS_DISABLE=* SAYS "small launches")
+            ENVIRONMENT VK_LOADER_LAYERS_DISABLE=* SAYS "small launches +[0-9.]+ us")
 if(CUBELET_CUDA AND NOT CUBELET_SANITIZE)
   vulkan_test(against_cuda_runs COMMAND ${PROJECT_SOURCE_DIR}/tools/with-shim cuda $<TARGET_FILE:vulkan_against_cuda> 16 vulkan:0
               ENVIRONMENT CUBELET_BUILD=${PROJECT_BINARY_DIR} VK_LOADER_LAYERS_DISABLE=* SAYS "rms_norm, 10 times")

@@ -40,7 +40,7 @@ set_tests_properties(webgpu.device PROPERTIES FAIL_REGULAR_EXPRESSION "at exit.*
 
 # Small sizes say nothing of speed. This sees that both sides get the same results.
 webgpu_test(speed_runs COMMAND $<TARGET_FILE:webgpu_speed> ${PROJECT_SOURCE_DIR}/bench/webgpu 64)
-set_tests_properties(webgpu.speed_runs PROPERTIES PASS_REGULAR_EXPRESSION "small launches")
+set_tests_properties(webgpu.speed_runs PROPERTIES PASS_REGULAR_EXPRESSION "small launches +[0-9.]+ us")
 
 foreach(program IN LISTS CUBELET_API_PROGRAMS)
   webgpu_test(api.${program} COMMAND $<TARGET_FILE:api_${program}>)
