@@ -17,6 +17,11 @@ function(cubelet_test_program name)
   set_target_properties(${name} PROPERTIES CXX_EXTENSIONS OFF)
 endfunction()
 
+# Makes an entry fail if its output matches a regular expression.
+function(cubelet_fail_on name pattern)
+  set_property(TEST ${name} APPEND PROPERTY FAIL_REGULAR_EXPRESSION "${pattern}")
+endfunction()
+
 # Adds a ctest entry. Every pass is verified, the cache lies in the build folder, and the exit status 77 means skipped.
 # The target LABEL_tests builds the programs of the entries with that label.
 #   cubelet_test(NAME COMMAND program argument... [ENVIRONMENT NAME=value...] [LABELS label...] [TIMEOUT seconds])
@@ -29,6 +34,8 @@ function(cubelet_test name)
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT}
                        SKIP_RETURN_CODE 77 FIXTURES_REQUIRED empty_cache)
+  # GoogleTest passes if its filter matches nothing.
+  cubelet_fail_on(${name} " 0 tests from 0 test suites")
   list(GET arg_COMMAND 0 program)
   foreach(label IN LISTS arg_LABELS)
     if(NOT TARGET ${label}_tests)

@@ -44,6 +44,7 @@ set(suite conformance --gtest_brief=1)
 
 cubelet_test(check.conformance COMMAND ${suite} --gtest_filter=-${on_purpose}:HugeBuffers.* ENVIRONMENT CUBELET_DEVICE=check)
 cubelet_test(check.conformance.out_of_range COMMAND ${suite} --gtest_filter=${out_of_range} ENVIRONMENT ${lenient})
+cubelet_fail_on(check.conformance "SKIPPED")
 # Every test on those lists must need its place there.
 cubelet_test(check.conformance.on_purpose COMMAND ${suite} --gtest_filter=${on_purpose} ENVIRONMENT CUBELET_DEVICE=check)
 set_tests_properties(check.conformance.on_purpose PROPERTIES PASS_REGULAR_EXPRESSION "PASSED  . 0 tests")

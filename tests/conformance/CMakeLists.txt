@@ -14,7 +14,7 @@ function(conformance_run name)
   cubelet_test(conformance.${name} COMMAND conformance --gtest_brief=1 --gtest_filter=${arg_FILTER}-HugeBuffers.*
                ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS})
   # These devices can do everything.
-  set_tests_properties(conformance.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+  cubelet_fail_on(conformance.${name} "SKIPPED")
 endfunction()
 
 # The tests whose kernels depend on the width of a plane.

@@ -50,10 +50,11 @@ vendor_test(random COMMAND ${on_shim} $<TARGET_FILE:fuzz> --seed 6000 --count 40
 
 # With NVRTC, each kernel is also compiled to a cubin. The shim compiles a text once, so later runs cost little more.
 set(suite ${on_shim} $<TARGET_FILE:conformance> --gtest_brief=1)
-vendor_test(conformance COMMAND ${suite} --gtest_filter=-HugeBuffers.*)
+set(skips CUBELET_TEST_SKIPS=${CMAKE_CURRENT_SOURCE_DIR}/skipped_on_sm)
+vendor_test(conformance COMMAND ${suite} --gtest_filter=-HugeBuffers.* ENVIRONMENT ${skips}_90.txt)
 foreach(architecture 80 90)
   vendor_test(conformance.sm_${architecture} NEEDS NVRTC COMMAND ${suite} --gtest_filter=-HugeBuffers.*
-            ENVIRONMENT CUBELET_SHIM_GPUS=${architecture} CUBELET_SHIM_NVRTC=${CUBELET_NVRTC})
+            ENVIRONMENT CUBELET_SHIM_GPUS=${architecture} CUBELET_SHIM_NVRTC=${CUBELET_NVRTC} ${skips}_${architecture}.txt)
   set_tests_properties(cuda.conformance.sm_${architecture} PROPERTIES DEPENDS cuda.conformance)
 endforeach()
 set(shard 0)

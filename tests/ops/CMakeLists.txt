@@ -10,7 +10,7 @@ cubelet_test(ops.gpu_check_filters COMMAND Python3::Interpreter -B ${CMAKE_CURRE
 
 function(ops_run name filter)
   cubelet_test(ops.${name} COMMAND ops_tests --gtest_brief=1 --gtest_filter=${filter} ENVIRONMENT ${ARGN})
-  set_tests_properties(ops.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+  cubelet_fail_on(ops.${name} "SKIPPED")
 endfunction()
 
 # The kernels run without bounds checks, so the checker sees the default strategies of both kinds.

@@ -27,7 +27,7 @@ function(vulkan_test name)
   if(arg_SAYS)
     set_tests_properties(vulkan.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${arg_SAYS}")
   else()
-    set_tests_properties(vulkan.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+    cubelet_fail_on(vulkan.${name} "Validation (Error|Warning)")
   endif()
 endfunction()
 

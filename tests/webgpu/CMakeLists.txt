@@ -36,7 +36,7 @@ webgpu_test(declarations COMMAND sh -c "\"$0\" -I\"$(dirname \"$VK_DRIVER_FILES\
 
 webgpu_test(device COMMAND $<TARGET_FILE:webgpu_device_test> ENVIRONMENT ${bare})
 # It loses a device, which is said once.
-set_tests_properties(webgpu.device PROPERTIES FAIL_REGULAR_EXPRESSION "at exit.*at exit")
+cubelet_fail_on(webgpu.device "at exit.*at exit")
 
 # Small sizes say nothing of speed. This sees that both sides get the same results.
 webgpu_test(speed_runs COMMAND $<TARGET_FILE:webgpu_speed> ${PROJECT_SOURCE_DIR}/bench/webgpu 64)
