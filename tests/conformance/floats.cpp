@@ -284,6 +284,7 @@ TEST_F(Floats, AnExpressionIsNeverReassociatedAndFusesOnlyIfAllowed) {
   want[9] = accepted_quotient(5.0F / 3, out.download()[9]);
   EXPECT_TRUE(holds(out, want));
 
+  out.write(std::vector(10, -1.0F));
   device().launch<tempting>(one_unit, x, out);
   if (const float fused = std::fma(near_one, near_one, -1.0F); out.download()[2] == fused) want[2] = fused;
   want[9] = accepted_quotient(5.0F / 3, out.download()[9]);

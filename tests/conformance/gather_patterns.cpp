@@ -15,12 +15,12 @@ void read_past_slices(Array<int> out) {
 }
 
 TEST(GatherPatterns, NearSubscriptsEndWhereASliceDoes) {
-  const Buffer<int> out = filled({64, 2});
+  const Buffer<int> words = filled({64, 2}), bytes = filled({64, 2});
   const std::vector<int> want = table(128, [](int i) { return i / 6 < 10 ? i / 6 + 1 : 0; });
-  device().launch<read_past_slices<int>>(Grid{.units = {64}}, out);
-  EXPECT_TRUE(holds(out, want, 2));
-  device().launch<read_past_slices<std::uint8_t>>(Grid{.units = {64}}, out);
-  EXPECT_TRUE(holds(out, want, 2));
+  device().launch<read_past_slices<int>>(Grid{.units = {64}}, words);
+  EXPECT_TRUE(holds(words, want, 2));
+  device().launch<read_past_slices<std::uint8_t>>(Grid{.units = {64}}, bytes);
+  EXPECT_TRUE(holds(bytes, want, 2));
 }
 
 void stretch(Array<const std::uint8_t> bytes, Array<const std::int16_t> halves, Array<const bool> flags, Array<int> out,
@@ -106,12 +106,13 @@ void read_under_flags(Tensor<const int> x, Array<const int> flags, Array<int> ou
 TEST(GatherPatterns, UnitsThatSkipALoadMayLieBeyondATensorWithGaps) {
   // Its 10 elements span 17, and it ends where its buffer does.
   const Buffer<int> x = device().upload(table(17, [](int i) { return i + 1; })).strided({2, 5}, {12, 1});
-  const Buffer<int> flags = device().upload(table(64, [](int i) { return i < 5 && i != 2; })), out = filled({64, 3});
+  const Buffer<int> flags = device().upload(table(64, [](int i) { return i < 5 && i != 2; }));
   const auto want = [](int k) {
     const int i = k / 3;
     return (i < 5 && i != 2 ? std::array{13 + i, 14, 15} : std::array{-1, -1, 3})[k % 3];
   };
   for (const LaunchOptions& options : {LaunchOptions(), unchecked}) {
+    const Buffer<int> out = filled({64, 3});
     device().launch<read_under_flags>(Grid{.units = {64}}, options, x, flags, out, 1);
     EXPECT_TRUE(holds(out, table(192, want), 3));
   }

@@ -102,7 +102,7 @@ TEST(Mistakes, ATensorTakesAsManySubscriptsAsItHasAxes) {
   EXPECT_TRUE(fails(ErrorKind::kernel, words, [&] { device().launch(subscripts, one_unit, filled({1, 2, 3})); }));
   const auto axis = [](Tensor<int> t) { t(0) = I32(t.shape(1)); };
   EXPECT_TRUE(fails(ErrorKind::kernel, {line(-1), "no axis 1"}, [&] { device().launch(axis, one_unit, filled(3)); }));
-  EXPECT_TRUE(fails(ErrorKind::limit, {"8"}, [] { device().empty<int>({1, 1, 1, 1, 1, 1, 1, 1, 1}); }));
+  EXPECT_TRUE(fails(ErrorKind::limit, {"at most 8"}, [] { device().empty<int>({1, 1, 1, 1, 1, 1, 1, 1, 1}); }));
 }
 
 TEST(Mistakes, VectorsHaveOneWidthAndNoMoreComponents) {

@@ -204,7 +204,8 @@ TEST_F(Clusters, AMulticastReachesTheCubesOfItsMask) {
 TEST_F(Clusters, AGridMustBeWholeClustersOfAtMost8Cubes) {
   EXPECT_TRUE(fails(ErrorKind::argument, {"5 cubes", "clusters of 2"},
                     [] { device().launch([] {}, Grid{.cubes = {5}, .cluster = {2}}); }));
-  EXPECT_TRUE(fails(ErrorKind::limit, {"9", "8"}, [] { device().launch([] {}, Grid{.cubes = {9}, .cluster = {9}}); }));
+  EXPECT_TRUE(fails(ErrorKind::limit, {"clusters of 9", "1 to 8"},
+                    [] { device().launch([] {}, Grid{.cubes = {9}, .cluster = {9}}); }));
 }
 
 }  // namespace

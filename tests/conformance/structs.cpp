@@ -115,9 +115,9 @@ void read_triples(Array<const Triple> triples, Array<const int> keys, Array<std:
 TEST(Structs, TheLastFieldOfAShortBufferIsReadUnderABranchAndAsATable) {
   const std::vector<Triple> triples = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}, {10, 11, 12}};
   const std::vector<int> keys = scattered(64);
-  const Buffer<std::uint32_t> out = filled<std::uint32_t>({64, 2});
   const auto want = [&](int k) { return k % 2 == 1 ? 3 * (keys[k / 2] & 3) + 3 : keys[k / 2] > 0 ? 12 : 7; };
   for (const LaunchOptions& options : {LaunchOptions(), unchecked}) {
+    const Buffer<std::uint32_t> out = filled<std::uint32_t>({64, 2});
     device().launch<read_triples>(Grid{.units = {64}}, options, device().upload(triples), device().upload(keys), out,
                                   3);
     EXPECT_TRUE(holds(out, table(128, want), 2));

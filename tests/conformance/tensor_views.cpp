@@ -129,7 +129,7 @@ TEST(TensorViews, StridesThatLeadOutsideTheArrayAreOutOfRange) {
   const Buffer<int> whole = device().upload(table(12, [](int i) { return i + 1; })), out = filled({4});
   device().launch(kernel, Grid{.units = {4}}, whole.sliced(0, 0, 6), out);
   EXPECT_TRUE(holds(out, std::vector{1, 5, 0, 0}));
-  EXPECT_TRUE(fails(ErrorKind::check, {where, "index 8", "6"},
+  EXPECT_TRUE(fails(ErrorKind::check, {where, "index 8", "size is 6"},
                     [&] { device().launch(kernel, Grid{.units = {4}}, validating, whole.sliced(0, 0, 6), out); }));
 }
 

@@ -128,7 +128,8 @@ TEST(Maths, BoundedFunctionsNeverExceedOne) {
       for (const Machine& machine : machines()) {
         double largest = 0;
         for (const Bits result : machine.apply({op, elem}, columns_of(elem, {arguments}))) {
-          largest = std::max(largest, std::abs(ir::to_double(elem, result)));
+          const double size = std::abs(ir::to_double(elem, result));
+          largest = std::max(largest, std::isnan(size) ? HUGE_VAL : size);
         }
         EXPECT_EQ(largest, 1) << ir::info(op).name << " of " << elem << " on " << machine.name;
       }

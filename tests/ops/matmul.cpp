@@ -33,8 +33,9 @@ TEST(Matmul, RaggedShapesAreExact) {
 
 TEST(Matmul, ADepthOfSeveralBlocksIsExact) {
   EXPECT_TRUE(multiplies<float>(13, 531, 35));
-  EXPECT_TRUE(multiplies<double>(7, 300, 9));
   EXPECT_TRUE(multiplies<float>(67, 90, 1));
+  if (!has_doubles()) return;
+  EXPECT_TRUE(multiplies<double>(7, 300, 9));
 }
 
 TEST(Matmul, ThinAndWideResultsAreExact) {

@@ -47,7 +47,7 @@ TEST(Buffers, AViewThatDoesNotFitIsRefusedWithItsLine) {
   EXPECT_ERROR(device.upload(Ints(5), {2, 3}), argument, "6 values, not 5");
   EXPECT_ERROR(device.empty<int>({2, -3}), argument, "negative");
   EXPECT_ERROR(device.empty<int>({INT64_MAX, INT64_MAX}), out_of_memory, "bytes");
-  EXPECT_ERROR(device.empty<int>({1, 1, 1, 1, 1, 1, 1, 1, 1}), limit, "8");
+  EXPECT_ERROR(device.empty<int>({1, 1, 1, 1, 1, 1, 1, 1, 1}), limit, "at most 8");
   EXPECT_ERROR(Buffer<int>().download(), argument, "never given memory");
 }
 

@@ -47,6 +47,8 @@ class Assembly : public testing::TestWithParam<const char*> {
       if (line.starts_with("cubelet_kernel.edge:")) part = &edge;
       if (line.starts_with(".LBB") || (line.starts_with('\t') && line[1] != '.')) part->push_back(line);
     }
+    // Many tests only count what must be absent.
+    EXPECT_FALSE(interior.empty()) << text.str();
     return interior;
   }
 
@@ -81,6 +83,9 @@ class Assembly : public testing::TestWithParam<const char*> {
   const Target target = named_target(GetParam());
   Lines edge;
 };
+
+INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
+                         [](const auto& target) { return std::string(target.param); });
 
 TEST_P(Assembly, AGuardedContiguousLoopHasNoCheckMaskOrGather) {
   const Lines code = compile(
@@ -311,9 +316,6 @@ TEST_P(Assembly, ACheckedGatherFromATableNeverReadsThePageOfZeros) {
   EXPECT_GT(count(code, {"constant.table"}), 0) << joined(code);
   EXPECT_EQ(count(code, {"zero.page"}), 0) << joined(code);
 }
-
-INSTANTIATE_TEST_SUITE_P(Targets, Assembly, testing::Values("avx512", "avx2", "sse4", "neon"),
-                         [](const auto& target) { return std::string(target.param); });
 
 TEST_P(Assembly, AStoreOnEverySideOfABranchNeedsNoMask) {
   const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& /*n*/) {
