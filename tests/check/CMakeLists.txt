@@ -12,6 +12,9 @@ set(out_of_range
     Atomics.CompareExchangeLetsOneUnitWinAtATime
     Clusters.CubesKnowTheirPlaceAndReachEachOthersSharedMemory
     GatherPatterns.AGuardOnAMultipleOrASumKeepsTheChecksThatItDoesNotSettle
+    GatherPatterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
+    GatherPatterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes
+    GatherPatterns.EachOfTwoNeighboursInATensorIsCheckedAlone
     GatherPatterns.NearSubscriptsEndWhere*
     KnownCases.AProductWhoseSidesAreNoWholeTilesIsExact
     KnownCases.TheSumOfAnEmptyTensorIsZero
@@ -23,10 +26,7 @@ set(out_of_range
     Memory.AWriteOutOfRangeIsDroppedAndTouchesNoNeighbour
     Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
     Memory.SharedLocalAndConstantMemoryAreCheckedToo
-    Patterns.ARaggedLoopThatLeavesItsArrayReadsZeros
-    Patterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
-    Patterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes
-    Patterns.EachOfTwoNeighboursInATensorIsCheckedAlone
+    RowPatterns.ARaggedLoopThatLeavesItsArrayReadsZeros
     SharedPatterns.AStridedAccessThatIsPartlyOutsideTouchesNoOtherArray
     SharedPatterns.ASubscriptThatOneUnitTakesOutsideKeepsItsCheck
     Structs.TheyPassAsScalarsAndThroughSharedLocalAndConstantMemory

@@ -176,5 +176,31 @@ TEST(Atomics, TheCountsOfManySmallCubesAddUp) {
   }
 }
 
+void count_keys(Array<const int> keys, Array<int> bins, Array<int> least, Array<float> total) {
+  Index i = absolute_pos();
+  if_ (i >= keys.size()) return_();
+  atomic::add(bins[keys[i]], 1);
+  atomic::min(least[i % 3], keys[i]);
+  atomic::add(total[0], F32(keys[i] % 8));
+}
+
+TEST(Atomics, UpdatesThatNobodyWatchesAllArrive) {
+  constexpr int n = 3000, size = 6000;
+  const std::vector<int> keys = table(n, [](int i) { return (i * i + 5) % size; });
+  const Buffer<int> bins = filled({size}, 2), least = filled({4}, size);
+  const Buffer<float> total = filled<float>({1}, 0.5F);
+  device().launch<count_keys>(Grid{.cubes = {24}, .units = {128}}, device().upload(keys), bins, least, total);
+  std::vector<int> counts(size, 2), minima(4, size);
+  std::vector<float> sum = {0.5F};
+  for (int i = 0; i < n; ++i) {
+    ++counts[keys[i]];
+    minima[i % 3] = std::min(minima[i % 3], keys[i]);
+    sum[0] += static_cast<float>(keys[i] % 8);
+  }
+  EXPECT_TRUE(holds(bins, counts));
+  EXPECT_TRUE(holds(least, minima));
+  EXPECT_TRUE(holds(total, sum));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

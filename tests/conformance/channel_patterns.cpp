@@ -79,5 +79,30 @@ TEST(ChannelPatterns, AChannelThatWritesOverLaterOnesDoesSoBeforeThem) {
   EXPECT_TRUE(holds(out, table(4 * 64 + 4, [](int k) { return k < 4 * 64 ? 4 - k % 4 : -1; }), 4));
 }
 
+int min(int a, int b) { return std::min(a, b); }
+int max(int a, int b) { return std::max(a, b); }
+
+/// Some of these fit in 16 bits with a sign, some only without, and some not at all.
+template <class Int>
+std::vector<Int> mix_bytes(const Int& a, const Int& b) {
+  using std::abs;
+  return {min(a + b, Int(255)), (77 * a + 180 * b) >> 8, (a - 127 * b) >> 3, abs(a - 3 * b),
+          (300 * a + b) >> 8,   max(a * b, Int(40000)),  (a << 9) ^ b,       min(a * b - 1, Int(40000))};
+}
+
+void mix_pairs(Array<const std::uint8_t> in, Array<int> out) {
+  write_row(out, absolute_pos(), mix_bytes(I32(in[2 * absolute_pos()]), I32(in[2 * absolute_pos() + 1])));
+}
+
+TEST(ChannelPatterns, ArithmeticOnBytesKeepsAllTheBitsOfAnInt) {
+  const std::vector<std::uint8_t> in =
+      table<std::uint8_t>(512, [](int i) { return 17 * (i % 2 == 0 ? i / 32 : i / 2 % 16); });
+  const Buffer<int> out = filled({256 * 8});
+  device().launch<mix_pairs>(Grid{.cubes = {2}, .units = {128}}, device().upload(in), out);
+  std::vector<int> want;
+  for (std::size_t i = 0; i < in.size(); i += 2) append(want, mix_bytes<int>(in[i], in[i + 1]));
+  EXPECT_TRUE(holds(out, want, 8));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -118,5 +118,106 @@ TEST(GatherPatterns, UnitsThatSkipALoadMayLieBeyondATensorWithGaps) {
   }
 }
 
+I32 doubled(I32 x) { return 2 * x; }
+
+void read_slice(Array<const int> x, Array<int> out, I32 half) {
+  out[0] = x.slice(0, Index(call<doubled>(half) + call<doubled>(half)))[3];
+}
+
+TEST(GatherPatterns, ALoneUnitMayGuardALoadByWhatACallGives) {
+  const Buffer<int> out = filled({1});
+  device().launch<read_slice>(one_unit, filled({8}, 7), out, 1);
+  EXPECT_TRUE(holds(out, std::vector{7}));
+}
+
+void match_start(Array<const std::uint8_t> text, Array<int> out) {
+  Index k = 0;
+  while_ (k < 6 && text[absolute_pos() + k] != 0) ++k;
+  out[absolute_pos()] = I32(k);
+}
+
+TEST(GatherPatterns, BytesThatSomeUnitsReadEndWhereTheirArrayDoes) {
+  constexpr int n = 100;
+  const auto byte = [](int i) { return i % 11 == 7 ? 0 : 1; };
+  const Buffer<int> out = filled({128});
+  device().launch<match_start>(Grid{.cubes = {1}, .units = {128}},
+                               device().upload(table<std::uint8_t>(200, byte)).sliced(0, 0, n), out);
+  EXPECT_TRUE(holds(out, table(128, [&](int i) {
+                      int k = 0;
+                      while (k < 6 && i + k < n && byte(i + k) != 0) ++k;
+                      return k;
+                    })));
+}
+
+struct Box {
+  int left, top, right, bottom;
+};
+
+void measure_boxes(Array<const Box> boxes, Array<const int> which, Array<int> out) {
+  I32 k = which[absolute_pos()];
+  if_ (k < 0) return_();
+  const Var<Box>& box = boxes[k];
+  out[absolute_pos()] =
+      (box.field(&Box::right) - box.field(&Box::left)) * (box.field(&Box::bottom) - box.field(&Box::top));
+}
+
+TEST(GatherPatterns, SomeUnitsMayReadTheFieldsOfAnOnlyStruct) {
+  const Buffer<int> out = filled({128});
+  device().launch<measure_boxes>(Grid{.cubes = {1}, .units = {128}}, device().upload(std::vector<Box>{{1, 2, 4, 9}}),
+                                 device().upload(table(128, [](int i) { return -(i % 3); })), out);
+  EXPECT_TRUE(holds(out, table(128, [](int i) { return i % 3 == 0 ? 21 : -1; })));
+}
+
+void read_records(Array<const int> fields, Array<const int> which, Array<int> out) {
+  Index first = 3 * Index(which[absolute_pos()]);
+  write_row<int>(out, absolute_pos(), {fields[first + 2], fields[first], fields[first + 1]});
+}
+
+TEST(GatherPatterns, ARecordThatIsPartlyOutsideReadsZerosOnlyThere) {
+  const std::vector<int> which = table(128, [](int i) { return i * 5 % 9 - 1; });
+  for (const int size : {20, 2}) {
+    const Buffer<int> out = filled({128 * 3});
+    device().launch<read_records>(Grid{.cubes = {1}, .units = {128}},
+                                  device().upload(table(size, [](int i) { return i + 1; })), device().upload(which),
+                                  out);
+    EXPECT_TRUE(holds(out,
+                      table(128 * 3,
+                            [&](int i) {
+                              const int place = 3 * which[i / 3] + (i + 2) % 3;
+                              return place >= 0 && place < size ? place + 1 : 0;
+                            }),
+                      3));
+  }
+}
+
+void look_up_top_byte(Array<const unsigned> x, Array<int> out) {
+  const Array<const int> levels = constants({10, 11, 12, 13});
+  out[absolute_pos()] = levels[min(Index(x[absolute_pos()] >> 24), 3)];
+}
+
+TEST(GatherPatterns, ASubscriptMayBeAShiftedNumberWithALimit) {
+  const Buffer<int> out = filled({128});
+  device().launch<look_up_top_byte>(Grid{.cubes = {1}, .units = {128}},
+                                    device().upload(table<unsigned>(128, [](int i) { return i % 6U << 24; })), out);
+  EXPECT_TRUE(holds(out, table(128, [](int i) { return 10 + std::min(i % 6, 3); })));
+}
+
+void sample_pairs(Tensor<const int> image, Array<const int> columns, Array<int> out) {
+  Index row = absolute_pos() % 5 - 1, column = Index(columns[absolute_pos()]);
+  out[absolute_pos()] = 100 * image(row, column) + image(row, column + 1);
+}
+
+TEST(GatherPatterns, EachOfTwoNeighboursInATensorIsCheckedAlone) {
+  const std::vector<int> columns = table(128, [](int i) { return i % 7 - 2; });
+  const Buffer<int> out = filled({128});
+  const Buffer<int> image = device().upload(table(12, [](int i) { return i + 1; })).reshaped({3, 4});
+  device().launch<sample_pairs>(Grid{.cubes = {1}, .units = {128}}, image, device().upload(columns), out);
+  const auto at = [](int row, int column) {
+    return row >= 0 && row < 3 && column >= 0 && column < 4 ? 4 * row + column + 1 : 0;
+  };
+  EXPECT_TRUE(
+      holds(out, table(128, [&](int i) { return 100 * at(i % 5 - 1, columns[i]) + at(i % 5 - 1, columns[i] + 1); })));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

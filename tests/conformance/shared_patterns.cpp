@@ -91,5 +91,26 @@ TEST(SharedPatterns, ASubscriptThatOneUnitTakesOutsideKeepsItsCheck) {
   EXPECT_TRUE(holds(out, table(64, [](int i) { return i < 16 ? 5 : i < 32 ? 1 : i < 63 ? 32 - i : 31; })));
 }
 
+void lift(Array<const int> x, Array<int> y) {
+  Array<int> s = shared<int>(2 * cube_dim() + 1);
+  Index t = unit_pos(), i = absolute_pos();
+  if_ (t == 0) s[2 * cube_dim()] = 0;
+  s[2 * t] = x[2 * i];
+  sync_cube();
+  s[2 * t + 1] = x[2 * i + 1] - s[2 * t + 2];
+  sync_cube();
+  write_row<int>(y, i, {s[t], s[t + cube_dim()]});
+}
+
+TEST(SharedPatterns, NeighbouringStoresStayOnTheirSidesOfABarrierInASmallCube) {
+  const std::vector<int> x = scattered(64);
+  const Buffer<int> y = filled({64});
+  device().launch<lift>(Grid{.cubes = {4}, .units = {8}}, device().upload(x), y);
+  EXPECT_TRUE(holds(y, table(64, [&](int i) {
+                      const int k = i % 16 / 2 + i % 2 * 8, at = i / 16 * 16 + k;
+                      return k % 2 == 0 || k == 15 ? x[at] : x[at] - x[at + 1];
+                    })));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

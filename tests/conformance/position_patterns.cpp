@@ -1,0 +1,122 @@
+// Subscripts that follow from a unit's position, which the CPU back end simplifies away from the edges.
+#include <algorithm>
+
+#include "suite.hpp"
+
+namespace cubelet::suite {
+namespace {
+
+void look_around(Array<const std::uint8_t> bytes, Array<const int> words, Array<int> out, Index w, Index h) {
+  Index x = absolute_pos_x(), y = absolute_pos_y(), i = y * w + x;
+  if_ (x >= w || y >= h) return_();
+  I32 before = -1, odd = -1;
+  if_ (x > 0) before = words[i - 1];
+  if_ (words[i] % 2 != 0) odd = I32(bytes[i]);
+  write_row<int>(
+      out, i, {words[y * w + (x + 1) % w], words[y * w + (x + w - 2) % w], before, odd, words[i / 7], words[i % 11]});
+}
+
+TEST(PositionPatterns, NeighboursAreRightAtEveryEdgeOfAnImage) {
+  for (const auto& [w, h] : {std::pair{200, 5}, {128, 4}, {17, 3}, {2, 9}}) {
+    const std::vector<int> words = table(w * h, [](int i) { return (i * i * 7 + i / 3) % 251; });
+    const Buffer<int> out = filled({w * h * 6});
+    device().launch<look_around>(Grid{.cubes = {(w + 63) / 64, (h + 1) / 2}, .units = {64, 2}},
+                                 device().upload(std::vector<std::uint8_t>(words.begin(), words.end())),
+                                 device().upload(words), out, w, h);
+    std::vector<int> want;
+    for (int i = 0; i < w * h; ++i) {
+      const int x = i % w, row = i - x;
+      append(want, {words[row + (x + 1) % w], words[row + (x + w - 2) % w], x > 0 ? words[i - 1] : -1,
+                    words[i] % 2 != 0 ? words[i] : -1, words[i / 7], words[i % 11]});
+    }
+    EXPECT_TRUE(holds(out, want, 6)) << w;
+  }
+}
+
+constexpr int partners[] = {1, 2, 7, 8, 16, 21, 64, 127};
+
+void read_partners(Array<const int> x, Array<int> out) {
+  std::vector<I32> values;
+  for (const int mask : partners) values.push_back(x[absolute_pos() ^ mask]);
+  write_row(out, absolute_pos(), values);
+}
+
+TEST(PositionPatterns, AnExclusiveOrOfAPositionFindsItsPartner) {
+  const std::vector<int> x = scattered(256, 1000);
+  const Buffer<int> out = filled({256 * 8});
+  device().launch<read_partners>(Grid{.cubes = {2}, .units = {128}}, device().upload(x), out);
+  EXPECT_TRUE(holds(out, table(256 * 8, [&](int i) { return x[i / 8 ^ partners[i % 8]]; }), 8));
+}
+
+void take_apart(Array<int> out, Index n, Index w, Index skipped) {
+  Index i = absolute_pos() + skipped;
+  if_ (absolute_pos() < n)
+    write_row<int>(out, absolute_pos(), {I32(i / w), I32(i % w), I32(absolute_pos() / w), I32(absolute_pos() % 100)});
+}
+
+TEST(PositionPatterns, AFlatPositionIsTakenApartAtEveryWidth) {
+  constexpr int n = 500;
+  for (const auto& [w, skipped] : {std::pair{128, 0}, {70, -90}, {16, 3}, {3, 0}, {0, 0}, {-40, 7}}) {
+    const Buffer<int> out = filled({n * 4});
+    device().launch<take_apart>(Grid{.cubes = {4}, .units = {128}}, out, n, w, skipped);
+    std::vector<int> want;
+    for (int i = 0; i < n; ++i)
+      append(want, w == 0 ? std::vector{0, 0, 0, i % 100}
+                          : std::vector{(i + skipped) / w, (i + skipped) % w, i / w, i % 100});
+    EXPECT_TRUE(holds(out, want, 4)) << w;
+  }
+}
+
+void take_bits(Array<const int> in, Array<int> out, Index n, Index mask, Index bits, Index skipped) {
+  Index i = absolute_pos() + skipped;
+  if_ (absolute_pos() < n) {
+    Index column = i & (mask - 1), row = i >> bits;
+    write_row<int>(out, absolute_pos(), {I32(column), I32(row), in[min(max(column + 1, 0), 99)], in[min(row + 1, 99)]});
+  }
+}
+
+TEST(PositionPatterns, AFlatPositionIsTakenApartByAnyMaskAndShift) {
+  constexpr int n = 500;
+  const Buffer<int> in = device().upload(table(100, [](int i) { return 3 * i; }));
+  for (const auto& [side, bits, skipped] :
+       {std::array{64, 6, 0}, {64, 6, 5}, {4, 2, 0}, {64, 3, 32}, {100, 7, 0}, {128, 37, 0}, {0, 31, 64}}) {
+    const Buffer<int> out = filled({n * 4});
+    device().launch<take_bits>(Grid{.cubes = {4}, .units = {128}}, in, out, n, side, bits, skipped);
+    std::vector<int> want;
+    for (int i = skipped; i < n + skipped; ++i) {
+      const int column = i & (side - 1), row = i >> bits % 32;
+      append(want, std::vector{column, row, 3 * std::min(column + 1, 99), 3 * std::min(row + 1, 99)});
+    }
+    EXPECT_TRUE(holds(out, want, 4)) << side << " " << bits << " " << skipped;
+  }
+}
+
+void mirror_and_clamp(Array<const int> in, Array<int> out, Index w, Index radius) {
+  Index x = absolute_pos();
+  if_ (x >= w) return_();
+  I32 sum = in[select(x == 0, x, x - 1)] + 3 * in[select(x < w - 1, x + 1, x)];
+  for (Index k : range(-radius, radius + 1)) {
+    Index at = x + k;
+    if_ (at < 0) at = -at;
+    if_ (at >= w) at = 2 * w - 2 - at;
+    sum = 2 * sum + in[at];
+  }
+  out[x] = sum;
+}
+
+TEST(PositionPatterns, APositionThatIsChosenByATestIsRightAtBothEnds) {
+  for (const int w : {4, 130, 383}) {
+    const std::vector<int> in = scattered(w);
+    const Buffer<int> out = filled({w});
+    device().launch<mirror_and_clamp>(Grid{.cubes = {3}, .units = {128}}, device().upload(in), out, w, 3);
+    const auto want = [&](int x) {
+      int sum = in[std::max(x - 1, 0)] + 3 * in[std::min(x + 1, w - 1)];
+      for (int k = -3; k <= 3; ++k) sum = 2 * sum + in[w - 1 - std::abs(w - 1 - std::abs(x + k))];
+      return sum;
+    };
+    EXPECT_TRUE(holds(out, table(w, want))) << w;
+  }
+}
+
+}  // namespace
+}  // namespace cubelet::suite
