@@ -38,6 +38,16 @@ std::vector<double> Host::line(const Shape& position, int axis) const {
   return table<double>(shape[axis], [&](int i) { return (*this)[with(position, axis, i)]; });
 }
 
+Host product_of(const Host& a, const Host& b, const Shape& shape) {
+  const int last = shape.rank() - 1;
+  return {shape, [&](const Shape& at) {
+            double sum = 0;
+            for (int k = 0; k < a.shape[a.shape.rank() - 1]; ++k)
+              sum += a[with(at, last, k)] * b[with(at, last - 1, k)];
+            return sum;
+          }};
+}
+
 std::vector<double> noise(std::int64_t count, double limit, double step) {
   static std::mt19937_64 engine;
   static const testing::TestInfo* test = nullptr;

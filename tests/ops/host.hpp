@@ -27,6 +27,9 @@ struct Host {
   std::vector<double> line(const Shape& position, int axis) const;
 };
 
+/// Of factors with two axes or more, whose product has this shape.
+Host product_of(const Host& a, const Host& b, const Shape& shape);
+
 /// Numbers in no simple order, from -`limit` to `limit` in whole `step`s. Each call gives others.
 std::vector<double> noise(std::int64_t count, double limit, double step);
 

@@ -18,7 +18,7 @@ if(CUBELET_CPU)
   endforeach()
 endif()
 
-cubelet_test_program(runtime_internal_tests INTERNAL SOURCES backend_test.cpp settings_test.cpp)
+cubelet_test_program(runtime_internal_tests INTERNAL SOURCES backend_test.cpp info_block_test.cpp settings_test.cpp)
 cubelet_test(runtime.internal COMMAND runtime_internal_tests ENVIRONMENT CUBELET_CPU_THREADS=4 LABELS core threads)
 
 add_executable(runtime_workload workload.cpp)

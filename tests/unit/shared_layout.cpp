@@ -1,3 +1,4 @@
+// Where shared arrays are placed, and when one may take the bytes of another.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
