@@ -1,4 +1,4 @@
-// How a test steps aside. It asks the device, by its properties or by trying, and never goes by its name.
+// How a test steps aside. It asks the device, by its properties or by trying, wherever either can tell.
 //
 // If CUBELET_TEST_SKIPS names a file, the run fails unless the tests that are skipped are just those of its lines that
 // ran. `#` starts a comment.

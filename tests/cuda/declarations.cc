@@ -1,5 +1,5 @@
 // Compiles only if Cubelet's declarations of the driver and of NVRTC agree with NVIDIA's headers.
-#include "../cudalike/declarations.hpp"
+#include "../vendor_types.hpp"
 
 #include <cuda.h>
 #include <nvrtc.h>

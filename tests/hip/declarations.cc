@@ -1,7 +1,7 @@
 // Compiles only if Cubelet's declarations of HIP and of hiprtc agree with AMD's headers.
 #define __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__
-#include "../cudalike/declarations.hpp"
+#include "../vendor_types.hpp"
 
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>

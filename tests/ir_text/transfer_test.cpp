@@ -6,6 +6,7 @@
 #include "ir/hash.hpp"
 #include "ir/parse.hpp"
 #include "ir/print.hpp"
+#include "stored.hpp"
 
 namespace cubelet {
 namespace {
@@ -27,16 +28,13 @@ kernel "k" {
 }
 )";
 
-std::string changed(const std::string& from, const std::string& to) {
-  return std::string(text).replace(text.find(from), from.size(), to);
-}
-
 TEST(IrTransfers, WhatIsPrintedReadsBackAndEachFieldChangesTheHash) {
   const ir::Kernel kernel = ir::parse(text);
   EXPECT_EQ(ir::hash(ir::parse(ir::print(kernel))), ir::hash(kernel));
   const char* const changes[][2] = {
       {"dim 2", "dim 4"}, {"bytes32", "none"}, {"nan", "zero"}, {"[4 2", "[4 4"}, {"arrivals 1", "arrivals 2"}};
-  for (const auto& [from, to] : changes) EXPECT_NE(ir::hash(ir::parse(changed(from, to))), ir::hash(kernel)) << to;
+  for (const auto& [from, to] : changes)
+    EXPECT_NE(ir::hash(ir::parse(replaced(text, from, to))), ir::hash(kernel)) << to;
 }
 
 TEST(IrTransfers, WhatNoTraceCouldGiveIsRefused) {
@@ -44,7 +42,7 @@ TEST(IrTransfers, WhatNoTraceCouldGiveIsRefused) {
       {"dim 2", "dim 9"},       {"[4 2", "[4 0"},         {"alignment 256", "alignment 128"},
       {"on #2", "on #3"},       {"#0 #1 #2", "#0 #1 #1"}, {"%0 #0 #1 #2", "#0 #1 #2"},
       {"%0 #2 #0", "%0 #3 #0"}, {"cube #1", "cube #2"},   {"tile_add", "tile_xor"}};
-  for (const auto& [from, to] : changes) EXPECT_THROW(ir::parse(changed(from, to)), Error) << to;
+  for (const auto& [from, to] : changes) EXPECT_THROW(ir::parse(replaced(text, from, to)), Error) << to;
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace cubelet::fuzz {
 
-/// How a program fared. The values are a child process's exit status.
+/// How a program fared. A child process sends it as one byte.
 enum class Verdict : std::uint8_t { same, invalid = 10, unsupported, different, error, crash, hang };
 
 constexpr bool is_failure(Verdict verdict) { return verdict >= Verdict::different; }
