@@ -186,6 +186,7 @@ class Algebra {
         return equals(b_, 1) ? a_ : make_.make(Op::bit_not, a_);
       case Op::lt:
         if (a_ == b_ || a.low >= b.high) return truth(false);
+        if (is(a_, Op::rem) && part(a_, 1) == b_) return make_.make(Op::lt, make_.constant(kernel_.type_of(b_), 0), b_);
         return is_below(a_, b_) ? Result(truth(true)) : std::nullopt;
       default:
         if (a.high < 0 || a.low >= b.high) return truth(false);

@@ -43,7 +43,9 @@ Kernel prove_checks_by_trial(Kernel kernel);
 /// `promote_variables`, `simplify` and `remove_dead_code`: what follows any pass that rewrites.
 Kernel clean_up(const Kernel& kernel);
 
-/// `apply_mode`, `lower_calls`, `lower_positions` and cleaning up.
+/// `lower_calls`, `lower_positions` and cleaning up.
+Kernel lower_calls_and_positions(const Kernel& kernel);
+/// The same after `lower_matrices` and `apply_mode`.
 Kernel lower(const Kernel& kernel);
 /// Unrolls loops, and removes what that makes needless.
 Kernel optimise_lowered(Kernel kernel);

@@ -38,9 +38,9 @@ Kernel clean_up(const Kernel& kernel) {
   return result;
 }
 
-Kernel lower(const Kernel& kernel) {
-  return clean_up(lower_positions(lower_calls(apply_mode(lower_matrices(kernel)))));
-}
+Kernel lower_calls_and_positions(const Kernel& kernel) { return clean_up(lower_positions(lower_calls(kernel))); }
+
+Kernel lower(const Kernel& kernel) { return lower_calls_and_positions(apply_mode(lower_matrices(kernel))); }
 
 Kernel optimise_lowered(Kernel kernel) {
   // Unrolling a loop may make the bounds of one inside it constant.

@@ -48,6 +48,11 @@ void Polynomial::add(const Polynomial& other, std::int64_t times) {
   for (const auto& [factors, coefficient] : other.terms_) add_term(factors, coefficient * static_cast<ir::Bits>(times));
 }
 
+void Polynomial::add_product(std::vector<Value> factors, std::int64_t times) {
+  std::ranges::sort(factors);
+  add_term(factors, static_cast<ir::Bits>(times));
+}
+
 Polynomial Polynomial::take_multiples_of(Value factor) {
   Polynomial multiples(type_);
   std::erase_if(terms_, [&](const auto& term) {

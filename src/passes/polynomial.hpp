@@ -14,6 +14,7 @@ class Polynomial {
   Polynomial(const ir::Kernel& kernel, ir::Value value) : Polynomial(kernel, value, 0) {}
 
   void add(const Polynomial& other, std::int64_t times);
+  void add_product(std::vector<ir::Value> factors, std::int64_t times);
   /// Takes out the terms that have this factor, and gives them with one less of it.
   Polynomial take_multiples_of(ir::Value factor);
   ir::Value emit(ir::Rewriter& out) const;

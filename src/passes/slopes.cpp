@@ -57,6 +57,22 @@ std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis) 
   return slopes;
 }
 
+std::vector<Slope> slopes_within_row(const ir::Kernel& kernel) {
+  constexpr ir::Bits shortest_row = 64;
+  std::vector<Slope> slopes(kernel.insts.size(), irregular);
+  const auto slope_here = [&](const ir::Inst& inst) {
+    if (is_own_position(inst)) return of_number(inst.immediate == 0 ? 1 : 0);
+    const bool clamps = inst.op == Op::min || inst.op == Op::max;
+    if (!clamps && inst.op != Op::div && inst.op != Op::rem) return slope_of(kernel, inst, slopes);
+    const Slope a = slopes[inst.operands[0]], b = slopes[inst.operands[1]];
+    if (clamps && a.is(0) && b.is(1)) return b;
+    const bool is_long = clamps || kernel.constant(inst.operands[1]).value_or(shortest_row) >= shortest_row;
+    return a.is(1) && b.is(0) && is_long ? of_number(inst.op == Op::div ? 0 : 1) : slope_of(kernel, inst, slopes);
+  };
+  walk(kernel, ir::Kernel::body, [&](Value value) { slopes[value] = slope_here(kernel[value]); });
+  return slopes;
+}
+
 std::vector<bool> find_common_to_row(const ir::Kernel& kernel) {
   const Uniformity uniformity = Uniformity::across_cube(kernel);
   const std::vector<Slope> slopes = slopes_by_unit(kernel);

@@ -14,6 +14,8 @@ struct Slope {
 
 /// The slope of each value with the unit's position on an axis. What comes from a variable is irregular.
 std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis = 0);
+/// The same along x as most gangs see it, which lie within one row of a flat position, and meet no clamp.
+std::vector<Slope> slopes_within_row(const ir::Kernel& kernel);
 /// For each value, whether the units of a row agree on it.
 std::vector<bool> find_common_to_row(const ir::Kernel& kernel);
 /// The slope of each value with the counter of a `for`.

@@ -200,7 +200,8 @@ Spread Uniformity::spread_of_integer(const ir::Inst& inst) {
                     [&](int lane) { return offset_in(a, lane) * power; });
     case Op::div:
     case Op::rem:
-      return is_small && number > 0 ? spread_of_division(inst, number, inst.op == Op::div) : varying;
+      if (is_small && number > 0) return spread_of_division(inst, number, inst.op == Op::div);
+      return inst.op == Op::rem && a.is_uniform() && b.is_uniform() ? Spread{.zero_bits = fewer_zeros} : varying;
     case Op::shift_right:
       return bits && power <= max_offset ? spread_of_division(inst, power, true) : varying;
     case Op::bit_and:

@@ -1,5 +1,6 @@
 // Subscripts that follow from a unit's position, which the CPU back end simplifies away from the edges.
 #include <algorithm>
+#include <climits>
 
 #include "suite.hpp"
 
@@ -56,15 +57,49 @@ void take_apart(Array<int> out, Index n, Index w, Index skipped) {
 
 TEST(PositionPatterns, AFlatPositionIsTakenApartAtEveryWidth) {
   constexpr int n = 500;
-  for (const auto& [w, skipped] : {std::pair{128, 0}, {70, -90}, {16, 3}, {3, 0}, {0, 0}, {-40, 7}}) {
+  for (const auto& [w, skipped] :
+       {std::pair{128, 0}, {70, -90}, {16, 3}, {3, 0}, {0, 0}, {-40, 7}, {200, INT_MAX - 300}}) {
     const Buffer<int> out = filled({n * 4});
     device().launch<take_apart>(Grid{.cubes = {4}, .units = {128}}, out, n, w, skipped);
     std::vector<int> want;
-    for (int i = 0; i < n; ++i)
-      append(want, w == 0 ? std::vector{0, 0, 0, i % 100}
-                          : std::vector{(i + skipped) / w, (i + skipped) % w, i / w, i % 100});
+    for (int i = 0; i < n; ++i) {
+      const auto moved = static_cast<int>(std::int64_t{i} + skipped);
+      append(want, w == 0 ? std::vector{0, 0, 0, i % 100} : std::vector{moved / w, moved % w, i / w, i % 100});
+    }
     EXPECT_TRUE(holds(out, want, 4)) << w;
   }
+}
+
+void move_runs(Array<const int> in, Array<int> out, Index pitch, Index plane) {
+  Index i = absolute_pos();
+  if_ (i % 7 != 3) out[i / 4 * pitch + i % 4] = in[i % 2 * plane + i / 2 - 2];
+}
+
+TEST(PositionPatterns, ShortRowsAndInterleavedPlanesEndWhereTheirArraysDo) {
+  constexpr int units = 128, length = 150;
+  const std::vector<int> x = scattered(length);
+  for (const auto& [pitch, plane] : {std::pair{4, 64}, {5, 101}, {9, -30}}) {
+    const Buffer<int> out = filled({length}, 99);
+    device().launch<move_runs>(Grid{.cubes = {2}, .units = {units / 2}}, device().upload(x), out, pitch, plane);
+    std::vector want(length, 99);
+    for (int i = 0; i < units; ++i) {
+      const int to = i / 4 * pitch + i % 4, from = i % 2 * plane + i / 2 - 2;
+      if (i % 7 != 3 && to < length) want[to] = from >= 0 && from < length ? x[from] : 0;
+    }
+    EXPECT_TRUE(holds(out, want, pitch)) << pitch;
+  }
+}
+
+void wrap_round(Array<const int> in, Array<int> out) {
+  constexpr int w = 150;
+  Index x = absolute_pos();
+  if_ (x < w) out[x] = in[(x + w - 2) % w] + 1000 * in[(x + w + 1) % w];
+}
+
+TEST(PositionPatterns, ARingOfAConstantSizeWrapsAtBothEnds) {
+  const Buffer<int> out = filled({150});
+  device().launch<wrap_round>(cover(150), device().upload(table(200, [](int i) { return i; })), out);
+  EXPECT_TRUE(holds(out, table(150, [](int x) { return (x + 148) % 150 + 1000 * ((x + 1) % 150); })));
 }
 
 void take_bits(Array<const int> in, Array<int> out, Index n, Index mask, Index bits, Index skipped) {

@@ -51,6 +51,25 @@ TEST(RowPatterns, TheRoundsOfAGridStrideLoopStayWithTheirUnitAndInOrder) {
   EXPECT_TRUE(holds(hashes, want));
 }
 
+void count_odd(Array<int> x, Array<const int> step, Index n) {
+  for (Index i : range(absolute_pos_x(), n, cube_count_x() * cube_dim_x())) {
+    if_ (i % 2 == 0) continue_();
+    x[cube_pos_y() * 1000 + i] += step[0];
+  }
+}
+
+TEST(RowPatterns, AGridOfSeveralRowsStridesAsAWholeOrRowByRow) {
+  for (const int n : {1, 50, 96, 601, 1000}) {
+    const Grid grid = {.cubes = {2, 3}, .units = {48}};
+    const Buffer<int> x = filled({3000}, 2);
+    device().launch<triple>(grid, x, n);
+    EXPECT_TRUE(holds(x, table(3000, [&](int i) { return i < n ? 6 + i : 2; }))) << n;
+    const Buffer<int> counts = filled({3000}, 0);
+    device().launch<count_odd>(grid, counts, filled({1}, 5), n);
+    EXPECT_TRUE(holds(counts, table(3000, [&](int i) { return i % 1000 < n ? i % 2 * 5 : 0; }))) << n;
+  }
+}
+
 void run_down_columns(Array<int> a, Array<int> totals, Index rows, Index n) {
   Index column = absolute_pos();
   if_ (column >= n) return_();

@@ -131,6 +131,28 @@ TEST_P(Assembly, ReversedAndInterleavedReadsAreShuffled) {
   EXPECT_EQ(count(code, {"gather", "pinsr", "}["}), 0) << joined(code);
 }
 
+TEST_P(Assembly, ShortRowsAndInterleavedPlanesMoveInRuns) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    Index i = absolute_pos();
+    y[i / 4 * n + i % 4] = x[i % 2 * n + i / 2];
+  });
+  EXPECT_EQ(count(code, {"gather", "scatter", "insertps", "extractps", "}["}), 0) << joined(code);
+}
+
+TEST_P(Assembly, TheWidthOfFusedCubesLeavesTheirLoopAsItIs) {
+  const Traced kernel = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    F32 value = x[absolute_pos_y() * n + absolute_pos_x()];
+    for ([[maybe_unused]] Index k : range(n)) value = value * value + 1;
+    y[absolute_pos_y() * n + absolute_pos_x()] = value;
+  };
+  const auto products = [&](Dim3 cube) {
+    return count(hottest_loop(compile(kernel, cube), multiply_add()), {multiply_add()});
+  };
+  EXPECT_EQ(products({128, 4}), 4);
+  EXPECT_EQ(products({8, 8}), 4);
+  EXPECT_EQ(products({10, 10}), 4);
+}
+
 TEST_P(Assembly, ReadsAtLoadedPositionsDoMoveLaneByLane) {
   const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index&) {
     y[absolute_pos()] = x[Index(x[absolute_pos()])];

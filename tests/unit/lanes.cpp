@@ -14,8 +14,6 @@ namespace cubelet::passes {
 namespace {
 
 using ir::Op;
-using In = const Array<const int>&;
-using Out = const Array<int>&;
 
 constexpr int lanes = 8;
 
@@ -43,8 +41,24 @@ void sum_window(In x, Out y) {
 }
 
 TEST(Lanes, OnlyAShortWindowIsGoneThroughWhole) {
-  EXPECT_EQ(count(mask_short_windows(optimised(sum_window<1>)), Op::for_), 0);
+  EXPECT_EQ(added(Op::for_, mask_short_windows, optimised(sum_window<1>)), -1);
   EXPECT_EQ(added(Op::if_, mask_short_windows, optimised(sum_window<8>)), 0);
+}
+
+TEST(Lanes, AFlatPositionIsDividedOutsideTheLoopOverItsGangs) {
+  const Kernel fused =
+      fuse_cubes(optimised([](In x, Out y) { y[absolute_pos()] = x[absolute_pos() / x.size()]; })).value();
+  const Kernel gangs = clean_up(cut_into_gangs(share_quotients(fused, lanes, true), lanes, 1024));
+  const auto divisions_of_gang = [](const Kernel& kernel) {
+    int found = 0;
+    walk(kernel, [&](ir::Value value) {
+      if (kernel[value].op == Op::for_) found += count(kernel, Op::div, kernel[value].regions[0]);
+    });
+    return found;
+  };
+  // One is left for the gangs that span two rows.
+  EXPECT_EQ(divisions_of_gang(gangs), 2);
+  EXPECT_EQ(divisions_of_gang(divide_once_per_row(gangs, lanes)), 1);
 }
 
 template <int Stride>

@@ -8,7 +8,9 @@
 
 namespace cubelet::passes {
 
-using Traced = void (*)(const Array<const int>& x, const Array<int>& y);
+using In = const Array<const int>&;
+using Out = const Array<int>&;
+using Traced = void (*)(In x, Out y);
 
 inline Kernel traced(Traced kernel, Dim3 units = 64) {
   const KernelSettings settings{.cube_dim = units};

@@ -1,4 +1,4 @@
-// When the CPU's passes share out a cube's units, rows and rounds anew: fusing, chunking, sweeping and jamming.
+// When the CPU's passes share out a cube's units, rows and rounds anew: fusing, striding, sweeping and jamming.
 #include <gtest/gtest.h>
 
 #include <cubelet/cubelet.hpp>
@@ -6,6 +6,7 @@
 #include "ir/print.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/make_rounds_units.hpp"
 #include "passes/structure.hpp"
 #include "traced.hpp"
 
@@ -14,28 +15,47 @@ namespace {
 
 using ir::Op;
 
-TEST(Passes, OnlyAGridStrideLoopWhoseRoundsAreFreeIsChunked) {
-  const auto barriers = [](Traced kernel) { return count(chunk_grid_strides(traced(kernel, 256)), Op::sync_cube); };
-  EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
-              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i] += x[2 * i];
+auto grid_stride(const Index& n) { return range(absolute_pos(), n, cube_count() * cube_dim()); }
+
+/// Whether the rounds are free, if they become units.
+std::optional<bool> are_free(Traced traced_kernel) {
+  Kernel kernel = find_counters(optimised(traced_kernel, 256));
+  if (std::optional<Assumed> assumed = assume_while_counts(kernel)) kernel = std::move(assumed->kernel);
+  const std::optional<Strides> strides = make_rounds_units(kernel);
+  EXPECT_EQ(has_real_loop(kernel), !strides) << ir::print(kernel);
+  return strides ? std::optional(strides->are_free) : std::nullopt;
+}
+
+TEST(Passes, TheRoundsOfAGridStrideLoopAreFreeOnlyIfEachHasItsOwnElements) {
+  EXPECT_EQ(true, are_free([](In x, Out y) {
+              for (Index i : grid_stride(y.size())) y[i] += x[2 * i] * x[0];
             }));
-  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
-              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i] += x[unit_pos()];
+  EXPECT_EQ(true, are_free([](In x, Out y) {
+              Index i = cube_pos_x() * cube_dim_x() + unit_pos_x();
+              while_ (i < y.size()) {
+                y[i] = x[i];
+                i += cube_count_x() * cube_dim_x();
+              }
             }));
-  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
-              for (Index i : range(absolute_pos(), y.size(), cube_count() * cube_dim())) y[i + 1] = y[i] + x[i];
+  EXPECT_EQ(false, are_free([](In x, Out y) {
+              for (Index i : grid_stride(y.size())) y[i + 1] = y[i] + x[i];
             }));
 }
 
-TEST(Passes, AWhileThatStridesOverTheGridIsChunkedToo) {
-  const Traced kernel = [](const Array<const int>& x, const Array<int>& y) {
-    Index i = absolute_pos();
-    while_ (i < y.size()) {
-      y[i] = x[i];
-      i += cube_count() * cube_dim();
+TEST(Passes, RoundsThatAreTiedToTheirUnitStayALoop) {
+  EXPECT_FALSE(are_free([](In x, Out y) {
+    for (Index i : grid_stride(y.size())) y[i] += x[unit_pos()];
+  }));
+  EXPECT_FALSE(are_free([](In x, Out y) {
+    I32 sum = 0;
+    for (Index i : grid_stride(y.size())) y[i] = sum += x[i];
+  }));
+  EXPECT_FALSE(are_free([](In x, Out y) {
+    for (Index i : grid_stride(y.size())) {
+      if_ (x[i] == 0) break_();
+      y[i] = 1;
     }
-  };
-  EXPECT_EQ(count(chunk_grid_strides(traced(kernel, 128)), Op::sync_cube), 1);
+  }));
 }
 
 TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
@@ -43,23 +63,23 @@ TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
     const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8, 0));
     return count(lay_lanes_along_rows(gangs, 8, 64, false), Op::plane_broadcast) > 0;
   };
-  EXPECT_TRUE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+  EXPECT_TRUE(is_laid([](In x, Out y) {
     I32 sum = 0;
     for (Index k : range(y.size())) sum += x[absolute_pos() * y.size() + k];
     y[absolute_pos()] = sum;
   }));
-  EXPECT_FALSE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+  EXPECT_FALSE(is_laid([](In x, Out y) {
     F32 sum = 0;
     for (Index k : range(y.size())) sum += F32(x[absolute_pos() * y.size() + k]);
     y[absolute_pos()] = I32(sum);
   }));
-  EXPECT_FALSE(is_laid([](const Array<const int>& x, const Array<int>& y) {
+  EXPECT_FALSE(is_laid([](In x, Out y) {
     for (Index k : range(x.size())) y[absolute_pos() * x.size() + k + 1] = y[absolute_pos() * x.size() + k];
   }));
 }
 
 TEST(Passes, RoundsThatLoadTheSameElementsInAnInnerLoopShareThem) {
-  const Kernel kernel = optimised([](const Array<const int>& x, const Array<int>& y) {
+  const Kernel kernel = optimised([](In x, Out y) {
     for (Index j : range(8)) {
       I32 sum = 0;
       for (Index k : range(y.size())) sum += x[k * 64 + absolute_pos()] * x[j + k];
@@ -73,16 +93,16 @@ TEST(Passes, RoundsThatLoadTheSameElementsInAnInnerLoopShareThem) {
 
 TEST(Passes, ALoopDownAColumnIsSweptAndOneAlongARowIsNot) {
   const auto barriers = [](Traced kernel) { return count(sweep_loops(optimised(kernel, 256), false), Op::sync_cube); };
-  EXPECT_EQ(1, barriers([](const Array<const int>& x, const Array<int>& y) {
+  EXPECT_EQ(1, barriers([](In x, Out y) {
               for (Index row : range(x.size() / y.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
             }));
-  EXPECT_EQ(0, barriers([](const Array<const int>& x, const Array<int>& y) {
+  EXPECT_EQ(0, barriers([](In x, Out y) {
               for (Index k : range(x.size() / y.size())) y[absolute_pos()] += x[absolute_pos() + k];
             }));
 }
 
 TEST(Passes, ASweptLoopUnderAGuardIsOnlyEnteredIfSomeUnitComes) {
-  const std::optional<Kernel> fused = fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
+  const std::optional<Kernel> fused = fuse_cubes(optimised([](In x, Out y) {
     if_ (absolute_pos() < y.size()) {
       for (Index row : range(x.size())) y[absolute_pos()] += x[row * y.size() + absolute_pos()];
     }
@@ -98,16 +118,13 @@ TEST(Passes, ASweptLoopUnderAGuardIsOnlyEnteredIfSomeUnitComes) {
 }
 
 TEST(Passes, CubesAreFusedUnlessAUnitCouldTell) {
-  EXPECT_TRUE(fuse_cubes(optimised([](const Array<const int>& x, const Array<int>& y) {
-    y[cube_pos_x() * 64 + unit_pos_x()] = x[2 * absolute_pos()];
-  })));
-  EXPECT_FALSE(fuse_cubes(
-      optimised([](const Array<const int>& x, const Array<int>& y) { y[absolute_pos()] = x[unit_pos_x()]; })));
+  EXPECT_TRUE(fuse_cubes(optimised([](In x, Out y) { y[cube_pos_x() * 64 + unit_pos_x()] = x[2 * absolute_pos()]; })));
+  EXPECT_FALSE(fuse_cubes(optimised([](In x, Out y) { y[absolute_pos()] = x[unit_pos_x()]; })));
 }
 
 TEST(Passes, RowsThatLoadTheSameElementsInALoopShareThem) {
   const std::optional<Kernel> jammed = jam_rows(optimised(
-      [](const Array<const int>& x, const Array<int>& y) {
+      [](In x, Out y) {
         I32 sum = 0;
         for (Index k : range(y.size())) sum += x[absolute_pos_y() + k] * x[k * 64 + absolute_pos_x()];
         y[absolute_pos()] = sum;

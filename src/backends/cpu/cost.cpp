@@ -63,6 +63,7 @@ class Estimator {
 }  // namespace
 
 std::int64_t estimate_cost(const Program& program) {
+  if (program.strides) return -1;
   return Estimator(program.main(), program.item_width).cost_of(Kernel::body).value_or(-1);
 }
 

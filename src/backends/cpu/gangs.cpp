@@ -116,7 +116,7 @@ bool is_crowded(const Survey& survey, const Target& target) {
 struct Round {
   bool is_long = false;  ///< It waits for a maths function or a gather.
   bool divides = false;  ///< Or takes a root.
-  bool meets = false;
+  bool meets = false, accesses = false;
   int sums = 0;  ///< The floats that it hands on.
 };
 
@@ -130,6 +130,7 @@ Round describe_round(const Survey& survey, Value loop) {
     const bool is_own = !survey.uniformity.is_uniform(value), computes = is_own && ir::is_float(inst.type.elem);
     round.is_long = round.is_long || (is_own && gathers) || (computes && ir::info(inst.op).approximate);
     round.divides = round.divides || (computes && (inst.op == Op::sqrt || inst.op == Op::div));
+    round.accesses = round.accesses || (ir::is_access(inst.op) && !survey.uniformity.is_uniform(inst.operands[0]));
     round.meets = round.meets || passes::is_barrier(inst);
     round.sums += inst.op == Op::get && inst.operands[0] < loop && ir::is_float(inst.type.elem) ? inst.type.width : 0;
   });
@@ -148,19 +149,19 @@ bool waits_on_latency(const Survey& survey, const Target& target) {
     length += !survey.uniformity.is_uniform(value) && ir::info(kernel[value].op).effect != ir::Effect::variable ? 1 : 0;
   });
   if (length > 2 * longest || (length > longest && 2 * survey.live > registers)) return false;
-  const bool has_barrier = contains(kernel, passes::is_barrier), has_loop = passes::has_real_loop(kernel);
-  bool has_chain = false, would_lose = false;
+  const bool has_barrier = contains(kernel, passes::is_barrier);
+  bool has_chain = false, would_lose = false, has_rows = false;
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];
     has_chain = has_chain || (ir::info(inst.op).approximate && !has_barrier && length <= longest_without_loop);
     // Scalar loads and stores gain nothing, and each lane adds code.
     would_lose = would_lose || (ir::is_atomic(inst.op) && !has_barrier);
-    // A wide gang lies in one row less often, and one that does not pays for it in every round.
     const bool divides = (inst.op == Op::div || inst.op == Op::rem) && ir::is_integer(inst.type.elem);
-    would_lose = would_lose ||
-                 (has_loop && divides && survey.slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
+    has_rows = has_rows || (divides && survey.slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
     if (!ir::is_loop(inst.op) || passes::runs_once(kernel, value)) return;
     const Round round = describe_round(survey, value);
+    // A wide gang lies in one row less often, and one that does not pays for it in every round.
+    would_lose = would_lose || (has_rows && round.accesses);
     if (round.meets) return;
     has_chain = true;
     const bool is_busy =
@@ -218,11 +219,11 @@ bool gathers_whole_vectors(const Survey& survey) {
 }
 
 /// Whether it only has integers of one or two bytes, side by side.
-bool is_narrow(const Survey& survey) {
-  const Kernel& kernel = survey.kernel;
+bool is_narrow(const Kernel& kernel) {
+  const std::vector<passes::Slope> slopes = passes::slopes_within_row(kernel);
   return !contains(kernel, [&](const ir::Inst& inst) {
     if (!ir::is_access(inst.op)) return ir::is_float(inst.type.elem) || inst.op == Op::call;
-    const passes::Slope slope = survey.slopes[inst.operands[0]];
+    const passes::Slope slope = slopes[inst.operands[0]];
     return ir::is_atomic(inst.op) || (!slope.is(0) && (!slope.is(1) || ir::size_of(kernel.accessed_type(inst)) > 2));
   });
 }
@@ -234,7 +235,11 @@ int fewest_lanes(const Kernel& kernel, const Target& target, Dim3 cube) { return
 int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_jammed) {
   const Survey survey{kernel};
   if (!passes::waits_apart(kernel) && gathers_whole_vectors(survey)) return 1;
-  if (!is_jammed && (waits_on_latency(survey, target) || is_narrow(survey) || is_one_chain(survey, target))) {
+  const bool has_bytes = !is_jammed && is_narrow(kernel);
+  // In a loop, the scalar code of each round is as much as that for a register of bytes.
+  if (has_bytes && passes::has_real_loop(kernel) && cube.x % max_lanes == 0)
+    return std::min(lanes_in(kernel, target, cube, 8), max_lanes);
+  if (!is_jammed && (has_bytes || waits_on_latency(survey, target) || is_one_chain(survey, target))) {
     const int more = lanes_in(kernel, target, cube, 4);
     if (more <= max_lanes && cube.x % more == 0) return more;
   }

@@ -23,6 +23,8 @@ namespace {
 using ir::Kernel;
 using ir::Op;
 
+constexpr int narrowest_item = 16, regrouped_width = 2 * max_lanes;
+
 /// Three quarters of the registers hold sums: 6 x 64 floats with AVX-512, 6 x 16 with AVX2 and NEON, and 4 x 8 with
 /// SSE4, which also needs room for each product.
 passes::MatrixTiling tiling_of(const Kernel& kernel, const Target& target) {
@@ -165,16 +167,42 @@ bool may_regroup(Dim3 cube, Use use) {
   return cube.product() > sized_for_register && cube.y <= tallest * cube.x && use != Use::exported;
 }
 
-Program plan_cubes(const Kernel& kernel, const Target& target, Use use) {
-  constexpr int narrowest_item = 16, regrouped_width = 2 * max_lanes;
+/// The fewest units at which both versions of fused cubes can start.
+int choose_item_width(const Program& program) {
+  return std::max({program.general.lanes, program.main().lanes, narrowest_item});
+}
+
+std::optional<Program> plan_strides(Kernel& kernel, const Target& target, Use use) {
+  constexpr std::int64_t long_run = 4096;
+  const std::int64_t width = kernel.settings.cube_dim.x;
+  std::optional<passes::Strides> strides =
+      width % narrowest_item == 0 ? passes::make_rounds_units(kernel) : std::nullopt;
+  if (!strides) return std::nullopt;
+  Program program = plan_versions(kernel, target, width);
+  program.item_width = use == Use::exported ? width : choose_item_width(program);
+  if (!strides->are_free) (program.interior ? *program.interior : program.general).spans.worthwhile = long_run;
+  program.strides = std::move(strides);
+  return program;
+}
+
+/// The same for a `while`, in the launches that pass a test.
+std::optional<Program> plan_strides_of_while(const Kernel& kernel, const Target& target) {
+  std::optional<passes::Assumed> assumed = passes::assume_while_counts(kernel);
+  std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
+  std::optional<Program> program = test ? plan_strides(assumed->kernel, target, Use::tested_launch) : std::nullopt;
+  if (program) program->launch_test = std::move(test);
+  return program;
+}
+
+Program plan_cubes(Kernel kernel, const Target& target, Use use) {
   const Dim3 cube = kernel.settings.cube_dim;
   if (passes::waits_apart(kernel)) return {.general = cut(kernel, target, Role::main), .item_width = cube.x};
+  if (std::optional<Program> strided = plan_strides(kernel, target, use)) return std::move(*strided);
   const bool regroups = may_regroup(cube, use), may_fuse = regroups || cube.x % fewest_lanes(kernel, target, cube) == 0;
   const std::optional<Kernel> fused = may_fuse ? passes::fuse_cubes(kernel) : std::nullopt;
   const std::int64_t width = !fused ? 0 : regroups ? regrouped_width : cube.x;
   Program program = plan_versions(fused ? *fused : kernel, target, width);
-  const int step = std::max({program.general.lanes, program.main().lanes, narrowest_item});
-  program.item_width = fused && regroups ? step : cube.x;
+  program.item_width = fused && regroups ? choose_item_width(program) : cube.x;
   return program;
 }
 
@@ -185,12 +213,10 @@ passes::Abilities abilities_of(const Target& target) {
 }
 
 Kernel optimise_for(const Kernel& kernel, const Target& target) {
-  // These clean up before the mode is applied, which would lose the reports of loads that nothing uses.
-  const bool reports = kernel.settings.mode == Mode::validate;
-  const Kernel lowered = passes::lower_matrices(
-      reports ? kernel : passes::chunk_grid_strides(passes::inline_short_calls(kernel)), tiling_of(kernel, target));
+  const Kernel settled = passes::apply_mode(passes::lower_matrices(kernel, tiling_of(kernel, target)));
+  const Kernel lowered = passes::lower_calls_and_positions(passes::inline_short_calls(settled));
   // A `continue` keeps a loop from being unrolled, and `returning` leaves branches that end in a `break`.
-  const Kernel nested = passes::nest_conditions(passes::nest_tails(passes::lower(lowered), Op::continue_));
+  const Kernel nested = passes::nest_conditions(passes::nest_tails(lowered, Op::continue_));
   const Kernel optimised = passes::optimise_lowered(nested);
   const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
   return passes::find_counters(passes::convert_last(scalar));
@@ -198,14 +224,18 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
 
 Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
+  std::optional<Program> program = use == Use::tested_launch ? plan_strides_of_while(optimised, target) : std::nullopt;
   std::optional<passes::LaunchTest> test;
-  if (use == Use::tested_launch && guards_its_rows(optimised)) test = passes::drop_checks(optimised);
+  if (!program && use == Use::tested_launch && guards_its_rows(optimised)) test = passes::drop_checks(optimised);
   std::vector<passes::Tally> tallies =
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
-  Program program = plan_cubes(optimised, target, use);
-  program.tallies = std::move(tallies);
-  program.launch_test = std::move(test);
-  return program;
+  if (!program) {
+    program = plan_cubes(std::move(optimised), target, use);
+    program->launch_test = std::move(test);
+  }
+  program->cube_width = kernel.settings.cube_dim.x;
+  program->tallies = std::move(tallies);
+  return std::move(*program);
 }
 
 }  // namespace cubelet::cpu

@@ -232,4 +232,21 @@ Access Body::describe_access(const ir::Inst& inst, int width) {
   return access;
 }
 
+/// Its first lane may be off. If any is on, the least address is near a valid one, and so has not wrapped.
+Access Body::describe_run(const ir::Inst& inst, const Run& run) {
+  const ir::Type type = kernel_.accessed_type(inst);
+  Access access{.scalar = code_.scalar_type(stored_elem(type.elem)), .scalar_bytes = ir::size_of(type.elem)};
+  const std::int64_t least = std::ranges::min(run.offsets);
+  Ref first = code_.extract(varying(inst.operands[0]), static_cast<int>(run.lanes.front()));
+  first = code_.resize(code_.binary(LLVMAdd, first, Code::number_like(first, least)), 64, true);
+  access.base = code_.offset(base_of(inst.immediate), access.scalar, first);
+  access.offsets = sequence(static_cast<int>(run.lanes.size()) * type.width,
+                            [&](int i) { return run.offsets[i / type.width] - least + i % type.width; });
+  if (Ref mask = per_component(guard_mask(inst), type.width))
+    access.mask = code_.shuffle(mask, run.scalars(type.width));
+  access.width = type.width;
+  access.is_global = kernel_.memories[inst.immediate].space == ir::Space::global;
+  return access;
+}
+
 }  // namespace cubelet::cpu

@@ -8,6 +8,7 @@
 #include "emit/llvm/access.hpp"
 #include "emit/llvm/lines.hpp"
 #include "emit/llvm/parts.hpp"
+#include "emit/llvm/runs.hpp"
 #include "emit/llvm/streaming.hpp"
 #include "ir/info_layout.hpp"
 #include "passes/tallies.hpp"
@@ -137,6 +138,7 @@ class Body {
   ir::Value take_common_terms(ir::Value address, Access& access);
   void describe_windows(const ir::Inst& load, Access& access);
   Access describe_access(const ir::Inst& inst, int width);
+  Access describe_run(const ir::Inst& inst, const Run& run);
 
   // memory.cpp
   bool moves_words(const ir::Inst& inst) const;
@@ -150,6 +152,7 @@ class Body {
   Ref emit_load_if_inside(const ir::Inst& inst);
   int reach_in_table(const ir::Inst& load) const;
   Ref emit_table_load(const ir::Inst& load, int reach);
+  Ref emit_load_of_runs(const ir::Inst& load, const std::vector<Run>& runs);
   Ref emit_load(ir::Value load);
   Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
   void emit_store(ir::Value store);

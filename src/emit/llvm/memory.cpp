@@ -83,8 +83,8 @@ void Body::emit_block_store(const ir::Inst& inst) {
   code_.if_else(code_.all(access.mask), store_all, [&] { cpu::emit_store(code_, whole, values); });
 }
 
-/// Whether only some lanes read at known distances in a buffer, and a mask is slow. There is none for bytes, halves and
-/// strides, and one that only makes a check is hardly ever needed in the interior.
+/// Whether only some lanes read at known distances in a buffer, and a mask is slow. There is none for bytes, halves,
+/// strides and lanes that share elements, and one that only makes a check is hardly ever needed in the interior.
 bool Body::lacks_masked_load(const ir::Inst& inst) const {
   const ir::Memory& memory = kernel_.memories[inst.immediate];
   const passes::Spread& addresses = spread(inst.operands[0]);
@@ -92,6 +92,7 @@ bool Body::lacks_masked_load(const ir::Inst& inst) const {
   if (!is_masked || memory.space != ir::Space::global || inst.type != memory.type || inst.type.width != 1 ||
       addresses.offsets.empty())
     return false;
+  if (const auto [least, most] = std::ranges::minmax(addresses.offsets); most - least + 1 < lanes_) return true;
   if (const std::int64_t stride = std::abs(addresses.stride().value_or(0)); stride > 1)
     return stride * ir::size_of(inst.type) <= block_bytes || mask_ == nullptr;
   const bool only_checks = variant_.is_interior && mask_ == nullptr && passes::is_own_check(kernel_, inst);
@@ -150,10 +151,27 @@ Ref Body::emit_table_load(const ir::Inst& load, int reach) {
   return code_.cast(LLVMBitCast, words, code_.vector_type(load.type.elem, lanes_));
 }
 
+Ref Body::emit_load_of_runs(const ir::Inst& load, const std::vector<Run>& runs) {
+  const int width = load.type.width, count = lanes_ * width;
+  Ref result = code_.constant_vector(stored_elem(load.type.elem), count, 0);
+  for (const Run& run : runs) {
+    const std::vector<std::int64_t> scalars = run.scalars(width);
+    Ref own = cpu::emit_load(code_, describe_run(load, run));
+    own =
+        code_.shuffle(own, sequence(count, [&](int i) { return std::min<std::int64_t>(i, std::ssize(scalars) - 1); }));
+    std::vector<std::int64_t> sources = sequence(count, [](int i) { return i; });
+    for (std::int64_t i = 0; i < std::ssize(scalars); ++i) sources[scalars[i]] = count + i;
+    result = code_.shuffle(result, sources, own);
+  }
+  return from_memory(result, load.type.elem);
+}
+
 Ref Body::emit_load(Value load) {
   const ir::Inst& inst = kernel_[load];
   const Elem elem = inst.type.elem;
   components_.erase(load);  // A loop's body may be emitted twice, with and without a mask.
+  if (const std::vector<Run> runs = find_runs(kernel_, variant_.uniformity, lanes_, inst.operands[0]); !runs.empty())
+    return emit_load_of_runs(inst, runs);
   if (moves_blocks(inst, !variant_.is_used_whole[load])) return emit_block_load(load);
   if (moves_words(inst))
     return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
@@ -210,6 +228,12 @@ void Body::emit_store(Value store) {
   const ir::Inst& inst = kernel_[store];
   const Value guard = inst.operands[1], value = inst.operands[2];
   const Elem elem = kernel_.type_of(value).elem;
+  if (const std::vector<Run> runs = find_runs(kernel_, variant_.uniformity, lanes_, inst.operands[0]); !runs.empty()) {
+    Ref values = to_memory(varying(value), elem);
+    for (const Run& run : runs)
+      cpu::emit_store(code_, describe_run(inst, run), code_.shuffle(values, run.scalars(kernel_.type_of(value).width)));
+    return;
+  }
   if (moves_blocks(inst, components_.contains(value))) return emit_block_store(inst);
   if (!is_uniform(inst.operands[0]) || !is_uniform(value)) {
     Ref values = to_memory(varying(value), elem);

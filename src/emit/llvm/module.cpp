@@ -34,17 +34,14 @@ class ProgramEmitter {
     // From here on, a position counts units if the cubes were fused, and cubes if not.
     Ref scale = code.integer(64, is_fused() ? program_.item_width : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
-    if (cube_width() % program_.item_width != 0) {
-      Ref row_end = code.binary(LLVMMul, cube_count(code, frame, 0), code.integer(64, cube_width()));
+    if (program_.cube_width % program_.item_width != 0) {
+      Ref row_end = code.binary(LLVMMul, cube_count(code, frame, 0), code.integer(64, program_.cube_width));
       end = code.intrinsic("llvm.smin", {end, row_end});
     }
-    if (program_.interior && program_.interior->cubes > 1) {
-      emit_groups(code, frame, first, end);
-    } else if (program_.interior) {
-      emit_row(code, frame, first, end);
+    if (program_.strides) {
+      emit_strides(code, frame, *program_.strides, first, end);
     } else {
-      emit_pieces(code, frame, program_.general, first, end,
-                  [&](const Frame& piece) { emit_cube(code, program_.general, piece); });
+      emit_positions(code, frame, first, end);
     }
     if (streams_) code.finish_streams();
     LLVMBuildRetVoid(code.builder);
@@ -71,13 +68,16 @@ class ProgramEmitter {
     return {pointer_, pointer_, index_, index_, index_, index_, index_};
   }
 
-  Ref emit_test(Code& code, const Frame& frame) {
-    if (program_.holds == ir::none) return code.integer(1, 1);
-    Variant test(program_.test, 1, program_.holds);
-    scratch_bytes_ = test.scratch_bytes;
-    Body body(code, lines_, test, frame);
+  Ref emit_scalar(Code& code, const Frame& frame, const ir::Kernel& formula, Value result) {
+    Variant variant(formula, 1, result);
+    scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
+    Body body(code, lines_, variant, frame);
     body.emit(ir::Kernel::body);
-    return body.held(program_.holds);
+    return body.held(result);
+  }
+
+  Ref emit_test(Code& code, const Frame& frame) {
+    return program_.holds == ir::none ? code.integer(1, 1) : emit_scalar(code, frame, program_.test, program_.holds);
   }
 
   void call_edge(Code& code, const Frame& frame) {
@@ -88,7 +88,6 @@ class ProgramEmitter {
   }
 
   bool is_fused() const { return program_.general.spans.longest > 0; }
-  std::int64_t cube_width() const { return program_.general.kernel.settings.cube_dim.x; }
   Ref cube_count(Code& code, const Frame& frame, int axis) const {
     return code.load(word_, code.byte_offset(frame.launch, offsetof(LaunchData, cube_count) + axis * 8));
   }
@@ -97,6 +96,45 @@ class ProgramEmitter {
     frame.parameters = {code.cast(LLVMTrunc, first, index_), code.cast(LLVMTrunc, end, index_)};
     frame.cube_pos[0] = frame.parameters[0];
     return frame;
+  }
+
+  void emit_positions(Code& code, const Frame& frame, Ref first, Ref end) {
+    if (!program_.interior) {
+      const Cut& cut = program_.general;
+      return emit_pieces(code, frame, cut, first, end, [&](const Frame& piece) { emit_cube(code, cut, piece); });
+    }
+    program_.interior->cubes > 1 ? emit_groups(code, frame, first, end) : emit_row(code, frame, first, end);
+  }
+
+  /// Runs the first round of these units, then the next. If rounds are free, it takes as many that lie side by side.
+  void emit_strides(Code& code, const Frame& frame, const passes::Strides& strides, Ref first, Ref end) {
+    const auto times = [&](Ref a, Ref b) { return code.binary(LLVMMul, a, b); };
+    const auto plus = [&](Ref a, Ref b) { return code.binary(LLVMAdd, a, b); };
+    Ref length = code.binary(LLVMSub, end, first);
+    Ref stride = times(cube_count(code, frame, 0), code.integer(64, program_.cube_width));
+    if (strides.has_all_axes) {
+      Ref rows = cube_count(code, frame, 1);
+      Ref row = plus(times(code.resize(frame.cube_pos[2], 64, true), rows), code.resize(frame.cube_pos[1], 64, true));
+      first = plus(first, times(row, stride));
+      stride = times(stride, times(rows, cube_count(code, frame, 2)));
+    }
+    Ref last = code.resize(emit_scalar(code, frame, strides.extent, strides.end), 64, true);
+    const auto run_rounds = [&] {
+      if (strides.are_free) {
+        Ref rounds = plus(code.binary(LLVMUDiv, plus(last, code.integer(64, -1)), stride), code.integer(64, 1));
+        for (Ref* distance : {&first, &length, &stride}) *distance = times(*distance, rounds);
+      }
+      Ref next = code.variable(first);
+      const auto is_left = [&] { return code.compare(LLVMIntULT, code.get(next), last); };
+      const auto run_next = [&] {
+        Ref start = code.get(next);
+        emit_positions(code, frame, start, code.intrinsic("llvm.umin", {plus(start, length), last}));
+        code.set(next, plus(start, stride));
+        return is_left();
+      };
+      code.if_else(is_left(), [&] { code.repeat(run_next); }, [] {});
+    };
+    code.if_else(code.compare(LLVMIntSLT, first, last), run_rounds, [] {});
   }
 
   /// Runs positions, of which there are some, in pieces as long as `cut` takes.
@@ -119,7 +157,7 @@ class ProgramEmitter {
     const auto plus = [&](Ref a, std::int64_t b) { return code.binary(LLVMAdd, a, code.integer(64, b)); };
     if (program_.extent == passes::Extent::cube)
       return code.select(emit_test(code, frame_for(code, frame, first, end)), plus(first, 1), first);
-    const bool is_ragged = cube_width() % step != 0;
+    const bool is_ragged = program_.general.kernel.settings.cube_dim.x % step != 0;
     if (is_ragged) end = code.binary(LLVMAnd, end, code.integer(64, -step));
     Ref good = code.variable(first), bad = code.variable(plus(end, step));
     Ref probe = code.variable(plus(first, step)), retreat = code.variable(code.integer(64, step));
@@ -208,6 +246,7 @@ class ProgramEmitter {
     if (!is_edge_ && target_.triple.starts_with("x86")) {
       variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());
       streams_ = !variant.streams.empty();
+      for (auto& [store, stream] : variant.streams) stream.bytes_of_unit = program_.strides ? 0 : stream.bytes_of_unit;
     }
     // Fused cubes make runs that are long enough.
     if (!is_edge_ && !is_fused() && variant.parts.lengths.empty())

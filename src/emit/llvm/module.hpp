@@ -5,6 +5,7 @@
 
 #include "emit/llvm/slow_path.hpp"
 #include "emit/llvm/target.hpp"
+#include "passes/lanes/make_rounds_units.hpp"
 #include "passes/launch_test.hpp"
 #include "passes/tallies.hpp"
 
@@ -31,6 +32,8 @@ struct Program {
   ir::Kernel test = {};
   ir::Value holds = ir::none;
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
+  std::optional<passes::Strides> strides = {};   ///< If it has them, its units are the rounds of the grid's.
+  std::int64_t cube_width = 1;                   ///< As it is launched.
   std::int64_t item_width = 1;     ///< The entry counts x in so many units: a cube's, unless they were fused.
   std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   std::vector<passes::Tally> tallies = {};

@@ -6,12 +6,10 @@
 
 namespace cubelet::passes {
 
-// Before `optimise`.
+// Before `lower_calls`.
 
 /// Inlines the short helpers that access memory or compute integers, which may be subscripts.
 ir::Kernel inline_short_calls(const ir::Kernel& kernel);
-/// Gives each cube one unbroken part of a grid-stride loop whose rounds have nothing to do with each other.
-ir::Kernel chunk_grid_strides(const ir::Kernel& kernel);
 
 // On any kernel that was cleaned up.
 

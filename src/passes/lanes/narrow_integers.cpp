@@ -79,7 +79,7 @@ class Narrower final : public ir::Rewriter {
         narrows_comparisons_(narrows_comparisons),
         variables_(find_narrow_variables(from)),
         ranges_(from, variables_),
-        slopes_(slopes_by_unit(from)),
+        slopes_(slopes_within_row(from)),
         is_common_(find_common(from)),
         twins_(from.insts.size()) {
     keep_variables_of_bytes();

@@ -193,7 +193,11 @@ class Sharer final : public ir::Rewriter {
       if_else(operand(old, 0), [&] { visit_region(inst.regions[0]); }, [&] { visit_or_share(shared_); });
       return ir::none;
     }
-    return turns_.chosen.contains(old) && inside_.contains(old) ? inside_[old] : copy(old);
+    if (!turns_.chosen.contains(old) || !inside_.contains(old)) return copy(old);
+    if (inst.op != Op::rem) return inside_[old];
+    ir::Inst column = kernel[inside_[old]];
+    column.natural = true;  // Only here, where the test has passed.
+    return append(std::move(column));
   }
 
   ir::RegionId shared_;
