@@ -85,7 +85,7 @@ Object compile(const ir::Kernel& kernel, const Target& target, Use use) {
   const Program program = plan_program(kernel, target, use);
   Object object{.bytes = {}, .symbol = symbol_for(kernel.settings.name)};
   const std::int64_t batch = std::max<std::int64_t>(program.main().spans.worthwhile / program.item_width, 1);
-  object.items = {program.cube_width, program.item_width, batch, estimate_cost(program)};
+  object.items = {program.cube_width, program.item_width, batch, estimate_cost(program), program.axis};
   object.tallies = program.tallies;
   object.test = program.launch_test;
   for (const Output& file : generate_all(program, target, LLVMObjectFile)) {

@@ -30,9 +30,9 @@ class CompiledModule : public host::Module {
   void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
            backend::ReportSink& sink) const override {
     Reporter reporter{sink, launch.kernel_id};
-    const Dim3 count = launch.cube_count;
+    const Dim3 count = with_axis_first(launch.cube_count, items.axis);
     const LaunchData data{launch.buffers.data(), launch.info.data(), {count.x, count.y, count.z}, report, &reporter};
-    const std::int64_t width = items.in_row(count);
+    const std::int64_t width = items.grid(launch.cube_count).x;
     if (end <= width) return code_.entry()(&data, begin, end, 0, 0, scratch);
     for (std::int64_t row = begin / width; begin < end; ++row) {
       const std::int64_t row_start = row * width, stop = std::min(end, row_start + width);

@@ -194,15 +194,26 @@ std::optional<Program> plan_strides_of_while(const Kernel& kernel, const Target&
   return program;
 }
 
-Program plan_cubes(Kernel kernel, const Target& target, Use use) {
+Program plan_cubes(Kernel kernel, const Target& target, Use use, bool regroups) {
   const Dim3 cube = kernel.settings.cube_dim;
   if (passes::waits_apart(kernel)) return {.general = cut(kernel, target, Role::main), .item_width = cube.x};
   if (std::optional<Program> strided = plan_strides(kernel, target, use)) return std::move(*strided);
-  const bool regroups = may_regroup(cube, use), may_fuse = regroups || cube.x % fewest_lanes(kernel, target, cube) == 0;
+  const bool may_fuse = regroups || cube.x % fewest_lanes(kernel, target, cube) == 0;
   const std::optional<Kernel> fused = may_fuse ? passes::fuse_cubes(kernel) : std::nullopt;
   const std::int64_t width = !fused ? 0 : regroups ? regrouped_width : cube.x;
   Program program = plan_versions(fused ? *fused : kernel, target, width);
   program.item_width = fused && regroups ? choose_item_width(program) : cube.x;
+  return program;
+}
+
+Program plan_grid(Kernel kernel, const Target& target, Use use) {
+  std::optional<passes::LaunchTest> test;
+  if (use == Use::tested_launch && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
+  const int axis = use == Use::exported || passes::waits_apart(kernel) ? 0 : passes::choose_axis_of_lanes(kernel);
+  const bool regroups = may_regroup(kernel.settings.cube_dim, use);
+  Program program = plan_cubes(axis == 0 ? std::move(kernel) : passes::turn_grid(kernel, axis), target, use, regroups);
+  program.launch_test = std::move(test);
+  program.axis = axis;
   return program;
 }
 
@@ -224,16 +235,11 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
 
 Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
-  std::optional<Program> program = use == Use::tested_launch ? plan_strides_of_while(optimised, target) : std::nullopt;
-  std::optional<passes::LaunchTest> test;
-  if (!program && use == Use::tested_launch && guards_its_rows(optimised)) test = passes::drop_checks(optimised);
   std::vector<passes::Tally> tallies =
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
-  if (!program) {
-    program = plan_cubes(std::move(optimised), target, use);
-    program->launch_test = std::move(test);
-  }
-  program->cube_width = kernel.settings.cube_dim.x;
+  std::optional<Program> program = use == Use::tested_launch ? plan_strides_of_while(optimised, target) : std::nullopt;
+  if (!program) program = plan_grid(std::move(optimised), target, use);
+  program->cube_width = kernel.settings.cube_dim[program->axis];
   program->tallies = std::move(tallies);
   return std::move(*program);
 }

@@ -44,7 +44,8 @@ Object from_bytes(std::string_view bytes, const ir::Kernel& kernel) {
     return tally.binding < buffers.size() && kernel.memories[buffers[tally.binding]].type == ir::Type(tally.elem);
   };
   require(!bytes.empty() && (object.test || header.steps == 0) && header.tallies <= passes::most_tallies &&
-          std::ranges::all_of(object.tallies, fits) && header.items.width > 0 && header.items.batch > 0);
+          std::ranges::all_of(object.tallies, fits) && header.items.width > 0 && header.items.batch > 0 &&
+          header.items.axis >= 0 && header.items.axis < 3);
   object.symbol.assign(symbol.begin(), symbol.end());
   object.bytes = bytes;
   object.scratch_bytes = header.scratch_bytes;

@@ -33,6 +33,7 @@ struct Program {
   ir::Value holds = ir::none;
   passes::Extent extent = passes::Extent::cube;  ///< Of one test.
   std::optional<passes::Strides> strides = {};   ///< If it has them, its units are the rounds of the grid's.
+  int axis = 0;                                  ///< Of the launch, which the entry is given as x.
   std::int64_t cube_width = 1;                   ///< As it is launched.
   std::int64_t item_width = 1;     ///< The entry counts x in so many units: a cube's, unless they were fused.
   std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.

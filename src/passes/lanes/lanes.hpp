@@ -35,6 +35,11 @@ bool is_surely_even(const ir::Kernel& kernel);
 /// Has each unit go through the whole of a short window that the edge of the data may cut off, under a branch.
 ir::Kernel mask_short_windows(const ir::Kernel& kernel);
 
+/// The axis along which neighbouring units have neighbouring elements, if it is clearly another than x. Otherwise 0.
+int choose_axis_of_lanes(const ir::Kernel& kernel);
+/// The kernel for a grid in which x and that axis have changed places.
+ir::Kernel turn_grid(const ir::Kernel& kernel, int axis);
+
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 

@@ -5,7 +5,7 @@
 //   f(i / w, i % w)   =>   if (first % w + lanes <= w) f(first / w, first % w + lane) else f(i / w, i % w)
 //
 // Nor does a column wrap or meet a clamp there, as in `(x + 1) % w` and `max(x - 1, 0)`.
-// That is done for the whole of a kernel whose cubes were fused, or for the full rounds of a grid-stride loop.
+// That is done for the whole of a kernel without barriers, or for the full rounds of a grid-stride loop.
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -118,12 +118,12 @@ Turns find_turns(const Kernel& kernel, ir::RegionId region, int lanes) {
 
 class Sharer final : public ir::Rewriter {
  public:
-  Sharer(const Kernel& from, ir::RegionId shared, int lanes, Turns turns)
-      : Rewriter(from), shared_(shared), lanes_(lanes), turns_(std::move(turns)) {}
+  Sharer(const Kernel& from, ir::RegionId shared, int lanes, bool is_fused, Turns turns)
+      : Rewriter(from), shared_(shared), lanes_(lanes), is_fused_(is_fused), turns_(std::move(turns)) {}
 
  private:
   Value lane_as(ir::Type type) {
-    const Value unit = append(shared_ == Kernel::body ? Op::absolute_pos : Op::unit_pos, source.index(), {}, 0);
+    const Value unit = append(is_fused_ ? Op::absolute_pos : Op::unit_pos, source.index(), {}, 0);
     return convert(apply_integer(Op::bit_and, unit, lanes_ - 1), type.elem);
   }
 
@@ -202,6 +202,7 @@ class Sharer final : public ir::Rewriter {
 
   ir::RegionId shared_;
   int lanes_;
+  bool is_fused_;
   Turns turns_;
   std::map<Value, Value> inside_;
   Value holds_ = ir::none;
@@ -216,11 +217,12 @@ Kernel share_quotients(const Kernel& kernel, int lanes, bool is_fused) {
   if (!contains(kernel, may_give_column) || !kernel.functions.empty() || (is_fused && contains(kernel, is_barrier)))
     return kernel;
   const bool has_whole_gangs = kernel.settings.cube_dim.x % lanes == 0 && !needs_planes(kernel);
-  const ir::RegionId region = is_fused ? Kernel::body : has_whole_gangs ? find_full_round(kernel) : ir::none;
+  if (!is_fused && !has_whole_gangs) return kernel;
+  const ir::RegionId region = contains(kernel, is_barrier) ? find_full_round(kernel) : Kernel::body;
   if (region == ir::none || count_insts(kernel, region) > longest_kernel) return kernel;
   Turns turns = find_turns(kernel, region, lanes);
   if (turns.chosen.empty() || turns.divisions.size() > most_divisions) return kernel;
-  return clean_up(checked(Sharer(kernel, region, lanes, std::move(turns)).run(), "share_quotients"));
+  return clean_up(checked(Sharer(kernel, region, lanes, is_fused, std::move(turns)).run(), "share_quotients"));
 }
 
 }  // namespace cubelet::passes
