@@ -81,6 +81,13 @@ std::vector<bool> find_common_to_row(const ir::Kernel& kernel) {
   return is_common;
 }
 
+std::vector<Slope> slopes_by(const ir::Kernel& kernel, Value source) {
+  std::vector<Slope> slopes(kernel.insts.size(), irregular);
+  walk(kernel, ir::Kernel::body,
+       [&](Value value) { slopes[value] = value == source ? of_number(1) : slope_of(kernel, kernel[value], slopes); });
+  return slopes;
+}
+
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {
   std::vector<Slope> slopes(kernel.insts.size());
   slopes[loop] = of_number(1);

@@ -18,6 +18,8 @@ std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis =
 std::vector<Slope> slopes_within_row(const ir::Kernel& kernel);
 /// For each value, whether the units of a row agree on it.
 std::vector<bool> find_common_to_row(const ir::Kernel& kernel);
+/// The slope of each value with one of the kernel's body, such as a position.
+std::vector<Slope> slopes_by(const ir::Kernel& kernel, ir::Value source);
 /// The slope of each value with the counter of a `for`.
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, ir::Value loop);
 

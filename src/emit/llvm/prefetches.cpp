@@ -5,7 +5,6 @@
 
 #include "emit/llvm/body.hpp"
 #include "passes/addresses.hpp"
-#include "passes/gang_loop.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
@@ -15,7 +14,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32, rounds_in_long_run = 16;
+constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32, rounds_in_long_run = 16, cubes_ahead = 2;
 constexpr std::size_t most_loops = 8;
 
 /// Whether the loop has others in it, and so a round lasts long enough for memory to answer.
@@ -48,46 +47,95 @@ bool holds_long_run(const ir::Kernel& kernel, const passes::Uniformity& uniformi
   return found;
 }
 
+class PrefetchFinder {
+ public:
+  PrefetchFinder(const ir::Kernel& kernel, const passes::Uniformity& uniformity)
+      : kernel_(kernel), uniformity_(uniformity) {}
+
+  std::unordered_map<Value, Value> prefetches;
+
+  void look_at_loop(Value loop) {
+    if (kernel_[loop].op != Op::for_ || !uniformity_.is_uniform(loop) ||
+        passes::known_rounds(kernel_, loop).value_or(few_rounds + 1) <= few_rounds || !holds_loop(kernel_, loop) ||
+        ++loops_ > most_loops || holds_long_run(kernel_, uniformity_, loop)) {
+      return;
+    }
+    const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel_, loop);
+    const std::optional<ir::Bits> bits = kernel_.constant(kernel_[loop].operands[2]);
+    const auto step = static_cast<double>(bits ? ir::to_integer(kernel_[loop].type.elem, *bits) : long_stride_bytes);
+    walk(kernel_, kernel_[loop].regions[0], [&](Value value) {
+      const ir::Inst& inst = kernel_[value];
+      if (!is_global_move(kernel_, inst)) return;
+      const ir::Type type = kernel_.accessed_type(inst);
+      const passes::Slope slope = slopes[inst.operands[0]];
+      const bool jumps =
+          slope.kind == passes::Slope::unknown_number ||
+          (slope.kind == passes::Slope::number &&
+           std::abs(static_cast<double>(slope.value * ir::size_of(type.elem)) * step) >= long_stride_bytes);
+      if (jumps && uniformity_[inst.operands[0]].stride() == type.width) add(value, loop);
+    });
+  }
+
+  /// What a loop of many rounds reads is likely to be read again, or to be a long run.
+  void look_at_cube(Value cube, ir::RegionId region, const std::vector<passes::Slope>& slopes,
+                    std::int64_t most_rounds) {
+    constexpr std::int64_t most_channels = 4;
+    for (const Value value : kernel_.regions[region]) {
+      const ir::Inst& inst = kernel_[value];
+      const bool repeats = ir::is_loop(inst.op) && !passes::runs_once(kernel_, value);
+      const std::int64_t rounds = !repeats              ? 1
+                                  : inst.op == Op::for_ ? passes::known_rounds(kernel_, value).value_or(0)
+                                                        : 0;
+      for (int i = 0; rounds > 0 && rounds <= most_rounds && i < ir::region_count(inst.op); ++i)
+        look_at_cube(cube, inst.regions[i], slopes, most_rounds / rounds);
+      if (!is_global_move(kernel_, inst)) continue;
+      const passes::Slope slope = slopes[inst.operands[0]];
+      const std::int64_t stride = uniformity_[inst.operands[0]].stride().value_or(0);
+      const bool is_one_run = slope.is(stride * kernel_.settings.cube_dim.product());
+      if (slope.kind == passes::Slope::number && slope.value > 0 && stride > 0 && !is_one_run &&
+          stride <= most_channels * kernel_.accessed_type(inst).width) {
+        add(value, cube);
+      }
+    }
+  }
+
+ private:
+  void add(Value access, Value counter) {
+    const ir::Inst& inst = kernel_[access];
+    const auto [base, offset] = passes::split_address(kernel_, inst.operands[0]);
+    const std::int64_t line = offset * ir::size_of(kernel_.accessed_type(inst).elem) / line_bytes;
+    if (lines_.emplace(inst.immediate, base, line).second) prefetches.try_emplace(access, counter);
+  }
+
+  const ir::Kernel& kernel_;
+  const passes::Uniformity& uniformity_;
+  std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines_;
+  std::size_t loops_ = 0;
+};
+
 }  // namespace
 
 std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity) {
-  std::unordered_map<Value, Value> prefetches;
-  std::size_t looked_at = 0;
-  walk(kernel, ir::Kernel::body, [&](Value loop) {
-    if (kernel[loop].op != Op::for_ || !uniformity.is_uniform(loop) || passes::is_over_span(kernel, loop) ||
-        passes::known_rounds(kernel, loop).value_or(few_rounds + 1) <= few_rounds || !holds_loop(kernel, loop) ||
-        ++looked_at > most_loops || holds_long_run(kernel, uniformity, loop)) {
-      return;
-    }
-    const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel, loop);
-    const std::optional<ir::Bits> bits = kernel.constant(kernel[loop].operands[2]);
-    const auto step = static_cast<double>(bits ? ir::to_integer(kernel[loop].type.elem, *bits) : long_stride_bytes);
-    std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines;
-    walk(kernel, kernel[loop].regions[0], [&](Value value) {
-      const ir::Inst& inst = kernel[value];
-      if (!is_global_move(kernel, inst)) return;
-      const ir::Type type = kernel.accessed_type(inst);
-      const passes::Slope slope = slopes[inst.operands[0]];
-      const std::int64_t size = ir::size_of(type.elem), stride = uniformity[inst.operands[0]].stride().value_or(0);
-      const bool jumps = slope.kind == passes::Slope::unknown_number ||
-                         (slope.kind == passes::Slope::number &&
-                          std::abs(static_cast<double>(slope.value * size) * step) >= long_stride_bytes);
-      const auto [base, offset] = passes::split_address(kernel, inst.operands[0]);
-      if (jumps && stride == type.width && lines.emplace(inst.immediate, base, offset * size / line_bytes).second)
-        prefetches.try_emplace(value, loop);
-    });
-  });
-  return prefetches;
+  PrefetchFinder finder(kernel, uniformity);
+  walk(kernel, ir::Kernel::body, [&](Value value) { finder.look_at_loop(value); });
+  for (const Value value : kernel.regions[ir::Kernel::body]) {
+    if (kernel[value].op == Op::cube_pos && kernel[value].immediate == 0)
+      finder.look_at_cube(value, ir::Kernel::body, passes::slopes_by(kernel, value),
+                          kernel.settings.cube_dim.product() * 2);
+  }
+  return std::move(finder.prefetches);
 }
 
-/// Lane 0's value in the next round of `loop`, for a sum of products. `known` has those that were worked out.
+/// Lane 0's value in the next round of `loop`, or in a later cube if that is its position, for a sum of products.
+/// `known` has those that were worked out.
 Ref Body::in_next_round(Value value, Value loop, std::unordered_map<Value, Ref>& known) {
   if (const auto found = known.find(value); found != known.end()) return found->second;
   const ir::Inst& inst = kernel_[value];
   const auto next = [&](int operand) { return in_next_round(inst.operands[operand], loop, known); };
   Ref result = held(value);
   if (value == loop) {
-    result = code_.binary(LLVMAdd, result, held(inst.operands[2]));
+    result = code_.binary(LLVMAdd, result,
+                          inst.op == Op::for_ ? held(inst.operands[2]) : Code::number_like(result, cubes_ahead));
   } else if (value < loop) {
     return result;
   } else if (inst.op == Op::for_) {
@@ -114,7 +162,7 @@ void Body::emit_prefetch(Value access) {
                             bits_against_streaming(inst.immediate, stream->second));
     start = code_.select(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), frame_.launch, start);
   }
-  for (int byte = 0; byte < lanes_ * ir::size_of(type); byte += line_bytes)
+  for (int byte = 0; byte < lanes_ * *spread(inst.operands[0]).stride() * ir::size_of(type.elem); byte += line_bytes)
     code_.prefetch(code_.byte_offset(start, byte), Code::Cache::second);
 }
 

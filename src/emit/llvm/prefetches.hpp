@@ -1,5 +1,5 @@
-// Which accesses ask for their memory ahead of time. A processor foresees long runs, and a cube that goes through a
-// volume or a matrix tile by tile makes only short ones.
+// Which accesses ask for their memory ahead of time. A processor foresees long runs, and a cube that takes a tile,
+// or goes through a volume or a matrix tile by tile, makes only short ones.
 #pragma once
 
 #include <unordered_map>
@@ -8,7 +8,7 @@
 
 namespace cubelet::cpu {
 
-/// For each such access, the `for` for whose next round it asks.
+/// For each such access, the `for` for whose next round it asks, or the `cube_pos` if it asks for a later cube.
 std::unordered_map<ir::Value, ir::Value> find_prefetches(const ir::Kernel& kernel,
                                                          const passes::Uniformity& uniformity);
 
