@@ -111,6 +111,7 @@ class Bounds {
   std::optional<Interval> derive(ir::Value value);
   std::optional<Interval> derive_regrouped(const ir::Inst& sum);
   Interval follow_counter(const ir::Inst& sum, Interval interval);
+  void follow_last_tile(ir::Value position, ir::Value end, Interval& interval);
   Interval derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either);
   std::optional<Interval> derive_product(Interval a, Interval b);
   std::optional<Interval> derive_division(ir::Op op, Interval a, Interval b);

@@ -175,10 +175,12 @@ std::optional<Interval> Bounds::derive_regrouped(const ir::Inst& sum) {
 
 /// The bounds of `i + k` and `i - k` are tighter than those of their terms say, if `k` goes up to `n - i` or to `i`.
 Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
-  const Value position = sum.operands[0], counter = sum.operands[1];
+  const int last = sum.op == Op::add && kernel_[sum.operands[1]].op != Op::for_ ? 0 : 1;
+  const Value position = sum.operands[1 - last], counter = sum.operands[last];
   const ir::Inst& loop = kernel_[counter];
   if (!knows_grid_ || loop.op != Op::for_ || ranges_[loop.operands[2]].low <= 0 || !is_tight(interval)) return interval;
   const auto [end, more] = split_address(kernel_, loop.operands[1]);
+  if (sum.op == Op::add && more == 0) follow_last_tile(position, end, interval);
   const bool goes_back = sum.op == Op::sub && end == position;
   if (!goes_back && (sum.op != Op::add || kernel_[end].op != Op::sub || kernel_[end].operands[1] != position))
     return interval;
@@ -194,6 +196,30 @@ Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
   if (goes_back) tightened.low = tighter(Op::max, interval.low, as_bound(1 - more));
   if (!goes_back) tightened.high = tighter(Op::min, interval.high, size.high + (more - 1));
   return tightened;
+}
+
+/// `c * first + k` is below `c * n`, if `k` goes up to `c * min(n - first, tile)`. The factor may be left out.
+void Bounds::follow_last_tile(Value position, Value end, Interval& interval) {
+  const auto factor_of = [&](Value value) {
+    return kernel_[value].op == Op::mul ? kernel_.constant(kernel_[value].operands[1]) : std::nullopt;
+  };
+  const std::optional<ir::Bits> factor = factor_of(end);
+  if (factor && (factor != factor_of(position) || *factor > largest_stride)) return;
+  const Value first = factor ? kernel_[position].operands[0] : position,
+              count = factor ? kernel_[end].operands[0] : end;
+  for (int side = 0; side < 2 && kernel_[count].op == Op::min; ++side) {
+    const ir::Inst& left = kernel_[kernel_[count].operands[side]];
+    if (left.op != Op::sub || left.operands[1] != first) continue;
+    // Tight bounds show that none of these has wrapped.
+    const Interval parts[] = {of(left.operands[0]), of(kernel_[count].operands[side]), of(end), of(position)};
+    const Bound times = as_bound(factor.value_or(1));
+    const std::optional<Interval> size =
+        std::ranges::all_of(parts, is_tight) ? derive_product(parts[0], {times, times}) : std::nullopt;
+    if (!size) continue;
+    for (const Interval& part : parts) merge(interval.requirements, part.requirements);
+    merge(interval.requirements, size->requirements);
+    interval.high = tighter(Op::min, interval.high, size->high + -1);
+  }
 }
 
 /// The side that no unit takes may be far out, as a mirrored position is.

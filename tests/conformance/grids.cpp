@@ -75,6 +75,27 @@ TEST(Grids, NoUnitRunsPastTheLastCube) {
   }
 }
 
+template <int Axis>
+void number_along(Array<int> out, Index pitch) {
+  const Index y = absolute_pos_y(), z = absolute_pos_z(), along = Axis == 1 ? y : z, other = Axis == 1 ? z : y;
+  out[(absolute_pos_x() * pitch + other) * pitch + along] = I32(absolute_pos() * 100 + unit_pos());
+}
+
+TEST(Grids, AnyAxisMayBeTheOneAlongMemory) {
+  constexpr int pitch = 20;
+  const Grid grid = {.cubes = {2, 3, 4}, .units = {4, 6, 3}};
+  const auto want = [](int x, int y, int z) {
+    return y < 18 && z < 12 ? ((z * 18 + y) * 8 + x) * 100 + (z % 3 * 6 + y % 6) * 4 + x % 4 : -1;
+  };
+  const Buffer<int> by_y = filled({8 * pitch * pitch}), by_z = filled({8 * pitch * pitch});
+  device().launch<number_along<1>>(grid, by_y, pitch);
+  device().launch<number_along<2>>(grid, by_z, pitch);
+  EXPECT_TRUE(
+      holds(by_y, table(by_y.size(), [&](int i) { return want(i / 400, i % pitch, i / pitch % pitch); }), pitch));
+  EXPECT_TRUE(
+      holds(by_z, table(by_z.size(), [&](int i) { return want(i / 400, i / pitch % pitch, i % pitch); }), pitch));
+}
+
 TEST(Grids, NoCubesDoNothing) {
   const Buffer<int> visits = filled({1, 1, 4}, 0);
   for (const Grid& grid :

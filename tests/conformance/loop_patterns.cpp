@@ -247,6 +247,22 @@ void read_to_wrapped_end(Array<const int> x, Array<int> out, U32 size, U32 first
   out[absolute_pos()] = total;
 }
 
+void sum_tiles(Array<const int> x, Array<int> out, Index n) {
+  I32 sum = 0;
+  for (Index first : range(0, n, 8)) {
+    for (Index k : range(3 * min(n - first, 8))) sum += x[3 * first + k];
+  }
+  out[absolute_pos()] = sum;
+}
+
+TEST(LoopPatterns, TheLastTileEndsWithItsCountOrItsArray) {
+  const Buffer<int> x = filled({100}, 1).sliced(0, 0, 59), out = filled({64});
+  for (const int n : {19, 20, 25}) {
+    device().launch<sum_tiles>(Grid{.units = {64}}, x, out, n);
+    EXPECT_TRUE(holds(out, std::vector(64, std::min(3 * n, 59)))) << n;
+  }
+}
+
 TEST(LoopPatterns, ALoopWhoseEndHasWrappedKeepsItsChecks) {
   const Buffer<int> x = filled({16}, 1), out = filled({64});
   const auto total = [&](std::uint32_t first, int last) {

@@ -196,5 +196,15 @@ TEST(Bounds, AGuardOnPartOfASumBoundsTheWhole) {
   EXPECT_FALSE(drops_checks(regrouped, 399, 100));
 }
 
+TEST(Bounds, AShortLastTileNeedsNoMoreThanItsCount) {
+  const Traced kernel = [](In x, Out y) {
+    for (Index first : range(0, y.size(), 64)) {
+      for (Index k : range(3 * min(y.size() - first, 64))) y[0] += x[3 * first + k];
+    }
+  };
+  EXPECT_TRUE(drops_checks(kernel, 300, 100));
+  EXPECT_FALSE(drops_checks(kernel, 299, 100));
+}
+
 }  // namespace
 }  // namespace cubelet::passes

@@ -58,6 +58,21 @@ TEST(Passes, RoundsThatAreTiedToTheirUnitStayALoop) {
   }));
 }
 
+TEST(Passes, TheLanesTakeAnotherAxisOnlyIfItIsClearlyBetter) {
+  const auto axis = [](Traced kernel) { return choose_axis_of_lanes(optimised(kernel, {16, 16})); };
+  EXPECT_EQ(1, axis([](In x, Out y) {
+              const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
+              y[i] = x[i];
+            }));
+  EXPECT_EQ(0, axis([](In x, Out y) {
+              y[absolute_pos_x() * x.size() + absolute_pos_y()] = x[absolute_pos_y() * x.size() + absolute_pos_x()];
+            }));
+  EXPECT_EQ(0, axis([](In x, Out y) {
+              const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
+              y[i] = plane::sum(I32(x[i]));
+            }));
+}
+
 TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
   const auto is_laid = [](Traced kernel) {
     const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8, 0));

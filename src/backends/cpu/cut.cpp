@@ -22,6 +22,7 @@ passes::Capabilities capabilities_but_for_division(const Target& target) {
   passes::Capabilities table;
   table.fast_fma = target.isa != Isa::sse4;
   table.remove_maths({Elem::f32, Elem::f64});
+  if (target.isa == Isa::avx2 || target.isa == Isa::avx512) table.add({Op::rsqrt}, {Elem::f32});
   table.remove_arithmetic({Elem::f16, Elem::bf16});
   table.remove_conversions({Elem::f16, Elem::bf16});
   if (target.isa != Isa::sse4) table.add_conversions(Elem::f16, Elem::f32);

@@ -230,7 +230,8 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel nested = passes::nest_conditions(passes::nest_tails(lowered, Op::continue_));
   const Kernel optimised = passes::optimise_lowered(nested);
   const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
-  return passes::find_counters(passes::convert_last(scalar));
+  const bool has_rsqrt = capabilities_of(target).has(Op::rsqrt, Elem::f32);
+  return passes::find_counters(passes::convert_last(has_rsqrt ? passes::multiply_by_rsqrt(scalar) : scalar));
 }
 
 Program plan_program(const Kernel& kernel, const Target& target, Use use) {

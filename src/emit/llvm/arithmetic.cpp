@@ -63,6 +63,37 @@ class Arithmetic {
     return with_flags(code_.intrinsic(intrinsic, {a_, b_}));
   }
 
+  /// With the same instruction for any number of floats, so that all units get the same result.
+  Ref estimate_inverse_root(Ref floats) {
+    constexpr int length = 8;
+    Ref all = is_vector(floats) ? floats : code_.splat(floats, length);
+    const int count = length_of(all);
+    std::vector<Ref> parts;
+    for (int first = 0; first < count; first += length) {
+      Ref part = code_.shuffle(all, sequence(length, [&](int i) { return std::min(first + i, count - 1); }));
+      parts.push_back(code_.target_intrinsic("llvm.x86.avx.rsqrt.ps.256", {part}));
+    }
+    return is_vector(floats) ? code_.slice(code_.concatenate(parts), 0, count) : code_.extract(parts[0], 0);
+  }
+
+  /// The processor's estimate y has 11 bits. With e = 1 - x y^2, the root is y (1 + e / 2 + 3 e^2 / 8). For a 0, an
+  /// infinity, a subnormal or a NaN, y e is a NaN or minus infinity.
+  Ref inverse_root() {
+    const auto number = [&](double value) { return Code::real_like(a_, value); };
+    const auto fused = [&](Ref a, Ref b, Ref c) { return code_.intrinsic("llvm.fma", {a, b, c}); };
+    Ref y = estimate_inverse_root(a_);
+    Ref e = fused(LLVMBuildFNeg(code_.builder, code_.binary(LLVMFMul, a_, y), ""), y, number(1));
+    Ref step = code_.binary(LLVMFMul, y, e), refined = fused(step, fused(e, number(0.375), number(0.5)), y);
+    Ref is_normal = code_.to_mask(code_.compare(LLVMRealOGT, step, number(-HUGE_VAL))),
+        result = code_.variable(refined);
+    const auto mend = [&] {
+      Ref exact = code_.binary(LLVMFDiv, number(1), code_.intrinsic("llvm.sqrt", {a_}));
+      code_.set(result, code_.select(is_normal, refined, exact));
+    };
+    code_.if_else(code_.likely(is_vector(a_) ? code_.all(is_normal) : is_normal), [] {}, mend);
+    return code_.get(result);
+  }
+
   Ref real() {
     if (ir::size_of(operation_.from) < 4) refuse();
     switch (operation_.op) {
@@ -84,6 +115,8 @@ class Arithmetic {
         return choose("llvm.maxnum", LLVMRealOGT);
       case Op::fma:
         return code_.intrinsic("llvm.fma", {a_, b_, c_});
+      case Op::rsqrt:
+        return inverse_root();
       case Op::sqrt:
       case Op::floor:
       case Op::ceil:
