@@ -16,5 +16,5 @@
 // So do these, with more from machine learning and databases.
 #include "assorted/list.inc"
 
-// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
-#include "held_out/list.inc"
+// And these, with more from sound, graphics and biology.
+#include "mixed/list.inc"

@@ -21,12 +21,12 @@ const bench::OpenclDevice& device() {
                                          SOURCE_FOLDER "/assorted/constants.h",
                                          SOURCE_FOLDER "/assorted/kernels.cl",
                                          SOURCE_FOLDER "/assorted/barrier_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/constants.h",
-                                         SOURCE_FOLDER "/held_out/barrier_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/data_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/media_barrier_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/media_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/science_kernels.cl"});
+                                         SOURCE_FOLDER "/mixed/constants.h",
+                                         SOURCE_FOLDER "/mixed/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/mixed/data_kernels.cl",
+                                         SOURCE_FOLDER "/mixed/media_barrier_kernels.cl",
+                                         SOURCE_FOLDER "/mixed/media_kernels.cl",
+                                         SOURCE_FOLDER "/mixed/science_kernels.cl"});
   return only;
 }
 

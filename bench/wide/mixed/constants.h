@@ -1,6 +1,6 @@
 // What the kernels of this folder agree on in all four languages.
-#ifndef WIDE_HELD_OUT_CONSTANTS
-#define WIDE_HELD_OUT_CONSTANTS
+#ifndef WIDE_MIXED_CONSTANTS
+#define WIDE_MIXED_CONSTANTS
 
 // Simulation and finance.
 #define LATTICE_STEP 0.5f
