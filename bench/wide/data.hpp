@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "halves.hpp"
 #include "problems.hpp"
@@ -73,6 +74,14 @@ Data dominant(int count, int side, double boost) {
   });
 }
 
+/// Where each node's neighbours start, and the neighbours. Most nodes have a few, and some have up to 40.
+inline std::pair<Data, Data> graph(int nodes) {
+  std::vector<int> starts = {0};
+  for (const double drawn : numbers<double>(nodes, 0, 1))
+    starts.push_back(starts.back() + static_cast<int>(2 / (0.05 + drawn)));
+  return {as_data(starts), integers(starts.back(), nodes)};
+}
+
 inline Data matrix(Data data, int columns) {
   data.columns = columns;
   return data;
@@ -95,6 +104,17 @@ inline int scaled(int full, double scale, int multiple = 1) {
 
 /// Enough units for `count`, in whole cubes.
 inline int covering(int count, int cube) { return (count + cube - 1) / cube * cube; }
+
+/// With enough cubes of a given size for the units.
+inline Problem in_cubes(std::vector<Data> buffers, std::vector<int> numbers, std::array<int, 2> units,
+                        std::array<int, 2> cube, double tolerance = 0, double strays = 0) {
+  return {std::move(buffers),
+          std::move(numbers),
+          {covering(units[0], cube[0]), covering(units[1], cube[1])},
+          cube,
+          tolerance,
+          strays};
+}
 
 inline constexpr double rounding = 2e-5;
 

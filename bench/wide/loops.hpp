@@ -33,8 +33,11 @@ using Floats = const float* __restrict;
 using Doubles = const double* __restrict;
 using Integers = const int* __restrict;
 using Bytes = const std::uint8_t* __restrict;
+using Words = const std::uint32_t* __restrict;
 
 inline float real(int number) { return static_cast<float>(number); }
+inline int whole(float number) { return static_cast<int>(number); }
+inline std::uint8_t byte(int number) { return static_cast<std::uint8_t>(number); }
 
 /// How many units a thread takes side by side, so that the innermost loop can be vectorised.
 inline constexpr int abreast = 32;
@@ -47,4 +50,14 @@ T lesser(T a, T b) {
 template <class T>
 T greater(T a, T b) {
   return a > b ? a : b;
+}
+template <class T>
+T clamped(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
+inline float mix(float a, float b, float t) { return a + (b - a) * t; }
+
+inline float bilinear(const float* cells, int i, int pitch, float s, float t, int step = 1) {
+  return mix(mix(cells[i], cells[i + step], s), mix(cells[i + pitch], cells[i + pitch + step], s), t);
 }

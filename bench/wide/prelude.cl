@@ -14,3 +14,13 @@ typedef global const uchar* restrict Bytes;
     if (t < distance) scratch[t] += scratch[t + distance];             \
     SYNC;                                                              \
   }
+
+// OpenCL's own atomics add only integers.
+#define DEFINE_ADD_FLOAT(space)                                                   \
+  void add_float(volatile space int* cell, float amount) {                        \
+    int seen = *cell, expected;                                                   \
+    do {                                                                          \
+      expected = seen;                                                            \
+      seen = atomic_cmpxchg(cell, expected, as_int(as_float(expected) + amount)); \
+    } while (seen != expected);                                                   \
+  }

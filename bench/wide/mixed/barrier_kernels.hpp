@@ -3,7 +3,8 @@
 
 #include <cfloat>
 
-#include "prelude.hpp"
+#include "../prelude.hpp"
+#include "constants.h"
 
 namespace wide::kernels {
 

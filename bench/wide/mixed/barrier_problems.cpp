@@ -11,8 +11,7 @@ namespace {
 
 /// With a unit for each pixel, in square cubes.
 Problem in_tiles(std::vector<Data> buffers, int w, int h, double tolerance) {
-  return {
-      std::move(buffers), {w, h}, {covering(w, TILE_SIDE), covering(h, TILE_SIDE)}, {TILE_SIDE, TILE_SIDE}, tolerance};
+  return in_cubes(std::move(buffers), {w, h}, {w, h}, {TILE_SIDE, TILE_SIDE}, tolerance);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 // Kernels without barriers from machine learning, graphs, databases and biology, as one would write them for a GPU.
 #pragma once
 
-#include "prelude.hpp"
+#include "../prelude.hpp"
+#include "constants.h"
 
 namespace wide::kernels {
 

@@ -9,8 +9,6 @@
 // Of numbers that are not negative. Vectors have no division of integers.
 static inline int quotient(int a, int b) { return (int)((a + 0.5d) / b); }
 
-static inline float mix(float a, float b, float t) { return a + (b - a) * t; }
-
 static inline float bilinear(Floats cells, int i, Size pitch, float s, float t, Size step = 1) {
   return mix(mix(cells[i], (cells + step)[i], s), mix((cells + pitch)[i], (cells + pitch + step)[i], s), t);
 }

@@ -135,13 +135,7 @@ kernel void lifting(Bytes in, global short* restrict out, int w, int h) {
 #endif
 
 #ifdef KERNEL_gradient_bins
-void add_float(volatile local int* cell, float amount) {
-  int seen = *cell, expected;
-  do {
-    expected = seen;
-    seen = atomic_cmpxchg(cell, expected, as_int(as_float(expected) + amount));
-  } while (seen != expected);
-}
+DEFINE_ADD_FLOAT(local)
 
 kernel void gradient_bins(Bytes in, global float* restrict out, int w, int h) {
   local int bins[BEARINGS];

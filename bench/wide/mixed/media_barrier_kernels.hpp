@@ -1,7 +1,8 @@
 // Kernels with barriers from images, sound and grids, as one would write them for a GPU.
 #pragma once
 
-#include "prelude.hpp"
+#include "../prelude.hpp"
+#include "constants.h"
 
 namespace wide::kernels {
 

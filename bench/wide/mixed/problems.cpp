@@ -2,24 +2,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "../constants.h"
 #include "../data.hpp"
 #include "constants.h"
 
 namespace wide::problems {
-namespace {
-
-/// Where each node's neighbours start, and the neighbours. Most nodes have a few, and some have up to 40.
-std::pair<Data, Data> graph(int nodes) {
-  std::vector<int> starts = {0};
-  for (const double drawn : numbers<double>(nodes, 0, 1))
-    starts.push_back(starts.back() + static_cast<int>(2 / (0.05 + drawn)));
-  return {as_data(starts), integers(starts.back(), nodes)};
-}
-
-}  // namespace
 
 Problem rank_two(double scale) {
   const int n = scaled(1500, std::sqrt(scale));

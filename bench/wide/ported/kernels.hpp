@@ -6,7 +6,6 @@
 
 namespace wide::kernels {
 
-using cubelet::Vec;
 using FloatVector = cubelet::Var<Vec<float>>;
 
 /// A pass of a merge sort. Each unit joins two sorted runs.

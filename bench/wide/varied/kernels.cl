@@ -44,14 +44,7 @@ kernel void matrix_chain(Integers costs, Integers sizes, global int* restrict ou
 #endif
 
 #ifdef KERNEL_gridding
-// OpenCL's own atomics add only integers.
-void add_float(volatile global int* cell, float amount) {
-  int seen = *cell, expected;
-  do {
-    expected = seen;
-    seen = atomic_cmpxchg(cell, expected, as_int(as_float(expected) + amount));
-  } while (seen != expected);
-}
+DEFINE_ADD_FLOAT(global)
 
 kernel void gridding(Floats samples, global int* out, int n, int side) {
   int i = get_global_id(0);

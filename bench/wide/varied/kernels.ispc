@@ -44,15 +44,6 @@ KERNEL(matrix_chain, Integers costs, Integers sizes, uniform int out[], Size spa
   }
 }
 
-// ISPC's own atomics add only integers.
-static inline void add_float(uniform unsigned int* uniform cell, uniform float amount) {
-  uniform unsigned int seen = *cell, expected;
-  do {
-    expected = seen;
-    seen = atomic_compare_exchange_global(cell, expected, intbits(floatbits(expected) + amount));
-  } while (seen != expected);
-}
-
 // Atomics go one at a time, so lanes would gain nothing.
 KERNEL(gridding, Floats samples, uniform unsigned int out[], Size n, Size side) {
   for (Size i = begin; i < end; ++i) {
@@ -99,8 +90,6 @@ KERNEL(bisection, Doubles diagonal, Doubles beside, uniform double out[], Size n
     out[i] = (low + high) / 2;
   }
 }
-
-static inline float mix(float a, float b, float t) { return a + t * (b - a); }
 
 #define LINE(at) mix((int)volume[at], (int)volume[at + 1], x - floor(x))
 #define PLANE(at) mix(LINE(at), LINE(at + side), y - floor(y))

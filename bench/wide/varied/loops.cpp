@@ -10,9 +10,9 @@
 
 namespace {
 
-using Words = std::uint32_t[abreast];
+using WordGroup = std::uint32_t[abreast];
 
-inline void quarter_round(Words& a, Words& b, Words& c, Words& d) {
+inline void quarter_round(WordGroup& a, WordGroup& b, WordGroup& c, WordGroup& d) {
   LANES for (int i = 0; i < abreast; ++i) {
     d[i] = std::rotl(d[i] ^ (a[i] += b[i]), 16);
     b[i] = std::rotl(b[i] ^ (c[i] += d[i]), 12);
@@ -30,8 +30,6 @@ inline void quarter_round(Words& a, Words& b, Words& c, Words& d) {
     squares[x] += outwards * outwards;
   }
 }
-
-inline float mix(float a, float b, float t) { return a + t * (b - a); }
 
 inline std::uint8_t middle_of(std::uint8_t a, std::uint8_t b, std::uint8_t c) {
   return greater(lesser(a, b), lesser(greater(a, b), c));
@@ -114,7 +112,7 @@ void gridding(Floats samples, float* out, int n, int side) {
 
 void chacha(const std::uint32_t* state, const std::uint32_t* __restrict in, std::uint32_t* __restrict out, int n) {
   EVEN_THREADS for (int first = 0; first < n; first += abreast) {
-    Words x[16];
+    WordGroup x[16];
     for (int k = 0; k < 16; ++k) std::ranges::fill(x[k], state[k]);
     for (int i = 0; i < abreast; ++i) x[12][i] += first + i;
     for (int round = 0; round < 10; ++round) {
