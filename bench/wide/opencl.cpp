@@ -26,7 +26,14 @@ const bench::OpenclDevice& device() {
                                          SOURCE_FOLDER "/mixed/data_kernels.cl",
                                          SOURCE_FOLDER "/mixed/media_barrier_kernels.cl",
                                          SOURCE_FOLDER "/mixed/media_kernels.cl",
-                                         SOURCE_FOLDER "/mixed/science_kernels.cl"});
+                                         SOURCE_FOLDER "/mixed/science_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/constants.h",
+                                         SOURCE_FOLDER "/held_out/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/data_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/field_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/sample_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/suite_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/suite_barrier_kernels.cl"});
   return only;
 }
 
