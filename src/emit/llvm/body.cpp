@@ -121,10 +121,18 @@ Ref Body::from_component(Ref component, Elem elem) {
   return elem == Elem::boolean ? code_.to_bools(component) : component;
 }
 
+/// Before the loops that it is older than. LLVM would leave it in those that are short of registers, where it costs
+/// more than a spill.
 Ref Body::varying(Value value) {
-  const ir::Type type = kernel_.type_of(value);
   Ref own = held(value);
   if (spread(value).varying) return own;
+  const auto loop = std::ranges::find_if(entries_, [&](const auto& entry) { return value < entry.first; });
+  if (loop == entries_.end() || !values_.contains(value)) return spread_over_lanes(value, own);
+  return code_.at_end_of(loop->second, [&] { return spread_over_lanes(value, own); });
+}
+
+Ref Body::spread_over_lanes(Value value, Ref own) {
+  const ir::Type type = kernel_.type_of(value);
   if (type.width > 1) return code_.shuffle(own, sequence(lanes_ * type.width, [&](int i) { return i % type.width; }));
   Ref repeated = code_.splat(to_component(own, type.elem), lanes_);
   if (is_uniform(value)) return repeated;

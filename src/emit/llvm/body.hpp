@@ -86,6 +86,7 @@ class Body {
 
   // body.cpp
   void define(ir::Value value, Ref as_held);
+  Ref spread_over_lanes(ir::Value value, Ref own);
   /// Null unless other parts use the value.
   Ref export_address(ir::Value value);
   Ref get(ir::Value variable);
@@ -184,6 +185,7 @@ class Body {
   Frame frame_;
   Ref mask_;
   Loop* loop_ = nullptr;
+  std::vector<std::pair<ir::Value, Block>> entries_;  ///< The loops around, outermost first, and the block before each.
   std::unordered_map<ir::Value, Ref> values_;
   std::unordered_map<ir::Value, std::vector<Ref>> components_;  ///< Of vectors that were loaded or composed that way.
   std::unordered_map<std::uint64_t, Ref> bases_;

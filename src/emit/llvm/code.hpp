@@ -135,12 +135,18 @@ class Code {
   void branch(Ref condition, Block yes, Block no) { LLVMBuildCondBr(builder, condition, yes, no); }
   /// Goes on in `block`, which is placed after the current one.
   void resume(Block block);
+  Block current_block() const { return LLVMGetInsertBlock(builder); }
   /// Emits into the entry block, whose values are at hand everywhere.
   template <class Emit>
   Ref at_entry(Emit emit) {
-    Block current = LLVMGetInsertBlock(builder);
+    return at_end_of(LLVMGetEntryBasicBlock(function), emit);
+  }
+  /// Emits into a block that has been left.
+  template <class Emit>
+  Ref at_end_of(Block block, Emit emit) {
+    Block current = current_block();
     LLVMMetadataRef line = LLVMGetCurrentDebugLocation2(builder);
-    LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function)));
+    LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(block));
     Ref value = emit();
     LLVMPositionBuilderAtEnd(builder, current);
     LLVMSetCurrentDebugLocation2(builder, line);

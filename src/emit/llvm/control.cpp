@@ -215,6 +215,7 @@ void Body::emit_rounds(Value loop, Ref counter, bool while_all_stay) {
   Ref staying = !loses_lanes
                     ? nullptr
                     : code_.variable(before != nullptr ? before : code_.constant_vector(Elem::boolean, lanes_, 1));
+  entries_.emplace_back(loop, code_.current_block());
   Block head = code_.add_block();
   code_.go_to(head);
   code_.resume(head);
@@ -245,6 +246,7 @@ void Body::emit_rounds(Value loop, Ref counter, bool while_all_stay) {
   } else {
     code_.go_to(head);
   }
+  entries_.pop_back();
   code_.resume(state.exit);
   mask_ = before;
 }
