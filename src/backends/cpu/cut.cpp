@@ -89,7 +89,6 @@ class Version {
       lanes_ = lanes;
       gangs = make_gangs();
     }
-    if (has_free_loops && lanes_ == 1) gangs = passes::check_loops_once(gangs, lanes_);
     return finish(role_ == Role::edge ? std::move(gangs) : rearrange_lanes(std::move(gangs), has_free_loops));
   }
 
@@ -129,7 +128,7 @@ class Version {
   Cut finish(Kernel gangs) const {
     const bool is_edge = role_ == Role::edge;
     gangs = passes::single_out_lanes(gangs, lanes_);
-    if (!is_edge && lanes_ > 1) gangs = passes::check_loops_once(gangs, lanes_);
+    if (!is_edge || lanes_ == 1) gangs = passes::check_loops_once(gangs, lanes_);
     if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes_);
     gangs = passes::flatten_short_branches(gangs, lanes_, target_.isa == Isa::avx2 || target_.isa == Isa::avx512);
     if (!is_edge) {

@@ -90,7 +90,7 @@ class CpuBackend final : public host::Backend {
     capabilities_.processors = host::thread_count();
     // Large, so that what is tested once per cube costs nothing, and wide, so that planes lie along rows.
     capabilities_.cover[0] = {1024};
-    capabilities_.cover[1] = {128, 4};
+    capabilities_.cover[1] = {64, 8};
     capabilities_.cover[2] = {64, 2, 2};
   }
 

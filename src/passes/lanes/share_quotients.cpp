@@ -5,7 +5,7 @@
 //   f(i / w, i % w)   =>   if (first % w + lanes <= w) f(first / w, first % w + lane) else f(i / w, i % w)
 //
 // Nor does a column wrap or meet a clamp there, as in `(x + 1) % w` and `max(x - 1, 0)`.
-// That is done for the whole of a kernel without barriers, or for the full rounds of a grid-stride loop.
+// That is done for the whole of a kernel without barriers, or else for the rounds of one loop.
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -15,7 +15,6 @@
 #include "passes/addresses.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/round_of_cube.hpp"
 #include "passes/ranges.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
@@ -37,18 +36,25 @@ bool takes_bits(const Kernel& kernel, const ir::Inst& inst) {
                                     : inst.op == Op::bit_and && std::ranges::any_of(inst.operands, is_mask);
 }
 
-/// The last `else` between the barriers of a loop, which is where `emit_round_of_cube` puts a full round. Or `none`.
-ir::RegionId find_full_round(const Kernel& kernel) {
-  ir::RegionId found = ir::none;
+/// The short regions without barriers that may get a second version, the best first. The last `else` between the
+/// barriers of a loop is where `emit_round_of_cube` puts a full round.
+std::vector<ir::RegionId> find_candidates(const Kernel& kernel) {
+  constexpr std::size_t most = 4;
   const std::vector<bool> barriers = find_holders(kernel, is_barrier);
+  std::vector<ir::RegionId> regions = {contains(kernel, is_barrier) ? ir::none : Kernel::body};
   walk(kernel, Kernel::body, [&](Value loop) {
-    if (kernel[loop].op != Op::for_ || !barriers[loop]) return;
+    if (kernel[loop].op != Op::for_) return;
+    if (!barriers[loop] && regions.size() < most) regions.push_back(kernel[loop].regions[0]);
     for (const Value value : kernel.regions[kernel[loop].regions[0]]) {
-      if (kernel[value].op == Op::if_ && !barriers[value] && !kernel.regions[kernel[value].regions[1]].empty())
-        found = kernel[value].regions[1];
+      const ir::Inst& inst = kernel[value];
+      if (barriers[loop] && inst.op == Op::if_ && !barriers[value] && !kernel.regions[inst.regions[1]].empty())
+        regions.front() = inst.regions[1];
     }
   });
-  return found;
+  std::erase_if(regions, [&](ir::RegionId region) {
+    return region == ir::none || kernel.regions[region].empty() || count_insts(kernel, region) > longest_kernel;
+  });
+  return regions;
 }
 
 /// How a value differs between the lanes of a gang that lies inside a row.
@@ -76,7 +82,7 @@ Turns find_turns(const Kernel& kernel, ir::RegionId region, int lanes) {
     const Range size = ranges[divisor];
     const bool is_aligned = size.low == size.high && (size.low & (size.low - 1)) == 0;
     if (!turns.moves(dividend) || !is_fixed(divisor) || size.high < 2 * Wide{lanes}) return false;
-    if (turns.courses[dividend] == Course::position) return !is_aligned && ranges[dividend].low >= 0;
+    if (turns.courses[dividend] == Course::position) return !is_aligned || ranges[dividend].low < 0;
     // A column may well be divided by something short, unless it wraps around its row.
     return size.low == size.high || std::ranges::count(turns.divisions, divisor, &std::pair<Value, Value>::second) > 0;
   };
@@ -193,6 +199,12 @@ class Sharer final : public ir::Rewriter {
       if_else(operand(old, 0), [&] { visit_region(inst.regions[0]); }, [&] { visit_or_share(shared_); });
       return ir::none;
     }
+    if (inst.regions[0] == shared_) {
+      const Value loop = open(translated(old));
+      bind(old, loop);
+      inside(kernel[loop].regions[0], [&] { visit_or_share(shared_); });
+      return loop;
+    }
     if (!turns_.chosen.contains(old) || !inside_.contains(old)) return copy(old);
     if (inst.op != Op::rem) return inside_[old];
     ir::Inst column = kernel[inside_[old]];
@@ -218,11 +230,12 @@ Kernel share_quotients(const Kernel& kernel, int lanes, bool is_fused) {
     return kernel;
   const bool has_whole_gangs = kernel.settings.cube_dim.x % lanes == 0 && !needs_planes(kernel);
   if (!is_fused && !has_whole_gangs) return kernel;
-  const ir::RegionId region = contains(kernel, is_barrier) ? find_full_round(kernel) : Kernel::body;
-  if (region == ir::none || count_insts(kernel, region) > longest_kernel) return kernel;
-  Turns turns = find_turns(kernel, region, lanes);
-  if (turns.chosen.empty() || turns.divisions.size() > most_divisions) return kernel;
-  return clean_up(checked(Sharer(kernel, region, lanes, is_fused, std::move(turns)).run(), "share_quotients"));
+  for (const ir::RegionId region : find_candidates(kernel)) {
+    Turns turns = find_turns(kernel, region, lanes);
+    if (!turns.chosen.empty() && turns.divisions.size() <= most_divisions)
+      return clean_up(checked(Sharer(kernel, region, lanes, is_fused, std::move(turns)).run(), "share_quotients"));
+  }
+  return kernel;
 }
 
 }  // namespace cubelet::passes
