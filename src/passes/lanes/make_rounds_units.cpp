@@ -69,6 +69,17 @@ bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
   return inst.op == Op::lt && inst.operands[0] == loop.operands[0] && inst.operands[1] == loop.operands[1];
 }
 
+/// A branch before the loop would be taken anew in each round, even if it skips the loop, whose end may then be far
+/// out.
+bool may_be_skipped(const Kernel& kernel, Value loop) {
+  bool found = false;
+  walk(kernel, Kernel::body, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    found = found || (value < loop && inst.op == Op::if_ && !tests_first_round(kernel[inst.operands[0]], kernel[loop]));
+  });
+  return found;
+}
+
 /// Whether the unit matters to the kernel other than as the start of the loop, or a round hands anything on to the
 /// next.
 bool ties_rounds_to_unit(const Kernel& kernel, Value loop, bool has_all_axes) {
@@ -156,7 +167,7 @@ std::optional<Strides> make_rounds_units(Kernel& kernel) {
   const bool has_all_axes = goes_over_grid(kernel, kernel[loop], true);
   if ((!has_all_axes && !goes_over_grid(kernel, kernel[loop], false)) ||
       ties_rounds_to_unit(kernel, loop, has_all_axes) || !is_known_at_launch(kernel, end) ||
-      !Ranges(kernel)[end].within(Range::of_type(kernel.index()))) {
+      !Ranges(kernel)[end].within(Range::of_type(may_be_skipped(kernel, loop) ? Elem::i32 : kernel.index()))) {
     return std::nullopt;
   }
   Strides strides{only_formula(kernel, end, kernel.index()), none, has_all_axes, has_free_rounds(kernel, loop)};
