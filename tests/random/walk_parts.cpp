@@ -72,6 +72,10 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"palettes", &Walker::palettes, 5, 5, 4, 60},
       {"distances", &Walker::distances, 5, 5, 4, 60},
       {"offsets", &Walker::offsets, 5, 5, 20, 60},
+      {"only_strides", &Walker::only_strides, 10, 40, 0, 50, false, true},
+      {"runs", &Walker::runs, 7, 10, 10, 50},
+      {"coordinates", &Walker::coordinates, 7, 5, 4, 50},
+      {"last_tiles", &Walker::last_tiles, 4, 5, 15, 60},
       {"butterflies", &Walker::butterflies, 4, 30, 25},
       {"window", &Walker::window, 6, 25, 15},
       {"tree", &Walker::tree, 5, 10, 15},
@@ -114,7 +118,24 @@ Node Walker::program(const std::vector<std::string>& names) {
   Node body = sequence({(this->*shape.write)()});
   program.children.insert(program.children.end(), declarations_.begin(), declarations_.end());
   program.children.push_back(std::move(body));
+  // GPUs allow no more than 64 units along z.
+  if (random_.percent(15)) turn(program, cube_dim_.x <= 64 ? random_.between(1, 2) : 1);
   return program;
+}
+
+void Walker::turn(Node& node, std::int64_t axis) const {
+  const bool is_position = node.head == "unit_pos" || node.head == "cube_pos" || node.head == "absolute_pos";
+  // A shape may rely on how the axes are numbered in one line.
+  if (is_position && node.id() == 3) {
+    const char* const head = node.head.c_str();
+    const Node cubes = node.head == "unit_pos" ? constant(index_type, 1) : where("cube_count", 0);
+    node = where(head, 1) * (cubes * (node.head == "cube_pos" ? 1 : cube_dim_.x)) + where(head, 0);
+  } else if (is_position || node.head == "cube_count") {
+    if (node.id() == 0 || node.id() == axis) node.numbers[0] ^= axis;
+  } else if (node.head == "cubes" || node.head == "units") {
+    std::swap(node.numbers[0], node.numbers[axis]);
+  }
+  for (Node& child : node.children) turn(child, axis);
 }
 
 void Walker::choose_grid(const Shape& shape) {
@@ -130,6 +151,9 @@ void Walker::choose_grid(const Shape& shape) {
             : random_.pick<Dim3>({{16, 16}, {32, 8}, {32, 4}, {128, 2}, {128, 1}, {64, 2}, {8, 8}, {16, 4}, {20, 7}});
     cubes_ = {random_.pick({1, 2, 3, 3, 4}), random_.pick({1, 2, 3, 3})};
   }
+  // So that rows end within a gang.
+  if (!is_small && random_.percent(15)) cube_dim_.x = std::max<std::int64_t>(cube_dim_.x - random_.between(1, 15), 5);
+  if (shape.has_flat_cubes) cube_dim_ = random_.pick({16, 32, 48, 64, 80, 128, 256, 100});
   if (is_tidy_ && cube_dim_.x > 16) cube_dim_.x = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(cube_dim_.x));
   units_ = cube_dim_.product();
   if (shape.has_many_cubes) cubes_.x *= std::clamp<std::int64_t>(4096 / (units_ * cubes_.product()), 1, 40);

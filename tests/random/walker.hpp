@@ -62,6 +62,7 @@ class Walker : Generator {
     int two_axes, small_cubes;    ///< How often its grid has those, in percent.
     int tidy = 0;                 ///< How often `is_tidy_` holds, in percent.
     bool has_many_cubes = false;  ///< So that a thread takes several at once.
+    bool has_flat_cubes = false;  ///< Even on a grid of two axes.
   };
   static const std::vector<Shape>& shapes();
 
@@ -170,6 +171,12 @@ class Walker : Generator {
   Node distances();
   Node offsets();
 
+  // walk_positions.cpp
+  Node only_strides();
+  Node runs();
+  Node coordinates();
+  Node last_tiles();
+
   // walk_butterflies.cpp
   Node butterflies();
 
@@ -192,6 +199,8 @@ class Walker : Generator {
   // walk_parts.cpp
   void choose_grid(const Shape& shape);
   void choose_types();
+  /// Has the launch and all positions exchange x with that axis.
+  void turn(Node& node, std::int64_t axis) const;
   Node declare(const char* head, Type type, std::vector<std::int64_t> numbers);
   Size size(std::int64_t value);
   /// For a grid of `extent` units to cover.
