@@ -12,8 +12,8 @@ using In = const Array<const int>&;
 using Out = const Array<int>&;
 using Traced = void (*)(In x, Out y);
 
-inline Kernel traced(Traced kernel, Dim3 units = 64, AddressType addresses = AddressType::u32) {
-  const KernelSettings settings{.cube_dim = units, .address_type = addresses};
+inline Kernel traced(Traced kernel, Dim3 units = 64) {
+  const KernelSettings settings{.cube_dim = units};
   KernelBuilder builder(settings);
   const Array<const int> x = builder.array<const int>("x");
   kernel(x, builder.array<int>("y"));

@@ -18,8 +18,8 @@ using ir::Op;
 auto grid_stride(const Index& n) { return range(absolute_pos(), n, cube_count() * cube_dim()); }
 
 /// Whether the rounds are free, if they become units.
-std::optional<bool> are_free(Traced traced_kernel, AddressType addresses = AddressType::u32) {
-  Kernel kernel = find_counters(optimise(traced(traced_kernel, 256, addresses)));
+std::optional<bool> are_free(Traced traced_kernel) {
+  Kernel kernel = find_counters(optimised(traced_kernel, 256));
   if (std::optional<Assumed> assumed = assume_while_counts(kernel)) kernel = std::move(assumed->kernel);
   const std::optional<Strides> strides = make_rounds_units(kernel);
   EXPECT_EQ(has_real_loop(kernel), !strides) << ir::print(kernel);
@@ -58,18 +58,21 @@ TEST(Passes, RoundsThatAreTiedToTheirUnitStayALoop) {
   }));
 }
 
-TEST(Passes, ALoopThatMayBeSkippedStaysALoopIfItsRoundsCouldTakeForEver) {
-  const Traced unguarded = [](In x, Out y) {
-    for (Index i : grid_stride(x.size() << 40)) y[i] += x[0];
-  };
-  const Traced guarded = [](In x, Out y) {
-    const Index n = x.size() << 40;
-    if_ (n > y.size()) return_();
-    for (Index i : grid_stride(n)) y[i] += 1;
-  };
-  EXPECT_TRUE(are_free(unguarded, AddressType::u64));
-  EXPECT_TRUE(are_free(guarded, AddressType::u32));
-  EXPECT_FALSE(are_free(guarded, AddressType::u64));
+TEST(Passes, AGridStrideLoopThatMayBeSkippedStaysALoop) {
+  EXPECT_FALSE(are_free([](In x, Out y) {
+    if_ (x.size() > y.size()) return_();
+    for (Index i : grid_stride(x.size())) y[i] += 1;
+  }));
+  EXPECT_FALSE(are_free([](In x, Out y) {
+    if_ (x.size() <= y.size()) {
+      for (Index i : grid_stride(x.size())) y[i] += 1;
+    }
+  }));
+  EXPECT_TRUE(are_free([](In x, Out y) {
+    if_ (absolute_pos() < x.size()) {
+      for (Index i : grid_stride(x.size())) y[i] += 1;
+    }
+  }));
 }
 
 TEST(Passes, TheLanesTakeAnotherAxisOnlyIfItIsClearlyBetter) {

@@ -1,4 +1,4 @@
-// The passes that a kernel goes through for a CPU, and the choices made on the way.
+// The passes that a kernel goes through for a CPU, and how its grid is turned, fused and shared out.
 #pragma once
 
 #include "backends/cpu/use.hpp"

@@ -21,15 +21,24 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
-/// The only loop that is in no other, if nothing outside it has an effect.
+/// Whether it asks if the loop has a round, as a load does that was moved out of it.
+bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
+  return inst.op == Op::lt && inst.operands[0] == loop.operands[0] && inst.operands[1] == loop.operands[1];
+}
+
+/// The only loop that is in no other, if nothing outside it has an effect, and no unit that has rounds can skip it.
 Value find_loop(const Kernel& kernel) {
   Value only = none;
   const auto scan = [&](const auto& self, ir::RegionId region) -> bool {
     return std::ranges::all_of(kernel.regions[region], [&](Value value) {
       const ir::Inst& inst = kernel[value];
       if (inst.op == Op::for_) return std::exchange(only, value) == none;
-      if (inst.op == Op::if_) return self(self, inst.regions[0]) && self(self, inst.regions[1]);
-      return inst.op == Op::return_ || (inst.op != Op::loop && !touches_memory(kernel, inst));
+      if (inst.op != Op::if_) return inst.op != Op::loop && !touches_memory(kernel, inst);
+      const Value before = only;
+      if (!self(self, inst.regions[0])) return false;
+      const Value inside = only;
+      return (inside == before || tests_first_round(kernel[inst.operands[0]], kernel[only])) &&
+             self(self, inst.regions[1]) && only == inside;
     });
   };
   return scan(scan, Kernel::body) ? only : none;
@@ -62,22 +71,6 @@ bool goes_over_grid(const Kernel& kernel, const ir::Inst& loop, bool has_all_axe
   }
   step.add_product(has_all_axes ? std::vector{columns, rows, source(Op::cube_count, 2)} : std::vector{columns}, -width);
   return begin.is(0) && step.is(0);
-}
-
-/// Whether it asks if the loop has a round, as a load does that was moved out of it.
-bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
-  return inst.op == Op::lt && inst.operands[0] == loop.operands[0] && inst.operands[1] == loop.operands[1];
-}
-
-/// A branch before the loop would be taken anew in each round, even if it skips the loop, whose end may then be far
-/// out.
-bool may_be_skipped(const Kernel& kernel, Value loop) {
-  bool found = false;
-  walk(kernel, Kernel::body, [&](Value value) {
-    const ir::Inst& inst = kernel[value];
-    found = found || (value < loop && inst.op == Op::if_ && !tests_first_round(kernel[inst.operands[0]], kernel[loop]));
-  });
-  return found;
 }
 
 /// Whether the unit matters to the kernel other than as the start of the loop, or a round hands anything on to the
@@ -167,7 +160,7 @@ std::optional<Strides> make_rounds_units(Kernel& kernel) {
   const bool has_all_axes = goes_over_grid(kernel, kernel[loop], true);
   if ((!has_all_axes && !goes_over_grid(kernel, kernel[loop], false)) ||
       ties_rounds_to_unit(kernel, loop, has_all_axes) || !is_known_at_launch(kernel, end) ||
-      !Ranges(kernel)[end].within(Range::of_type(may_be_skipped(kernel, loop) ? Elem::i32 : kernel.index()))) {
+      !Ranges(kernel)[end].within(Range::of_type(kernel.index()))) {
     return std::nullopt;
   }
   Strides strides{only_formula(kernel, end, kernel.index()), none, has_all_axes, has_free_rounds(kernel, loop)};
