@@ -235,11 +235,7 @@ int fewest_lanes(const Kernel& kernel, const Target& target, Dim3 cube) { return
 int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_jammed) {
   const Survey survey{kernel};
   if (!passes::waits_apart(kernel) && gathers_whole_vectors(survey)) return 1;
-  const bool has_bytes = !is_jammed && is_narrow(kernel);
-  // In a loop, the scalar code of each round is as much as that for a register of bytes.
-  if (has_bytes && passes::has_real_loop(kernel) && cube.x % max_lanes == 0)
-    return std::min(lanes_in(kernel, target, cube, 8), max_lanes);
-  if (!is_jammed && (has_bytes || waits_on_latency(survey, target) || is_one_chain(survey, target))) {
+  if (!is_jammed && (is_narrow(kernel) || waits_on_latency(survey, target) || is_one_chain(survey, target))) {
     const int more = lanes_in(kernel, target, cube, 4);
     if (more <= max_lanes && cube.x % more == 0) return more;
   }
