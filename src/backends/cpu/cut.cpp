@@ -106,8 +106,7 @@ class Version {
 
   int count_lanes(const Kernel& kernel) const {
     if (role_ == Role::across) return static_cast<int>(cube_.x);
-    // A narrow gang is more often all on or all off. Only a loop gains more from a wide one.
-    const bool is_narrow = role_ == Role::edge || (role_ == Role::border && !passes::has_real_loop(kernel));
+    const bool is_narrow = role_ == Role::edge || (role_ == Role::border && !has_wide_border(kernel));
     const int lanes =
         is_narrow ? fewest_lanes(kernel, target_, cube_) : choose_lanes(kernel, target_, cube_, role_ == Role::jammed);
     return is_fused_ ? static_cast<int>(std::gcd(lanes, cube_.x)) : lanes;

@@ -247,6 +247,17 @@ int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_
   return lanes_in(kernel, target, cube, is_crowded(survey, target) ? 1 : 2);
 }
 
+/// A narrow gang is more often all on or all off, and clear of a clamp. Only a loop gains more from a wide one, and not
+/// if a clamp makes it pick bytes.
+bool has_wide_border(const Kernel& kernel) {
+  if (!passes::has_real_loop(kernel)) return false;
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  return !contains(kernel, [&](const ir::Inst& inst) {
+    return inst.op == Op::load && ir::size_of(inst.type) < 4 &&
+           slopes[inst.operands[0]].kind == passes::Slope::irregular;
+  });
+}
+
 /// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
 int lanes_for_gathers(const Kernel& gangs, int lanes, bool is_jammed) {
   constexpr int most_rows = 8;

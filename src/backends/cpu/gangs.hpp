@@ -14,6 +14,8 @@ inline constexpr int max_lanes = 64;
 int fewest_lanes(const ir::Kernel& kernel, const Target& target, Dim3 cube);
 /// The lanes for the code that runs most. `is_jammed`: a unit already has the work of several.
 int choose_lanes(const ir::Kernel& kernel, const Target& target, Dim3 cube, bool is_jammed);
+/// Whether the border of each row should have those too, rather than the fewest.
+bool has_wide_border(const ir::Kernel& kernel);
 /// Fewer than the `lanes` that `gangs` was cut for, if its loops gather.
 int lanes_for_gathers(const ir::Kernel& gangs, int lanes, bool is_jammed);
 
