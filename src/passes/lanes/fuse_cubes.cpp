@@ -43,7 +43,7 @@ std::optional<std::vector<ir::Bits>> find_drifts(const Kernel& kernel) {
   return can_tell ? std::nullopt : std::optional(std::move(drifts));
 }
 
-/// `sweep_loops` has the units of one cube take such a loop's rounds together.
+/// Of one that `make_rounds_units` has left, `sweep_loops` has the units of one cube take the rounds together.
 bool strides_over_grid(const Kernel& kernel) {
   return has_op(kernel, Op::cube_count) && contains(kernel, [&](const ir::Inst& inst) {
            return inst.op == Op::for_ && !kernel.constant(inst.operands[2]);
