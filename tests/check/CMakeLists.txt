@@ -20,12 +20,14 @@ set(out_of_range
     KnownCases.TheSumOfAnEmptyTensorIsZero
     LoopPatterns.ALoopWhoseEndHasWrappedKeepsItsChecks
     LoopPatterns.ASubscriptThatWrapsInANarrowTypeIsCheckedInEachRound
+    LoopPatterns.TheLastTileEndsWithItsCountOrItsArray
     Memory.ASliceEndsWhereItsArrayDoesAndIsCheckedByItself
     Memory.ATensorHasItsBuffersShapeAndEachAxisIsChecked
     Memory.AWideSubscriptIsCheckedBeforeItIsNarrowed
     Memory.AWriteOutOfRangeIsDroppedAndTouchesNoNeighbour
     Memory.EveryPatternOfSubscriptsReadsZeroBeyondEitherEnd
     Memory.SharedLocalAndConstantMemoryAreCheckedToo
+    PositionPatterns.ShortRowsAndInterleavedPlanesEndWhereTheirArraysDo
     RowPatterns.ARaggedLoopThatLeavesItsArrayReadsZeros
     SharedPatterns.AStridedAccessThatIsPartlyOutsideTouchesNoOtherArray
     SharedPatterns.ASubscriptThatOneUnitTakesOutsideKeepsItsCheck

@@ -127,7 +127,8 @@ Ref Body::varying(Value value) {
   Ref own = held(value);
   if (spread(value).varying) return own;
   const auto loop = std::ranges::find_if(entries_, [&](const auto& entry) { return value < entry.first; });
-  if (loop == entries_.end() || !values_.contains(value)) return spread_over_lanes(value, own);
+  // What another function has made is loaded later.
+  if (loop == entries_.end() || variant_.export_offsets.contains(value)) return spread_over_lanes(value, own);
   return code_.at_end_of(loop->second, [&] { return spread_over_lanes(value, own); });
 }
 
