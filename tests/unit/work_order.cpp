@@ -88,6 +88,13 @@ TEST(Passes, TheLanesTakeAnotherAxisOnlyIfItIsClearlyBetter) {
               const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
               y[i] = plane::sum(I32(x[i]));
             }));
+  EXPECT_EQ(0, axis([](In x, Out y) {
+              const Array<int> tile = shared<int>(256);
+              const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
+              tile[unit_pos_x() * 16 + unit_pos_y()] = x[i];
+              sync_cube();
+              y[i] = tile[unit_pos_x() * 16 + 15 - unit_pos_y()];
+            }));
 }
 
 TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {

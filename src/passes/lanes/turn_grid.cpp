@@ -63,7 +63,8 @@ double weigh_accesses(const Kernel& kernel, ir::RegionId region, const std::vect
 int choose_axis_of_lanes(const Kernel& kernel) {
   constexpr double least_gain = 2;
   const Dim3 dim = kernel.settings.cube_dim;
-  if (dim.x == dim.product() || needs_planes(kernel)) return 0;
+  // Whoever lays out a tile has thought about the axes, and the shape of the cube then limits the gangs.
+  if (dim.x == dim.product() || needs_planes(kernel) || uses_space(kernel, ir::Space::shared)) return 0;
   const auto weigh = [&](int axis) { return weigh_accesses(kernel, Kernel::body, guess_distances(kernel, axis)); };
   int best = 0;
   double least = weigh(0) / least_gain;
