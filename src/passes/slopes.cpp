@@ -46,31 +46,43 @@ Slope slope_of(const ir::Kernel& kernel, const ir::Inst& inst, const std::vector
   }
 }
 
-}  // namespace
-
-std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis) {
+/// `given(value, slopes so far)` is the slope of a value, or nothing if that follows from its operands.
+template <class Given>
+std::vector<Slope> find_slopes(const ir::Kernel& kernel, Given given) {
   std::vector<Slope> slopes(kernel.insts.size(), irregular);
   walk(kernel, ir::Kernel::body, [&](Value value) {
-    const ir::Inst& inst = kernel[value];
-    slopes[value] = is_own_position(inst) && inst.immediate == axis ? of_number(1) : slope_of(kernel, inst, slopes);
+    const std::optional<Slope> own = given(value, slopes);
+    slopes[value] = own ? *own : slope_of(kernel, kernel[value], slopes);
   });
   return slopes;
 }
 
+template <class IsSource>
+std::vector<Slope> slopes_by_sources(const ir::Kernel& kernel, IsSource is_source) {
+  return find_slopes(kernel, [&](Value value, const std::vector<Slope>& /*slopes*/) {
+    return is_source(value) ? std::optional(of_number(1)) : std::nullopt;
+  });
+}
+
+}  // namespace
+
+std::vector<Slope> slopes_by_unit(const ir::Kernel& kernel, std::uint64_t axis) {
+  return slopes_by_sources(
+      kernel, [&](Value value) { return is_own_position(kernel[value]) && kernel[value].immediate == axis; });
+}
+
 std::vector<Slope> slopes_within_row(const ir::Kernel& kernel) {
   constexpr ir::Bits shortest_row = 64;
-  std::vector<Slope> slopes(kernel.insts.size(), irregular);
-  const auto slope_here = [&](const ir::Inst& inst) {
+  return find_slopes(kernel, [&](Value value, const std::vector<Slope>& slopes) -> std::optional<Slope> {
+    const ir::Inst& inst = kernel[value];
     if (is_own_position(inst)) return of_number(inst.immediate == 0 ? 1 : 0);
     const bool clamps = inst.op == Op::min || inst.op == Op::max;
-    if (!clamps && inst.op != Op::div && inst.op != Op::rem) return slope_of(kernel, inst, slopes);
+    if (!clamps && inst.op != Op::div && inst.op != Op::rem) return std::nullopt;
     const Slope a = slopes[inst.operands[0]], b = slopes[inst.operands[1]];
     if (clamps && a.is(0) && b.is(1)) return b;
     const bool is_long = clamps || kernel.constant(inst.operands[1]).value_or(shortest_row) >= shortest_row;
-    return a.is(1) && b.is(0) && is_long ? of_number(inst.op == Op::div ? 0 : 1) : slope_of(kernel, inst, slopes);
-  };
-  walk(kernel, ir::Kernel::body, [&](Value value) { slopes[value] = slope_here(kernel[value]); });
-  return slopes;
+    return a.is(1) && b.is(0) && is_long ? std::optional(of_number(inst.op == Op::div ? 0 : 1)) : std::nullopt;
+  });
 }
 
 std::vector<bool> find_common_to_row(const ir::Kernel& kernel) {
@@ -82,10 +94,7 @@ std::vector<bool> find_common_to_row(const ir::Kernel& kernel) {
 }
 
 std::vector<Slope> slopes_by(const ir::Kernel& kernel, Value source) {
-  std::vector<Slope> slopes(kernel.insts.size(), irregular);
-  walk(kernel, ir::Kernel::body,
-       [&](Value value) { slopes[value] = value == source ? of_number(1) : slope_of(kernel, kernel[value], slopes); });
-  return slopes;
+  return slopes_by_sources(kernel, [&](Value value) { return value == source; });
 }
 
 std::vector<Slope> slopes_by_round(const ir::Kernel& kernel, Value loop) {

@@ -37,7 +37,7 @@ bool takes_bits(const Kernel& kernel, const ir::Inst& inst) {
 }
 
 /// The short regions without barriers that may get a second version, the best first. The last `else` between the
-/// barriers of a loop is where `emit_round_of_cube` puts a full round.
+/// barriers of a loop is where `sweep_loops` puts a full round.
 std::vector<ir::RegionId> find_candidates(const Kernel& kernel) {
   constexpr std::size_t most = 4;
   const std::vector<bool> barriers = find_holders(kernel, is_barrier);

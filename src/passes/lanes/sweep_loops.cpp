@@ -16,7 +16,6 @@
 #include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/lanes/round_of_cube.hpp"
 #include "passes/passes.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
@@ -34,6 +33,22 @@ using ir::Value;
 constexpr std::int64_t rounds_at_once = 8, rounds_without_variables = 2;
 constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128, longest_step = 1 << 20;
 constexpr std::size_t longest_body = 120, most_loops = 16;
+
+/// Emits a round of `loop` in which a flat cube's units take the positions from `first` on, as far as `end`, and then
+/// wait for each other. `first` is not negative, and is below `end`.
+void emit_round_of_cube(ir::Rewriter& out, Value loop, Value first, Value end) {
+  const Elem elem = out.type_of(first).elem;
+  const Value unit = out.convert(out.append(Op::unit_pos, out.kernel.index(), {}, 0), elem);
+  const Value left = out.apply(Op::sub, end, first);
+  const auto run = [&] {
+    out.bind(loop, out.natural(Op::add, first, unit));
+    out.visit_region(out.source[loop].regions[0]);
+  };
+  out.if_else(
+      out.apply_integer(Op::lt, left, out.kernel.settings.cube_dim.x),
+      [&] { out.if_then(out.apply(Op::lt, unit, left), run); }, run);
+  out.append(Op::sync_cube, {});
+}
 
 class Sweeper final : public ir::Rewriter {
  public:
