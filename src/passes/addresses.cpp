@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/structure.hpp"
+
 namespace cubelet::passes {
 
 using ir::Op;
@@ -17,6 +19,15 @@ bool is_formula(const ir::Kernel& kernel, Value value, Value start) {
            std::ranges::all_of(kernel[part].operands, [&](Value operand) { return self(self, operand); });
   };
   return follows(follows, value);
+}
+
+bool is_known_at_launch(const ir::Kernel& kernel, Value value) {
+  const auto is_exact = [&](const auto& self, Value part) -> bool {
+    const ir::Inst& inst = kernel[part];
+    return !ir::is_float(inst.type.elem) && inst.type.width == 1 && !is_own_position(inst) && inst.op != Op::cube_pos &&
+           std::ranges::all_of(inst.operands, [&](Value operand) { return self(self, operand); });
+  };
+  return is_formula(kernel, value) && is_exact(is_exact, value);
 }
 
 bool are_one_formula(const ir::Kernel& kernel, Value first, Value second, Value start) {

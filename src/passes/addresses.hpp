@@ -9,6 +9,8 @@ namespace cubelet::passes {
 
 /// Whether the value follows from positions and arguments alone, or from the values before `start`, in a few steps.
 bool is_formula(const ir::Kernel& kernel, ir::Value value, ir::Value start = 0);
+/// Whether it follows exactly from the arguments and the grid. A float could round otherwise when it is computed again.
+bool is_known_at_launch(const ir::Kernel& kernel, ir::Value value);
 /// Whether two values follow in the same way from those before `start`, in a few steps.
 bool are_one_formula(const ir::Kernel& kernel, ir::Value first, ir::Value second, ir::Value start);
 /// `Inst::natural` only holds where the instruction runs.

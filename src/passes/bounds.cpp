@@ -1,6 +1,7 @@
 #include "passes/bounds.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "passes/addresses.hpp"
 
@@ -239,6 +240,20 @@ Interval Bounds::of(Value value) {
   }
   --depth_;
   return intervals_[value] = interval;
+}
+
+Interval Bounds::of_side(Value value, Value condition, bool side) {
+  if (is_on_side_ || !knows_grid_) return of(value);
+  // What is known elsewhere is kept, so that a long run of choices takes linear time.
+  auto elsewhere = std::exchange(intervals_, {});
+  const std::size_t count = fact_count();
+  learn(condition, side);
+  is_on_side_ = true;
+  Interval interval = of(value);
+  is_on_side_ = false;
+  forget_since(count);
+  intervals_ = std::move(elsewhere);
+  return interval;
 }
 
 void Bounds::narrow(Interval& interval, Value value) {

@@ -108,9 +108,12 @@ class Bounds {
   void add_fact(const Fact& fact);
   void learn_of_variable(ir::Value read, bool value, int depth);
   Interval from_range(ir::Value value);
+  /// For the units in which a `select` takes that side.
+  Interval of_side(ir::Value value, ir::Value condition, bool side);
   std::optional<Interval> derive(ir::Value value);
   std::optional<Interval> derive_regrouped(const ir::Inst& sum);
   Interval follow_counter(const ir::Inst& sum, Interval interval);
+  Interval follow_window(const ir::Inst& difference, Interval interval);
   void follow_last_tile(ir::Value position, ir::Value end, Interval& interval);
   Interval derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either);
   std::optional<Interval> derive_product(Interval a, Interval b);
@@ -143,6 +146,7 @@ class Bounds {
   std::unordered_map<ir::Value, std::vector<std::size_t>> facts_about_;
   std::map<std::pair<ir::Value, ir::Value>, ir::Value> compared_sums_;  ///< By their terms.
   int depth_ = 0;
+  bool is_on_side_ = false;
 };
 
 }  // namespace cubelet::passes

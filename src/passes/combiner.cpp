@@ -109,6 +109,8 @@ Value Combiner::refined(Value value) {
 void Combiner::assume(Value condition, bool value) {
   if (out_.kernel[refined(condition)].op == Op::constant) return;
   facts_.insert_or_assign(condition, here(constant(Elem::boolean, value ? 1 : 0)));
+  if (const std::optional<Value> opposite = recall({Op::bit_not, Elem::boolean, {condition}}, 0))
+    facts_.insert_or_assign(*opposite, here(constant(Elem::boolean, value ? 0 : 1)));
   constexpr int max_terms = 64;  // Bounds the recursion on a long chain.
   const ir::Inst inst = out_.kernel[condition];
   if (assuming_ == max_terms) return;

@@ -11,7 +11,6 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
-#include "passes/gang_loop.hpp"
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
@@ -37,14 +36,11 @@ enum class Home : std::uint8_t {
 
 class Cutter final : public ir::Rewriter {
  public:
-  Cutter(const Kernel& from, int lanes, std::int64_t longest_span, bool is_ragged)
+  Cutter(const Kernel& from, int lanes, SpanShape shape)
       : Rewriter(from),
         lanes_(lanes),
-        in_spans_(longest_span > 0),
-        is_ragged_(is_ragged),
-        gangs_(
-            {in_spans_ ? longest_span : from.settings.cube_dim.x, from.settings.cube_dim.y, from.settings.cube_dim.z},
-            lanes, needs_planes(from)),
+        in_spans_(shape.longest > 0),
+        gangs_(from.settings.cube_dim, lanes, needs_planes(from), shape),
         uniformity_(Uniformity::across_cube(from)),
         wide_(find_cube_wide(from)),
         is_address_part_(find_address_parts(from)),
@@ -207,7 +203,6 @@ class Cutter final : public ir::Rewriter {
   void rewrite_body(ir::RegionId old) override {
     if (old != Kernel::body) return visit_region(old);
     if (in_spans_) span_ = Span::parameters(*this, Op::absolute_pos);
-    span_.is_ragged = is_ragged_;
     emit_wide_region(old);
   }
 
@@ -369,7 +364,7 @@ class Cutter final : public ir::Rewriter {
   }
 
   int lanes_;
-  bool in_spans_, is_ragged_;
+  bool in_spans_;
   Span span_;
   GangLoop gangs_;
   Uniformity uniformity_;
@@ -399,11 +394,11 @@ bool needs_planes(const Kernel& kernel) {
   });
 }
 
-Kernel cut_into_gangs(const Kernel& kernel, int lanes, std::int64_t longest_span, bool is_ragged) {
+Kernel cut_into_gangs(const Kernel& kernel, int lanes, SpanShape shape) {
   const Kernel lifted = contains(kernel, is_barrier) ? clean_up(make_barriers_uniform(kernel)) : remove_returns(kernel);
   Kernel prepared = remove_dead_code(promote_variables(lifted));
   set_before_barriers(prepared);
-  return checked(Cutter(prepared, lanes, longest_span, is_ragged).run(), "cut_into_gangs");
+  return checked(Cutter(prepared, lanes, shape).run(), "cut_into_gangs");
 }
 
 }  // namespace cubelet::passes

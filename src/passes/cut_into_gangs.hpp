@@ -1,15 +1,14 @@
 #pragma once
 
-#include "ir/kernel.hpp"
+#include "passes/gang_loop.hpp"
 
 namespace cubelet::passes {
 
 /// Turns the code of one unit into the code of one cube for one thread, whose SIMD lanes run `lanes` units at a time: a
 /// gang. The result has `lane` in place of `unit_pos`, and no barrier, `cube_` operation, `return` or local memory.
 /// A kernel that `needs_planes` must be given the width of a plane.
-/// A kernel whose cubes were fused runs a `Span`, and is given the most units that one has. It has whole gangs,
-/// unless it `is_ragged`.
-ir::Kernel cut_into_gangs(const ir::Kernel& kernel, int lanes, std::int64_t longest_span = 0, bool is_ragged = false);
+/// A kernel whose cubes were fused runs a `Span` of that `shape`, which must not be `overlapped` if it has barriers.
+ir::Kernel cut_into_gangs(const ir::Kernel& kernel, int lanes, SpanShape shape = {});
 
 /// Whether the kernel's results depend on which units form a plane.
 bool needs_planes(const ir::Kernel& kernel);

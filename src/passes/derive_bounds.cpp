@@ -91,7 +91,10 @@ std::optional<Interval> Bounds::derive(Value value) {
   if (!covers(kernel_.type_of(first))) return std::nullopt;
   if (std::optional<Interval> regrouped = derive_regrouped(inst)) return regrouped;
 
-  Interval a = of(first), b = of(inst.operands.back());
+  const auto operand = [&](Value used, bool side) {
+    return inst.op == Op::select ? of_side(used, inst.operands[0], side) : of(used);
+  };
+  Interval a = operand(first, true), b = operand(inst.operands.back(), false);
   merge(a.requirements, b.requirements);
   const bool finite = is_finite(a) && is_finite(b);
   const auto bounded = [&](Bound low, Bound high) { return Interval{low, high, a.requirements}; };
@@ -112,7 +115,8 @@ std::optional<Interval> Bounds::derive(Value value) {
         return derive_division(Op::rem, a, size);
       }
       if (!finite) break;
-      return follow_counter(inst, bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low)));
+      return follow_window(
+          inst, follow_counter(inst, bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low))));
     case Op::neg:
       if (!finite) break;
       return bounded(combine(Op::sub, as_bound(0), a.high), combine(Op::sub, as_bound(0), a.low));
@@ -198,6 +202,26 @@ Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
   return tightened;
 }
 
+/// `k - i` is from -2 to 2, if `k` goes from `max(i - 2, first)` up to `min(i + 3, n)`. The clamps may be left out.
+Interval Bounds::follow_window(const ir::Inst& difference, Interval interval) {
+  const ir::Inst& loop = kernel_[difference.operands[0]];
+  if (loop.op != Op::for_ || ranges_[loop.operands[2]].low <= 0 || !is_tight(interval)) return interval;
+  for (const Op clamp : {Op::max, Op::min}) {
+    const Value limit = loop.operands[clamp == Op::max ? 0 : 1];
+    for (const Value end : kernel_[limit].op == clamp ? kernel_[limit].operands : std::vector{limit}) {
+      const auto [middle, reach] = split_address(kernel_, end);
+      if (middle != difference.operands[1] || is_known_ahead(end)) continue;
+      // Tight bounds show that it has not wrapped.
+      const Interval unwrapped = of(end);
+      if (!is_tight(unwrapped) || !ir::is_signed(difference.type.elem)) continue;
+      merge(interval.requirements, unwrapped.requirements);
+      Bound& bound = clamp == Op::max ? interval.low : interval.high;
+      bound = tighter(clamp, bound, as_bound(clamp == Op::max ? reach : reach - 1));
+    }
+  }
+  return interval;
+}
+
 /// `c * first + k` is below `c * n`, if `k` goes up to `c * min(n - first, tile)`. The factor may be left out.
 void Bounds::follow_last_tile(Value position, Value end, Interval& interval) {
   const auto factor_of = [&](Value value) {
@@ -241,8 +265,11 @@ Interval Bounds::derive_choice(const ir::Inst& test, const Interval& yes, const 
 std::optional<Interval> Bounds::derive_product(Interval a, Interval b) {
   if (!is_finite(a) || !is_finite(b)) return std::nullopt;
   Requirements requirements = a.requirements;
+  if (is_point(a) && !is_point(b)) std::swap(a, b);
   if (is_number(b) && b.low.offset < 0) std::swap(a.low, a.high);
-  if (!is_number(b) && !(require(requirements, as_bound(0), a.low) && require(requirements, as_bound(0), b.low))) {
+  // What is scaled by one pitch may have either sign.
+  if (!is_number(b) &&
+      !(require(requirements, as_bound(0), b.low) && (is_point(b) || require(requirements, as_bound(0), a.low)))) {
     return std::nullopt;
   }
   const auto multiply = [&](Bound x, Bound y) -> std::optional<Bound> {

@@ -10,7 +10,11 @@ namespace cubelet::passes {
 using ir::Op;
 using ir::Value;
 
-GangLoop::GangLoop(Dim3 cube_dim, int lanes, bool keep_planes) : dim_(cube_dim), lanes_(lanes), row_(cube_dim.x) {
+GangLoop::GangLoop(Dim3 cube_dim, int lanes, bool keep_planes, SpanShape shape)
+    : dim_(shape.longest > 0 ? shape.longest : cube_dim.x, cube_dim.y, cube_dim.z),
+      lanes_(lanes),
+      shape_(shape),
+      row_(dim_.x) {
   if (keep_planes || is_flat()) return;
   row_ = row_ < lanes ? static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(row_)))
                       : (row_ + lanes - 1) / lanes * lanes;
@@ -57,13 +61,16 @@ void GangLoop::emit(ir::Builder& out, Span span, Value limit, const std::functio
   };
 
   if (span.first != ir::none) {
-    const Value start = out.apply_integer(Op::bit_and, span.first, -lanes_);  // Which shows that it is a multiple.
+    // The mask and the `max` change nothing, and tell the analyses so.
+    const Value start = shape_.is_aligned ? out.apply_integer(Op::bit_and, span.first, -lanes_) : span.first;
+    const Value last = out.apply_integer(Op::max, out.apply_integer(Op::add, span.end, -lanes_), 0);
     repeat(number(rows), 1, [&](Value row) {
       out.for_range(start, span.end, number(lanes_), [&](Value first) {
         const Value slot =
             out.natural(Op::add, out.natural(Op::mul, row, number(row_)), out.natural(Op::sub, first, start));
-        const Value x = out.natural(Op::add, first, lane);
-        out.if_then(span.is_ragged ? out.apply(Op::lt, x, span.end) : out.boolean(true),
+        const Value moved = shape_.ending == SpanShape::overlapped ? out.apply(Op::min, first, last) : first;
+        const Value x = out.natural(Op::add, moved, lane);
+        out.if_then(shape_.ending == SpanShape::masked ? out.apply(Op::lt, x, span.end) : out.boolean(true),
                     [&] { body({position(x, row), slot, lane}); });
       });
     });

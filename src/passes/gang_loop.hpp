@@ -7,10 +7,22 @@
 
 namespace cubelet::passes {
 
+/// How the gangs of fused cubes cover a `Span`.
+struct SpanShape {
+  enum Ending : std::uint8_t {
+    whole,       ///< The span is whole gangs.
+    masked,      ///< It may end within a gang.
+    overlapped,  ///< The same, but that gang moves back to end with it, even to before its start.
+  };
+
+  std::int64_t longest = 0;  ///< 0 if the cubes were not fused.
+  bool is_aligned = true;    ///< Whether it starts at a multiple of the gangs' width.
+  Ending ending = whole;
+};
+
 /// The positions along x from `first` up to `end`.
 struct Span {
   ir::Value first = ir::none, end = ir::none;
-  bool is_ragged = false;  ///< Whether it may end within a gang.
 
   /// The span of `cube_pos` or of `absolute_pos` that the kernel's body is given, as its two parameters.
   static Span parameters(ir::Builder& out, ir::Op position);
@@ -22,7 +34,7 @@ bool is_over_span(const ir::Kernel& kernel, ir::Value loop);
 class GangLoop {
  public:
   /// Rows are padded to whole gangs, so that x is consecutive in each, unless the units must stay in their planes.
-  GangLoop(Dim3 cube_dim, int lanes, bool keep_planes);
+  GangLoop(Dim3 cube_dim, int lanes, bool keep_planes, SpanShape shape = {});
 
   /// The gang that is running.
   struct Gang {
@@ -36,12 +48,13 @@ class GangLoop {
   bool is_flat() const { return dim_.y * dim_.z == 1; }
 
   /// Emits `body` for every unit. It may leave out those whose x is not below `limit`, unless that is `none`. If `span`
-  /// has values, x takes those instead, from the start of a gang, and at most the cube's width.
+  /// has values, x takes those instead.
   void emit(ir::Builder& out, Span span, ir::Value limit, const std::function<void(const Gang&)>& body) const;
 
  private:
   Dim3 dim_;
   int lanes_;
+  SpanShape shape_;
   std::int64_t row_;  ///< Slots in a row.
 };
 

@@ -144,7 +144,7 @@ void Guesses::guess(Value condition, bool value, Branch branch, int depth) {
     verdicts_[condition] = value;
   if (!meets_edge(a, b) && !meets_edge(b, a)) return;
   verdicts_[condition] = value;
-  if (inst.op == Op::lt && value) extents_.emplace(a, b);
+  if (inst.op == Op::lt && value && is_fixed(b)) extents_.emplace(a, b);
   if (inst.op == Op::lt && branch.value != none && is_fixed(b)) upper_guards_.emplace(branch.value, condition);
 }
 

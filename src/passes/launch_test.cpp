@@ -10,12 +10,11 @@ namespace cubelet::passes {
 
 using ir::Op;
 
-std::optional<LaunchTest> LaunchTest::of(const Assumed& assumed) {
-  const Kernel& test = assumed.test;
+std::optional<LaunchTest> LaunchTest::of(const Kernel& test, ir::Value answer) {
   const ir::InfoLayout layout(test);
   const std::vector<ir::Value>& body = test.regions[Kernel::body];
   std::vector<bool> needed(test.insts.size());
-  needed[assumed.holds] = true;
+  needed[answer] = true;
   for (auto value = body.rbegin(); value != body.rend(); ++value) {
     for (const ir::Value operand : test[*value].operands) needed[operand] = needed[operand] || needed[*value];
   }
@@ -59,7 +58,7 @@ std::optional<LaunchTest> LaunchTest::of(std::vector<Step> steps, std::size_t in
   return test;
 }
 
-bool LaunchTest::holds(std::span<const std::uint64_t> info, Dim3 cube_count) const {
+ir::Bits LaunchTest::answer(std::span<const std::uint64_t> info, Dim3 cube_count) const {
   ir::Bits values[most_steps];
   ir::Bits* next = values;
   for (const Step& step : steps_) {
@@ -77,7 +76,7 @@ bool LaunchTest::holds(std::span<const std::uint64_t> info, Dim3 cube_count) con
     }
     *next++ = value;
   }
-  return next[-1] != 0;
+  return next[-1];
 }
 
 std::optional<LaunchTest> drop_checks(Kernel& optimised) {

@@ -19,11 +19,14 @@ class LaunchTest {
   static constexpr std::size_t most_steps = 1024;
 
   /// Gives nothing if the test is too long to be worth running at every launch.
-  static std::optional<LaunchTest> of(const Assumed& assumed);
+  static std::optional<LaunchTest> of(const Assumed& assumed) { return of(assumed.test, assumed.holds); }
+  /// The same for any value of straight-line, pure, scalar code.
+  static std::optional<LaunchTest> of(const Kernel& test, ir::Value answer);
   /// Gives nothing unless the steps are a test that reads no more than `info_bytes`.
   static std::optional<LaunchTest> of(std::vector<Step> steps, std::size_t info_bytes);
 
-  bool holds(std::span<const std::uint64_t> info, Dim3 cube_count) const;
+  ir::Bits answer(std::span<const std::uint64_t> info, Dim3 cube_count) const;
+  bool holds(std::span<const std::uint64_t> info, Dim3 cube_count) const { return answer(info, cube_count) != 0; }
   const std::vector<Step>& steps() const { return steps_; }
 
  private:

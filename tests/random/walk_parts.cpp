@@ -76,6 +76,8 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"runs", &Walker::runs, 7, 10, 10, 50},
       {"coordinates", &Walker::coordinates, 7, 5, 4, 50},
       {"last_tiles", &Walker::last_tiles, 4, 5, 15, 60},
+      {"digits", &Walker::digits, 10, 3, 4, 70},
+      {"frames", &Walker::frames, 10, 100, 4, 60},
       {"butterflies", &Walker::butterflies, 4, 30, 25},
       {"window", &Walker::window, 6, 25, 15},
       {"tree", &Walker::tree, 5, 10, 15},

@@ -177,6 +177,10 @@ class Walker : Generator {
   Node coordinates();
   Node last_tiles();
 
+  // walk_grids.cpp
+  Node digits();
+  Node frames();
+
   // walk_butterflies.cpp
   Node butterflies();
 

@@ -48,7 +48,7 @@ TEST(Lanes, OnlyAShortWindowIsGoneThroughWhole) {
 TEST(Lanes, AFlatPositionIsDividedOutsideTheLoopOverItsGangs) {
   const Kernel fused =
       fuse_cubes(optimised([](In x, Out y) { y[absolute_pos()] = x[absolute_pos() / x.size()]; })).value();
-  const Kernel gangs = clean_up(cut_into_gangs(share_quotients(fused, lanes, true), lanes, 1024));
+  const Kernel gangs = clean_up(cut_into_gangs(share_quotients(fused, lanes, true), lanes, {1024}));
   const auto divisions_of_gang = [](const Kernel& kernel) {
     int found = 0;
     walk(kernel, [&](ir::Value value) {

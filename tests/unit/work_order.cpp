@@ -99,7 +99,7 @@ TEST(Passes, TheLanesTakeAnotherAxisOnlyIfItIsClearlyBetter) {
 
 TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {
   const auto is_laid = [](Traced kernel) {
-    const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8, 0));
+    const Kernel gangs = clean_up(cut_into_gangs(optimised(kernel), 8));
     return count(lay_lanes_along_rows(gangs, 8, 64, false), Op::plane_broadcast) > 0;
   };
   EXPECT_TRUE(is_laid([](In x, Out y) {

@@ -8,7 +8,7 @@
 #include "emit/llvm/target.hpp"
 #include "ir/kernel.hpp"
 #include "passes/explain/remark.hpp"
-#include "passes/launch_test.hpp"
+#include "passes/lanes/unflatten_grid.hpp"
 #include "passes/tallies.hpp"
 #include "runtime/host/items.hpp"
 
@@ -22,6 +22,7 @@ struct Object {
   host::Items items = {};
   std::vector<passes::Tally> tallies = {};
   std::optional<passes::LaunchTest> test = {};  ///< If it has one, a launch must pass it.
+  std::optional<passes::Regrid> regrid = {};    ///< If it has one, that gives the grid, for the test too.
 };
 
 /// The object files in it. Throws an error of kind `device` if they are cut short.

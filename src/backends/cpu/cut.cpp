@@ -46,14 +46,15 @@ namespace {
 
 class Version {
  public:
-  Version(const Kernel& optimised, const Target& target, Role role, std::int64_t fused_width)
+  Version(const Kernel& optimised, const Target& target, Role role, Fusion fusion)
       : target_(target),
         capabilities_(capabilities_of(target)),
         role_(role),
-        is_fused_(fused_width > 0),
+        fusion_(fusion),
+        is_fused_(fusion.width > 0),
         had_barriers_(contains(optimised, passes::is_barrier)),
         cube_(optimised.settings.cube_dim) {
-    if (is_fused_) cube_.x = fused_width;
+    if (is_fused_) cube_.x = fusion.width;
   }
 
   Cut in_turns(const Kernel& optimised) {
@@ -64,6 +65,7 @@ class Version {
   Cut in_gangs(const Kernel& optimised) {
     Kernel kernel = rearrange_units(optimised);
     if (is_fused_) spans_ = choose_spans(kernel, cube_);
+    spans_.overlaps = fusion_.may_overlap && !ends_rows() && !contains(kernel, passes::is_barrier);
     lanes_ = count_lanes(kernel);
     if (role_ != Role::edge) kernel = passes::share_quotients(kernel, lanes_, is_fused_);
     // Which divisions are the same in all lanes only shows once there are gangs.
@@ -73,8 +75,8 @@ class Version {
     const Kernel legal =
         passes::legalise(kernel, divides_later ? capabilities_but_for_division(target_) : capabilities_);
     const auto make_gangs = [&] {
-      const bool is_ragged = is_fused_ && ends_rows() && legal.settings.cube_dim.x % lanes_ != 0;
-      Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, spans_.longest, is_ragged));
+      Kernel gangs = passes::clean_up(passes::cut_into_gangs(legal, lanes_, shape_of_span(legal)));
+      if (role_ != Role::edge) gangs = passes::hoist_guards(gangs, lanes_);
       if (role_ != Role::edge) gangs = passes::divide_once_per_row(gangs, lanes_);
       if (divides_later)
         gangs = passes::clean_up(passes::legalise(passes::divide_in_scalars(gangs, lanes_), capabilities_));
@@ -94,6 +96,15 @@ class Version {
 
  private:
   bool ends_rows() const { return role_ == Role::edge || role_ == Role::border; }
+
+  passes::SpanShape shape_of_span(const Kernel& kernel) const {
+    using passes::SpanShape;
+    const bool is_ragged = is_fused_ && ends_rows() && kernel.settings.cube_dim.x % lanes_ != 0;
+    return {spans_.longest, fusion_.is_aligned,
+            spans_.overlaps ? SpanShape::overlapped
+            : is_ragged     ? SpanShape::masked
+                            : SpanShape::whole};
+  }
 
   /// What is done for each unit, before there are gangs.
   Kernel rearrange_units(const Kernel& optimised) const {
@@ -146,6 +157,7 @@ class Version {
   const Target& target_;
   passes::Capabilities capabilities_;
   Role role_;
+  Fusion fusion_;
   bool is_fused_, had_barriers_;
   Dim3 cube_;  ///< For which the gangs are chosen.
   int lanes_ = 1;
@@ -154,8 +166,8 @@ class Version {
 
 }  // namespace
 
-Cut cut(const Kernel& optimised, const Target& target, Role role, std::int64_t fused_width) {
-  Version version(optimised, target, role, fused_width);
+Cut cut(const Kernel& optimised, const Target& target, Role role, Fusion fusion) {
+  Version version(optimised, target, role, fusion);
   return passes::waits_apart(optimised) ? version.in_turns(optimised) : version.in_gangs(optimised);
 }
 

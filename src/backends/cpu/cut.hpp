@@ -19,8 +19,15 @@ enum class Role : std::uint8_t {
   edge,    ///< It is rare, and so only has to compile soon.
 };
 
-/// `fused_width` is 0 unless the cubes were fused. The gangs are then chosen as for a cube that is so wide, and only
-/// those of an edge or a border are sure to fit the kernel's own cubes.
-Cut cut(const ir::Kernel& optimised, const Target& target, Role role, std::int64_t fused_width = 0);
+/// How a row of fused cubes is cut.
+struct Fusion {
+  /// 0 unless the cubes were fused. The gangs are then chosen as for a cube that is so wide, and only those of an edge
+  /// or a border are sure to fit the kernel's own cubes.
+  std::int64_t width = 0;
+  bool is_aligned = true;    ///< Whether each gang starts at a multiple of its width.
+  bool may_overlap = false;  ///< Whether the last gang of an interior may repeat units of the one before.
+};
+
+Cut cut(const ir::Kernel& optimised, const Target& target, Role role, Fusion fusion = {});
 
 }  // namespace cubelet::cpu

@@ -17,7 +17,7 @@ static_assert(scratch_alignment <= backend::allocation_alignment);
 
 class CompiledModule : public host::Module {
  public:
-  explicit CompiledModule(const Object& object) : code_(object) {
+  explicit CompiledModule(const Object& object) : code_(object), regrid_(object.regrid) {
     scratch_bytes = object.scratch_bytes;
     items = object.items;
     tallies = object.tallies;
@@ -30,9 +30,9 @@ class CompiledModule : public host::Module {
   void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
            backend::ReportSink& sink) const override {
     Reporter reporter{sink, launch.kernel_id};
-    const Dim3 count = with_axis_first(launch.cube_count, items.axis);
+    const Dim3 cubes = cube_count(launch).value(), count = with_axis_first(cubes, items.axis);
     const LaunchData data{launch.buffers.data(), launch.info.data(), {count.x, count.y, count.z}, report, &reporter};
-    const std::int64_t width = items.grid(launch.cube_count).x;
+    const std::int64_t width = items.grid(cubes).x;
     if (end <= width) return code_.entry()(&data, begin, end, 0, 0, scratch);
     for (std::int64_t row = begin / width; begin < end; ++row) {
       const std::int64_t row_start = row * width, stop = std::min(end, row_start + width);
@@ -40,6 +40,18 @@ class CompiledModule : public host::Module {
       begin = stop;
     }
   }
+
+  Dim3 grid_of(const backend::Launch& launch) const override {
+    const Dim3 cubes = cube_count(launch).value();
+    return items.grid({cubes.x, cubes.y, regrid_ ? 1 : cubes.z});
+  }
+
+ protected:
+  /// As the kernel sees it. Nothing if its grid is not for this launch.
+  std::optional<Dim3> cube_count(const backend::Launch& launch) const {
+    return regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
+  }
+  bool regrids() const { return regrid_.has_value(); }
 
  private:
   struct Reporter {
@@ -53,30 +65,35 @@ class CompiledModule : public host::Module {
   }
 
   LoadedObject code_;
+  std::optional<passes::Regrid> regrid_;
 };
 
-/// It lacks checks that its test makes needless. The variant that has them is compiled when a launch first fails that.
+/// It takes a test or a grid for granted. A variant that does not is compiled when a launch first needs it.
 class TestedModule final : public CompiledModule {
  public:
-  TestedModule(const Object& object, passes::LaunchTest test, ir::Kernel kernel, Target target)
-      : CompiledModule(object), test_(std::move(test)), kernel_(std::move(kernel)), target_(std::move(target)) {}
+  TestedModule(const Object& object, ir::Kernel kernel, Target target)
+      : CompiledModule(object), test_(object.test), kernel_(std::move(kernel)), target_(std::move(target)) {}
 
   const host::Module& variant_for(const backend::Launch& launch) const override {
-    if (launch.grid_source == nullptr && test_.holds(launch.info, launch.cube_count)) return *this;
-    return general_.get(0, [&] {
+    const std::optional<Dim3> cubes = launch.grid_source == nullptr ? cube_count(launch) : std::nullopt;
+    if (cubes && (!test_ || test_->holds(launch.info, *cubes))) return *this;
+    const bool keeps_grid = cubes && regrids();
+    const std::size_t slot = keeps_grid ? 1 : 0;
+    return others_.get(slot, [&] {
       obtain_variant(
-          "general", [&] { return to_bytes(compile(kernel_, target_, Use::any_launch)); },
+          keeps_grid ? "rows" : "general",
+          [&] { return to_bytes(compile(kernel_, target_, keeps_grid ? Use::regridded_launch : Use::any_launch)); },
           [&](const std::string& binary) {
-            general_.put(0, std::make_unique<CompiledModule>(from_bytes(binary, kernel_)));
+            others_.put(slot, std::make_unique<CompiledModule>(from_bytes(binary, kernel_)));
           });
     });
   }
 
  private:
-  passes::LaunchTest test_;
+  std::optional<passes::LaunchTest> test_;
   ir::Kernel kernel_;
   Target target_;
-  OnDemand<CompiledModule, 1> general_;
+  OnDemand<CompiledModule, 2> others_;
 };
 
 class CpuBackend final : public host::Backend {
@@ -99,7 +116,7 @@ class CpuBackend final : public host::Backend {
   }
   std::unique_ptr<backend::Module> load(const std::string& binary, const ir::Kernel& kernel) override {
     const Object object = from_bytes(binary, kernel);
-    if (object.test) return std::make_unique<TestedModule>(object, *object.test, kernel, target_);
+    if (object.test || object.regrid) return std::make_unique<TestedModule>(object, kernel, target_);
     return std::make_unique<CompiledModule>(object);
   }
   std::vector<backend::Listing> listings(const ir::Kernel& kernel) override {

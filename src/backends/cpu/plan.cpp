@@ -7,6 +7,7 @@
 #include "backends/cpu/cut.hpp"
 #include "backends/cpu/gangs.hpp"
 #include "backends/cpu/versions.hpp"
+#include "emit/llvm/streaming.hpp"
 #include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lower_matrices.hpp"
@@ -56,10 +57,11 @@ std::optional<Program> plan_strides(Kernel& kernel, const Target& target, Use us
   std::optional<passes::Strides> strides =
       width % narrowest_item == 0 ? passes::make_rounds_units(kernel) : std::nullopt;
   if (!strides) return std::nullopt;
-  Program program = plan_versions(kernel, target, width);
+  Program program = plan_versions(kernel, target, {width});
   program.item_width = use == Use::exported ? width : choose_item_width(program);
   if (!strides->are_free) (program.interior ? *program.interior : program.general).spans.worthwhile = long_run;
   program.strides = std::move(strides);
+  program.cube_width = width;
   return program;
 }
 
@@ -78,8 +80,13 @@ Program plan_cubes(Kernel kernel, const Target& target, Use use, bool regroups) 
   if (std::optional<Program> strided = plan_strides(kernel, target, use)) return std::move(*strided);
   const bool may_fuse = regroups || cube.x % fewest_lanes(kernel, target, cube) == 0;
   const std::optional<Kernel> fused = may_fuse ? passes::fuse_cubes(kernel) : std::nullopt;
-  const std::int64_t width = !fused ? 0 : regroups ? regrouped_width : cube.x;
-  Program program = plan_versions(fused ? *fused : kernel, target, width);
+  Fusion fusion{!fused ? 0 : regroups ? regrouped_width : cube.x};
+  std::optional<passes::Trim> trim =
+      fused && regroups && passes::asks_for_rows(kernel) ? passes::find_trim(*fused) : std::nullopt;
+  // A loop costs more to repeat than the edge does to enter.
+  if (trim) fusion = {fusion.width, !trim->is_free, trim->may_repeat && !passes::has_real_loop(kernel)};
+  Program program = plan_versions(fused ? *fused : kernel, target, fusion);
+  program.trim = std::move(trim);
   program.item_width = fused && regroups ? choose_item_width(program) : cube.x;
   return program;
 }
@@ -88,10 +95,23 @@ Program plan_grid(Kernel kernel, const Target& target, Use use) {
   std::optional<passes::LaunchTest> test;
   if (use == Use::tested_launch && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
   const int axis = use == Use::exported || passes::waits_apart(kernel) ? 0 : passes::choose_axis_of_lanes(kernel);
-  const bool regroups = may_regroup(kernel.settings.cube_dim, use);
+  const Dim3 cube = kernel.settings.cube_dim;
+  const bool regroups = may_regroup(cube, use);
   Program program = plan_cubes(axis == 0 ? std::move(kernel) : passes::turn_grid(kernel, axis), target, use, regroups);
   program.launch_test = std::move(test);
   program.axis = axis;
+  program.cube_width = cube[axis];
+  return program;
+}
+
+std::optional<Program> plan_rows(const Kernel& kernel, const Target& target, Use use) {
+  constexpr std::int64_t shortest_row = 12;
+  // Light work gains more from streaming its stores, which only aligned gangs do.
+  const std::int64_t most_unaligned = passes::has_real_loop(kernel) ? INT64_MAX : streamed_bytes / 4;
+  std::optional<passes::Unflattened> rows = passes::unflatten_grid(kernel, {shortest_row, most_unaligned});
+  if (!rows) return std::nullopt;
+  Program program = plan_grid(std::move(rows->kernel), target, use);
+  program.regrid = std::move(rows->regrid);
   return program;
 }
 
@@ -117,8 +137,8 @@ Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   std::vector<passes::Tally> tallies =
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
   std::optional<Program> program = use == Use::tested_launch ? plan_strides_of_while(optimised, target) : std::nullopt;
+  if (!program && use >= Use::regridded_launch) program = plan_rows(optimised, target, use);
   if (!program) program = plan_grid(std::move(optimised), target, use);
-  program->cube_width = kernel.settings.cube_dim[program->axis];
   program->tallies = std::move(tallies);
   return std::move(*program);
 }

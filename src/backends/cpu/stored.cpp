@@ -1,6 +1,7 @@
 #include "backends/cpu/stored.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "ir/info_layout.hpp"
 #include "support/fail.hpp"
@@ -11,21 +12,28 @@ namespace {
 
 using Step = passes::LaunchTest::Step;
 
-/// The test, the tallies, the symbol and the object files follow it.
+/// The formulas, the tallies, the symbol and the object files follow it.
 struct Header {
   std::int64_t scratch_bytes;
   host::Items items;
-  std::uint64_t steps, tallies, symbol_size;
+  std::array<std::uint64_t, 3> steps;  ///< Of the test, and of the columns and the rows of the grid.
+  std::uint64_t tallies, symbol_size;
 };
 
 }  // namespace
 
 std::string to_bytes(const Object& object) {
-  const std::span<const Step> steps = object.test ? object.test->steps() : std::span<const Step>();
-  const Header header{object.scratch_bytes, object.items, steps.size(), object.tallies.size(), object.symbol.size()};
+  std::span<const Step> test, columns, rows;
+  if (object.test) test = object.test->steps();
+  if (object.regrid) columns = object.regrid->columns.steps(), rows = object.regrid->rows.steps();
+  const Header header{object.scratch_bytes,
+                      object.items,
+                      {test.size(), columns.size(), rows.size()},
+                      object.tallies.size(),
+                      object.symbol.size()};
   std::string bytes;
   put_plain<Header>(bytes, {&header, 1});
-  put_plain(bytes, steps);
+  for (const std::span<const Step> steps : {test, columns, rows}) put_plain(bytes, steps);
   put_plain<passes::Tally>(bytes, object.tallies);
   return bytes + object.symbol + object.bytes;
 }
@@ -36,14 +44,21 @@ Object from_bytes(std::string_view bytes, const ir::Kernel& kernel) {
   };
   const Header header = take_plain<Header>(bytes, 1, require).front();
   Object object;
-  object.test = passes::LaunchTest::of(take_plain<Step>(bytes, header.steps, require), ir::InfoLayout(kernel).size());
+  const auto take_formula = [&](std::uint64_t steps) {
+    auto formula = passes::LaunchTest::of(take_plain<Step>(bytes, steps, require), ir::InfoLayout(kernel).size());
+    require(formula || steps == 0);
+    return formula;
+  };
+  object.test = take_formula(header.steps[0]);
+  const auto columns = take_formula(header.steps[1]), rows = take_formula(header.steps[2]);
+  if (columns && rows) object.regrid = {*columns, *rows};
   object.tallies = take_plain<passes::Tally>(bytes, header.tallies, require);
   const std::vector<char> symbol = take_plain<char>(bytes, header.symbol_size, require);
   const std::vector<std::uint32_t> buffers = kernel.memories_in(ir::Space::global);
   const auto fits = [&](const passes::Tally& tally) {
     return tally.binding < buffers.size() && kernel.memories[buffers[tally.binding]].type == ir::Type(tally.elem);
   };
-  require(!bytes.empty() && (object.test || header.steps == 0) && header.tallies <= passes::most_tallies &&
+  require(!bytes.empty() && columns.has_value() == rows.has_value() && header.tallies <= passes::most_tallies &&
           std::ranges::all_of(object.tallies, fits) && header.items.width > 0 && header.items.batch > 0 &&
           header.items.axis >= 0 && header.items.axis < 3);
   object.symbol.assign(symbol.begin(), symbol.end());

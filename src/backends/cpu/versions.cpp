@@ -38,8 +38,8 @@ bool is_linear_in_cube(const Kernel& kernel) {
          });
 }
 
-/// Whether its cubes are deep, or it stores layer after layer in a loop.
-bool goes_through_volume(const Kernel& kernel) {
+/// Whether it stores layer after layer in a loop, or its cubes are deep and its gangs cannot start at their guard.
+bool goes_through_volume(const Kernel& kernel, Fusion fusion) {
   constexpr int most_loops = 4;
   using passes::Slope;
   const Dim3 dim = kernel.settings.cube_dim;
@@ -52,7 +52,7 @@ bool goes_through_volume(const Kernel& kernel) {
     });
   };
   int loops = 0;
-  bool found = dim.z > 1;
+  bool found = dim.z > 1 && fusion.is_aligned;
   walk(kernel, Kernel::body, [&](ir::Value value) {
     if (kernel[value].op == Op::for_ && ++loops <= most_loops)
       found = found || has_layers(passes::slopes_by_round(kernel, value));
@@ -66,23 +66,23 @@ struct Interior {
   std::optional<Kernel> jammed = {};
 };
 
-Interior assume_interior(const Kernel& kernel, passes::Extent extent) {
+Interior assume_interior(const Kernel& kernel, passes::Extent extent, Fusion fusion) {
   // The rows of a cube can only go in step if all are inside.
   if (passes::may_jam_rows(kernel)) {
     std::optional<passes::Assumed> assumed = passes::assume_checks(kernel, extent, passes::Guards::all);
     if (std::optional<Kernel> jammed = passes::jam_rows(assumed ? assumed->kernel : kernel))
       return {std::move(assumed), std::move(jammed)};
   }
-  const bool has_short_rows = extent == passes::Extent::units && goes_through_volume(kernel);
+  const bool has_short_rows = extent == passes::Extent::units && goes_through_volume(kernel, fusion);
   return {passes::assume_checks(kernel, extent, has_short_rows ? passes::Guards::of_volume : passes::Guards::along_x)};
 }
 
-Interior find_interior(const Kernel& kernel, passes::Extent extent) {
+Interior find_interior(const Kernel& kernel, passes::Extent extent, Fusion fusion) {
   if (const std::optional<Kernel> even = passes::even_out_loops(kernel, extent)) {
-    Interior interior = assume_interior(*even, extent);
+    Interior interior = assume_interior(*even, extent, fusion);
     if (interior.assumed && passes::is_surely_even(interior.assumed->kernel)) return interior;
   }
-  return assume_interior(kernel, extent);
+  return assume_interior(kernel, extent, fusion);
 }
 
 std::int64_t shared_bytes(const Kernel& kernel) { return passes::bytes_used(kernel, ir::Space::shared); }
@@ -116,23 +116,25 @@ std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& tar
 
 }  // namespace
 
-Program plan_versions(const Kernel& optimised, const Target& target, std::int64_t width) {
+Program plan_versions(const Kernel& optimised, const Target& target, Fusion fusion) {
   using passes::Extent;
+  const std::int64_t width = fusion.width;
   const Extent extent = width > 0 ? Extent::units : is_linear_in_cube(optimised) ? Extent::cubes : Extent::cube;
-  auto [assumed, jammed] = find_interior(optimised, extent);
+  auto [assumed, jammed] = find_interior(optimised, extent, fusion);
   const std::optional<ir::Bits> certain = assumed ? assumed->test.constant(assumed->holds) : 1;
   const Kernel& inside = assumed && certain != 0 ? assumed->kernel : optimised;
+  fusion.may_overlap = fusion.may_overlap && assumed && !certain;
   Cut main =
-      jammed && certain != 0 ? cut(*jammed, target, Role::jammed, width) : cut(inside, target, Role::main, width);
+      jammed && certain != 0 ? cut(*jammed, target, Role::jammed, fusion) : cut(inside, target, Role::main, fusion);
   if (std::optional<Program> across = certain == 0 ? std::nullopt : plan_across_cubes(optimised, target, main))
     return std::move(*across);
   if (assumed && !certain) {
     const Role role = passes::asks_for_rows(optimised) && width > 0 ? Role::border : Role::edge;
-    return {cut(optimised, target, role, width), std::move(main), std::move(assumed->test), assumed->holds, extent};
+    return {cut(optimised, target, role, fusion), std::move(main), std::move(assumed->test), assumed->holds, extent};
   }
   if (width == 0 || optimised.settings.cube_dim.x % main.lanes == 0) return {std::move(main)};
   // The edge only has to end the rows.
-  return {.general = cut(inside, target, Role::edge, width), .interior = std::move(main), .extent = extent};
+  return {.general = cut(inside, target, Role::edge, fusion), .interior = std::move(main), .extent = extent};
 }
 
 }  // namespace cubelet::cpu

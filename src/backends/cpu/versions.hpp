@@ -1,11 +1,10 @@
 // The versions of a cube: an interior without checks, the test for it, and an edge for the rest.
 #pragma once
 
-#include "emit/llvm/module.hpp"
+#include "backends/cpu/cut.hpp"
 
 namespace cubelet::cpu {
 
-/// `width` is what `cut` takes: 0 unless the cubes were fused.
-Program plan_versions(const ir::Kernel& optimised, const Target& target, std::int64_t width);
+Program plan_versions(const ir::Kernel& optimised, const Target& target, Fusion fusion);
 
 }  // namespace cubelet::cpu

@@ -211,7 +211,7 @@ Ref Body::bits_against_streaming(std::uint64_t memory, const Stream& stream) {
   };
   const Ref sizes[] = {wide(Op::length, memory), wide(Op::cube_count, 0), wide(Op::cube_count, 1),
                        wide(Op::cube_count, 2)};
-  return code_.at_entry([&] {
+  Ref bits = code_.at_entry([&] {
     const auto size = [&](int i) { return code_.resize(sizes[i], 64, true); };
     const std::int64_t fewest = streamed_bytes / ir::size_of(kernel_.memories[memory].type);
     Ref is_large = code_.compare(LLVMIntSGE, size(0), code_.integer(64, fewest));
@@ -222,6 +222,10 @@ Ref Body::bits_against_streaming(std::uint64_t memory, const Stream& stream) {
     }
     return code_.select(is_large, code_.integer(64, stream.alignment - 1), code_.integer(64, -1));
   });
+  if (!stream.needs_whole_gangs) return bits;
+  Ref length = code_.binary(LLVMSub, frame_.parameters[1], frame_.parameters[0]);
+  Ref rest = code_.binary(LLVMAnd, length, Code::number_like(length, lanes_ - 1));
+  return code_.select(code_.compare(LLVMIntEQ, rest, Code::zero_like(rest)), bits, code_.integer(64, -1));
 }
 
 void Body::emit_store(Value store) {

@@ -34,12 +34,11 @@ class ProgramEmitter {
     // From here on, a position counts units if the cubes were fused, and cubes if not.
     Ref scale = code.integer(64, is_fused() ? program_.item_width : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
-    if (program_.cube_width % program_.item_width != 0) {
-      Ref row_end = code.binary(LLVMMul, cube_count(code, frame, 0), code.integer(64, program_.cube_width));
-      end = code.intrinsic("llvm.smin", {end, row_end});
-    }
+    if (program_.cube_width % program_.item_width != 0) end = code.intrinsic("llvm.smin", {end, row_end(code, frame)});
     if (program_.strides) {
       emit_strides(code, frame, *program_.strides, first, end);
+    } else if (program_.trim) {
+      emit_trimmed(code, frame, *program_.trim, first, end);
     } else {
       emit_positions(code, frame, first, end);
     }
@@ -92,6 +91,10 @@ class ProgramEmitter {
     return code.load(word_, code.byte_offset(frame.launch, offsetof(LaunchData, cube_count) + axis * 8));
   }
 
+  Ref row_end(Code& code, const Frame& frame) const {
+    return code.binary(LLVMMul, cube_count(code, frame, 0), code.integer(64, program_.cube_width));
+  }
+
   Frame frame_for(Code& code, Frame frame, Ref first, Ref end) const {
     frame.parameters = {code.cast(LLVMTrunc, first, index_), code.cast(LLVMTrunc, end, index_)};
     frame.cube_pos[0] = frame.parameters[0];
@@ -104,6 +107,19 @@ class ProgramEmitter {
       return emit_pieces(code, frame, cut, first, end, [&](const Frame& piece) { emit_cube(code, cut, piece); });
     }
     program_.interior->cubes > 1 ? emit_groups(code, frame, first, end) : emit_row(code, frame, first, end);
+  }
+
+  /// Leaves out the units that do nothing. A long row gains more from aligned stores than from having no masks.
+  void emit_trimmed(Code& code, const Frame& frame, const passes::Trim& trim, Ref first, Ref end) {
+    constexpr std::int64_t long_row = 512;
+    Ref low = emit_scalar(code, frame, trim.formulas, trim.first),
+        high = emit_scalar(code, frame, trim.formulas, trim.end);
+    Ref longest = code.intrinsic("llvm.smin", {row_end(code, frame), code.integer(64, trim.is_free ? long_row : 0)});
+    Ref is_short = code.compare(LLVMIntSLE, high, longest), shift = code.select(is_short, low, code.integer(64, 0));
+    first = code.binary(LLVMAdd, first, shift);
+    end = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, end, shift), high});
+    overlaps_from_ = code.select(is_short, low, high);
+    code.if_else(code.compare(LLVMIntSLT, first, end), [&] { emit_positions(code, frame, first, end); }, [] {});
   }
 
   /// Runs the first round of these units, then the next. If rounds are free, it takes as many that lie side by side.
@@ -157,13 +173,25 @@ class ProgramEmitter {
     const auto plus = [&](Ref a, std::int64_t b) { return code.binary(LLVMAdd, a, code.integer(64, b)); };
     if (program_.extent == passes::Extent::cube)
       return code.select(emit_test(code, frame_for(code, frame, first, end)), plus(first, 1), first);
-    const bool is_ragged = program_.general.kernel.settings.cube_dim.x % step != 0;
-    if (is_ragged) end = code.binary(LLVMAnd, end, code.integer(64, -step));
-    Ref good = code.variable(first), bad = code.variable(plus(end, step));
+    const bool overlaps = program_.interior->spans.overlaps;
+    const bool is_ragged = program_.trim || program_.general.kernel.settings.cube_dim.x % step != 0;
+    Ref length = plus(code.binary(LLVMSub, end, first), overlaps ? step - 1 : 0);
+    Ref last = is_ragged ? code.binary(LLVMAdd, first, code.binary(LLVMAnd, length, code.integer(64, -step))) : end;
+    const auto holds_up_to = [&](Ref tried) {
+      Ref is_whole = code.compare(LLVMIntSLE, tried, end);
+      if (!overlaps) {
+        Ref holds = emit_test(code, frame_for(code, frame, first, tried));
+        return is_ragged ? code.binary(LLVMAnd, holds, is_whole) : holds;
+      }
+      // A gang that moves back must find the same version in all of the step before it.
+      Ref from = code.select(is_whole, first, code.intrinsic("llvm.smin", {first, plus(tried, -2 * step)}));
+      Ref holds = emit_test(code, frame_for(code, frame, from, code.intrinsic("llvm.smin", {tried, end})));
+      return code.binary(LLVMAnd, holds, code.binary(LLVMOr, is_whole, code.compare(LLVMIntSGE, from, overlaps_from_)));
+    };
+    Ref good = code.variable(first), bad = code.variable(plus(last, step));
     Ref probe = code.variable(plus(first, step)), retreat = code.variable(code.integer(64, step));
     code.repeat([&] {
-      Ref tried = code.get(probe), holds = emit_test(code, frame_for(code, frame, first, tried));
-      if (is_ragged) holds = code.binary(LLVMAnd, holds, code.compare(LLVMIntSLE, tried, end));
+      Ref tried = code.get(probe), holds = holds_up_to(tried);
       Ref low = code.select(holds, tried, code.get(good)), high = code.select(holds, code.get(bad), tried);
       Ref gap = code.binary(LLVMSub, high, low), back = code.get(retreat);
       Ref half = code.binary(LLVMAnd, code.binary(LLVMLShr, gap, code.integer(64, 1)), code.integer(64, -step));
@@ -174,7 +202,7 @@ class ProgramEmitter {
       code.set(retreat, code.binary(LLVMAdd, back, back));
       return code.compare(LLVMIntSGT, gap, code.integer(64, step));
     });
-    return code.get(good);
+    return overlaps ? code.intrinsic("llvm.smin", {code.get(good), end}) : code.get(good);
   }
 
   /// Runs the interior as far as the test holds, and the edge for each run of steps for which it fails. The two may
@@ -246,7 +274,10 @@ class ProgramEmitter {
     if (!is_edge_ && target_.triple.starts_with("x86")) {
       variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());
       streams_ = !variant.streams.empty();
-      for (auto& [store, stream] : variant.streams) stream.bytes_of_unit = program_.strides ? 0 : stream.bytes_of_unit;
+      for (auto& [store, stream] : variant.streams) {
+        if (program_.strides) stream.bytes_of_unit = 0;
+        stream.needs_whole_gangs = cut.spans.overlaps;
+      }
     }
     // Fused cubes make runs that are long enough.
     if (!is_edge_ && !is_fused() && variant.parts.lengths.empty())
@@ -291,6 +322,7 @@ class ProgramEmitter {
   const std::string& symbol_;
   Lines lines_;
   LLVMTypeRef pointer_, word_, index_, nothing_;
+  Ref overlaps_from_ = nullptr;  ///< In a trimmed row, no gang moves back to before this.
   std::int64_t scratch_bytes_ = 0;
   bool is_edge_ = false, streams_ = false;
 };

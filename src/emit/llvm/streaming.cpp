@@ -55,7 +55,11 @@ class StreamFinder {
     walk(kernel_, kernel_[loop].regions[0], [&](Value value) { stores += can_stream(kernel_[value]) ? 1 : 0; });
     const std::optional<ir::Bits> step = kernel_.constant(kernel_[loop].operands[2]);
     const std::int64_t rounds = passes::known_rounds(kernel_, loop).value_or(long_run_bytes);
-    const passes::Slope slope = passes::slopes_by_round(kernel_, loop)[store.operands[0]];
+    // The last gang of a span may be moved back.
+    const std::vector<Value>& body = kernel_.regions[kernel_[loop].regions[0]];
+    const bool moves = kernel_[body.front()].op == Op::min && passes::is_over_span(kernel_, loop);
+    const passes::Slope slope =
+        (moves ? passes::slopes_by(kernel_, body.front()) : passes::slopes_by_round(kernel_, loop))[store.operands[0]];
     return step && stores == 1 && std::min(rounds, long_run_bytes) * bytes_of(store) >= long_run_bytes &&
            slope.kind == passes::Slope::number &&
            static_cast<ir::Bits>(slope.value) * *step ==

@@ -2,6 +2,7 @@
 //
 //   if (y > k && x > k && y < n) f()    =>    if (y > k && y < n) { if (x > k) f() }
 #include "ir/rewriter.hpp"
+#include "passes/guards.hpp"
 #include "passes/lanes/lanes.hpp"
 
 namespace cubelet::passes {
@@ -10,9 +11,6 @@ namespace {
 using ir::none;
 using ir::Op;
 using ir::Value;
-
-/// A bool, and the value that it must have.
-using Term = std::pair<Value, bool>;
 
 struct Terms {
   std::vector<Term> common, own;
@@ -48,14 +46,8 @@ Kernel branch_on_common_terms(const Kernel& kernel, int lanes) {
     Terms terms;
     if (has_terms(kernel[old])) take_apart(kernel, uniformity, {kernel[old].operands[0], true}, terms, 0);
     if (terms.common.empty() || terms.own.empty()) return out.copy(old);
-    const auto all_of = [&](const std::vector<Term>& some) {
-      Value all = out.boolean(true);
-      for (const auto& [term, value] : some)
-        all = out.apply(Op::bit_and, all, value ? out.mapped(term) : out.apply(Op::bit_not, out.mapped(term)));
-      return all;
-    };
-    out.if_then(all_of(terms.common),
-                [&] { out.if_then(all_of(terms.own), [&] { out.visit_region(kernel[old].regions[0]); }); });
+    out.if_then(emit_all(out, terms.common),
+                [&] { out.if_then(emit_all(out, terms.own), [&] { out.visit_region(kernel[old].regions[0]); }); });
     changed = true;
     return none;
   };

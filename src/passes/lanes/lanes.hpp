@@ -75,6 +75,9 @@ ir::Kernel share_quotients(const ir::Kernel& kernel, int lanes, bool is_fused);
 
 // On a kernel that was cut into gangs and cleaned up.
 
+/// Tests before a loop what all its rounds need, and all lanes agree on.
+ir::Kernel hoist_guards(const ir::Kernel& kernel, int lanes);
+
 /// Gives the gangs that lie in one row of a flat position a loop of their own.
 ir::Kernel divide_once_per_row(const ir::Kernel& kernel, int lanes);
 

@@ -28,7 +28,7 @@ bool may_make_cubes_units(const Kernel& kernel) {
 }
 
 Kernel make_cubes_units(const Kernel& kernel, int cubes) {
-  Kernel serial = clean_up(cut_into_gangs(kernel, 1, 0));
+  Kernel serial = clean_up(cut_into_gangs(kernel, 1));
   serial.settings.cube_dim = {cubes};
   for (const std::uint32_t memory : serial.memories_in(ir::Space::shared))
     serial.memories[memory].space = ir::Space::local;

@@ -97,17 +97,6 @@ bool ties_rounds_to_unit(const Kernel& kernel, Value loop, bool has_all_axes) {
   return ties;
 }
 
-/// Whether it follows exactly from the arguments and the grid. A float could round otherwise when it is computed again.
-bool is_known_at_launch(const Kernel& kernel, Value value) {
-  const auto is_exact = [&](const auto& self, Value part) -> bool {
-    const ir::Inst& inst = kernel[part];
-    return !ir::is_float(inst.type.elem) && inst.type.width == 1 && inst.op != Op::unit_pos &&
-           inst.op != Op::cube_pos &&
-           std::ranges::all_of(inst.operands, [&](Value operand) { return self(self, operand); });
-  };
-  return is_formula(kernel, value) && is_exact(is_exact, value);
-}
-
 /// A kernel whose last value is that one.
 Kernel only_formula(const Kernel& kernel, Value value, Elem elem) {
   ir::Rewriter out(kernel);

@@ -42,7 +42,7 @@ class Queue final : public backend::Queue {
       of_variant.module = &module;
       return this->launch(of_variant);
     }
-    const std::int64_t cost = module.items.cost, items = module.items.grid(launch.cube_count).product();
+    const std::int64_t cost = module.items.cost, items = module.grid_of(launch).product();
     const bool is_small = cost >= 0 && cost < small_cost && items < small_cost && (cost + 1) * items <= small_cost;
     if (is_small && launch.grid_source == nullptr && lane_.is_idle()) {
       return run_alone(launch, scratch_, lane_.sink);

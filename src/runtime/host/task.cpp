@@ -55,7 +55,7 @@ void* Scratch::grow(std::int64_t bytes) {
 
 void run_alone(const backend::Launch& launch, Scratch& scratch, backend::ReportSink& sink) noexcept {
   const Module& module = module_of(launch);
-  const std::int64_t items = module.items.grid(launch.cube_count).product();
+  const std::int64_t items = module.grid_of(launch).product();
   if (module.tallies.empty()) return run_cubes(launch, 0, items, scratch, sink);
   run_cubes(Tallier(module.tallies, launch, 1).launch(), 0, items, scratch, sink);
 }
@@ -67,13 +67,13 @@ std::int64_t Task::start(backend::ReportSink& sink) {
   }
   if (kind != Kind::launch) return static_cast<std::int64_t>((bytes + bytes_per_item - 1) / bytes_per_item);
   if (launch.grid_source != nullptr) launch.cube_count = read_grid(launch, sink);
-  return module_of(launch).items.grid(launch.cube_count).product();
+  return module_of(launch).grid_of(launch).product();
 }
 
 std::int64_t Task::smallest_share(int threads) const {
   if (kind != Kind::launch) return 1;
   const Module& module = module_of(launch);
-  const std::int64_t items = module.items.grid(launch.cube_count).product();
+  const std::int64_t items = module.grid_of(launch).product();
   if (!module.divisible) return items;
   // Long runs of units are best for memory, so a batch is only split if there are too few to go round.
   const std::int64_t batch = module.items.batch, cost = module.items.cost;
@@ -85,7 +85,7 @@ std::int64_t Task::smallest_share(int threads) const {
 std::int64_t Task::grain(int threads) const {
   constexpr std::int64_t fewest_rows = 12;
   if (kind != Kind::launch) return 1;
-  const Dim3 items = module_of(launch).items.grid(launch.cube_count);
+  const Dim3 items = module_of(launch).grid_of(launch);
   return items.y * items.z < fewest_rows * threads ? 1 : items.x;
 }
 

@@ -18,6 +18,8 @@ class Module : public backend::Module {
                    backend::ReportSink& sink) const = 0;
   /// The variant that is to run this launch, which the caller's thread may have to compile.
   virtual const Module& variant_for(const backend::Launch& /*launch*/) const { return *this; }
+  /// How many items the launch has on each axis.
+  virtual Dim3 grid_of(const backend::Launch& launch) const { return items.grid(launch.cube_count); }
 
   std::int64_t scratch_bytes = 0;
   Items items;
