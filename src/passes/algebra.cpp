@@ -173,6 +173,13 @@ class Algebra {
     return test && equals(make_.refined(*test), 1);
   }
 
+  /// `x & 3` for `x % 4`. They are 0 together, whatever the sign.
+  Result low_bits_for(Value remainder) {
+    const Bits divisor = is(remainder, Op::rem) ? kernel_.constant(part(remainder, 1)).value_or(0) : 0;
+    if (!std::has_single_bit(divisor) || make_.ranges[part(remainder, 0)].low >= 0) return std::nullopt;
+    return make_.make(Op::bit_and, part(remainder, 0), make_.constant(kernel_.type_of(remainder), divisor - 1));
+  }
+
   Result comparison() {
     const Range a = make_.ranges[a_], b = make_.ranges[b_];
     switch (inst_.op) {
@@ -182,6 +189,7 @@ class Algebra {
         return make_.make(Op::bit_not, make_.make(Op::eq, a_, b_));
       case Op::eq:
         if (a_ == b_ || a.high < b.low || b.high < a.low) return truth(a_ == b_);
+        if (const Result bits = equals(b_, 0) ? low_bits_for(a_) : std::nullopt) return make_.make(Op::eq, *bits, b_);
         if (kernel_.type_of(a_).elem != Elem::boolean || !is(b_, Op::constant)) return std::nullopt;
         return equals(b_, 1) ? a_ : make_.make(Op::bit_not, a_);
       case Op::lt:

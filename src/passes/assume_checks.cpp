@@ -7,9 +7,11 @@
 // For a cube, guards and clamps that only matter at the edge of the data are assumed away as well. That leaves the
 // interior with no masks, and with addresses that a vector unit can load whole.
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
 #include "passes/bounds.hpp"
 #include "passes/guesses.hpp"
 #include "passes/structure.hpp"
@@ -175,7 +177,28 @@ class Assumer final : public ir::Rewriter {
       changed_ = true;
       return integer(inst.type, inst.op == Op::cube_count ? 1 : 0);
     }
+    if (const std::optional<Value> bits = divide_by_bits(old)) return *bits;
     return guesses_ ? rewrite_as_guessed(old) : copy(old);
+  }
+
+  /// A shift or a mask for a division by a power of 2, if it is known by now that `x - 1` is not negative.
+  std::optional<Value> divide_by_bits(Value old) {
+    const ir::Inst& inst = source[old];
+    if ((inst.op != Op::div && inst.op != Op::rem) || !Bounds::covers(inst.type)) return std::nullopt;
+    const std::int64_t divisor = ir::to_integer(inst.type.elem, source.constant(inst.operands[1]).value_or(0));
+    const std::int64_t number = split_address(source, inst.operands[0]).second;
+    if (divisor <= 1 || !std::has_single_bit<std::uint64_t>(divisor) || number >= 0) return std::nullopt;
+    const Interval dividend = bounds_.of(inst.operands[0]);
+    Requirements needed;
+    const auto is_required = [&](const auto& need) {
+      const auto found = requirements_.find(need.first);
+      return found != requirements_.end() && found->second >= need.second;
+    };
+    if (!bounds_.require(needed, {}, dividend.low) || !std::ranges::all_of(needed, is_required)) return std::nullopt;
+    commit(dividend.requirements);
+    return inst.op == Op::rem
+               ? apply_integer(Op::bit_and, operand(old, 0), divisor - 1)
+               : apply_integer(Op::shift_right, operand(old, 0), std::countr_zero<std::uint64_t>(divisor));
   }
 
   Value rewrite_as_guessed(Value old) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "passes/addresses.hpp"
+
 namespace cubelet::passes {
 namespace {
 
@@ -237,6 +239,25 @@ Spread Uniformity::spread_of_integer(const ir::Inst& inst) {
   }
 }
 
+/// For a multiple of the divisor plus a number, as in `(x + 1) / 2`. The divisor is a power of 2.
+std::optional<Spread> Uniformity::spread_of_shifted_division(const ir::Inst& inst, std::int64_t divisor,
+                                                             bool wants_quotient) {
+  const auto [multiple, number] = split_address(kernel_, inst.operands[0]);
+  const Spread& spread = spreads_[multiple];
+  const int zero_bits = std::min(spread.zero_bits, 62);
+  if (number == 0 || spread.offsets.empty() || std::int64_t{1} << zero_bits < divisor) return std::nullopt;
+  // The ranges say nothing of lanes that are off, unless they share an aligned block with one that is on.
+  const std::int64_t most = std::ranges::max(spread.offsets);
+  const Range range = ranges_[multiple], sum = {range.low + number, range.high + most + number};
+  const bool is_exact = most >> zero_bits == 0 && range.low >= 0 && sum.within(Range::of_type(inst.type.elem));
+  if (inst.op != Op::bit_and && (!is_exact || (inst.op != Op::shift_right && number < 0))) return std::nullopt;
+  const std::int64_t start = number & (divisor - 1);
+  return with_offsets(inst.type.elem, lanes_, 0, [&](int lane) {
+    const std::int64_t place = start + spread.offsets[lane];
+    return wants_quotient ? place / divisor : place % divisor - start;
+  });
+}
+
 /// Lane 0 and the offsets can be divided apart if lane 0 is a multiple of the divisor, or if no lane reaches the next
 /// multiple.
 Spread Uniformity::spread_of_division(const ir::Inst& inst, std::int64_t divisor, bool wants_quotient) {
@@ -253,6 +274,9 @@ Spread Uniformity::spread_of_division(const ir::Inst& inst, std::int64_t divisor
   const bool stays_in_block = most >> std::min(dividend.zero_bits, 62) == 0;  // So no lane has wrapped.
   const bool is_natural = ranges_[inst.operands[0]].low >= 0;
   const bool truncates = inst.op == Op::div || inst.op == Op::rem;
+  if (!is_multiple && least >= 0 && divisor == std::int64_t{1} << divisor_zeros) {
+    if (std::optional<Spread> spread = spread_of_shifted_division(inst, divisor, wants_quotient)) return *spread;
+  }
   const bool signs_agree =
       (is_natural && ir::is_signed(inst.type.elem)) || (stays_in_block && (is_natural || !truncates));
   if (least < 0 || !signs_agree || (!is_multiple && most >> common_zeros != 0)) return varying;

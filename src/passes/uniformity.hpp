@@ -49,6 +49,7 @@ class Uniformity {
   Spread spread_of(ir::Value value);
   Spread spread_of_integer(const ir::Inst& inst);
   Spread spread_of_division(const ir::Inst& inst, std::int64_t divisor, bool wants_quotient);
+  std::optional<Spread> spread_of_shifted_division(const ir::Inst& inst, std::int64_t divisor, bool wants_quotient);
   void merge(ir::Value into, const Spread& spread);
   void raise(std::vector<bool>& flags, ir::Value value);
 

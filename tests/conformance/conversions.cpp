@@ -180,5 +180,37 @@ TEST(Conversions, AHostNumberTakesTheTypeBesideItAndAFreshVariableIsZero) {
   EXPECT_TRUE(holds(out, {7 * 0.1F, 3, 1, 14, 0, 0, 0}));
 }
 
+void convert_what_is_bounded(Array<const float> all, Array<int> out, I32 limit) {
+  const F32 x = all[absolute_pos()];
+  I32 inside = -7, below = -7;
+  if_ (x >= 0 && x < F32(limit)) inside = I32(x);
+  if_ (x <= F32(limit)) below = I32(x);
+  write_row<int>(out, absolute_pos(),
+                 {inside, below, I32(Var<std::uint8_t>(clamp(x, 0, 255) + 0.5f)),
+                  I32(Var<std::uint8_t>(clamp(x, -1, 256))), I32(U32(min(max(x, 0), 3e9f))), I32(U32(min(x, 100))),
+                  I32(min(abs(x), 2) * -0x1p30f), I32(max(x, 0)), I32(floor(min(abs(x), 1) * 0x1p31f))});
+}
+
+TEST(Conversions, AFloatThatIsClampedOrGuardedStillSaturates) {
+  std::vector<float> x = {0,   -0.5,    -1,       0.99f,         1,    2,    254.6f, 255,
+                          256, 0x1p31f, -0x1p31f, 2147483520.0f, 3e9f, 5e9f, -5e9f,  1e30f};
+  if (device().properties().promises_ieee) x.insert(x.end(), {NAN, HUGE_VALF, -HUGE_VALF});
+  x.resize(64, 7.5f);
+  const Buffer<int> out = filled({64, 9});
+  device().launch<convert_what_is_bounded>(Grid{.cubes = {1}, .units = {64}}, device().upload(x), out, INT32_MAX);
+  std::vector<std::int64_t> want;
+  for (const float value : x) {
+    const auto clamped = [&](float low, float high) { return std::fmin(std::fmax(value, low), high); };
+    const std::int64_t whole = to_integer<int>(value);
+    append(want,
+           {value >= 0 && value < 0x1p31f ? whole : -7, value <= 0x1p31f ? whole : -7,
+            to_integer<std::uint8_t>(clamped(0, 255) + 0.5f), to_integer<std::uint8_t>(clamped(-1, 256)),
+            static_cast<int>(to_integer<unsigned>(clamped(0, 3e9f))), to_integer<unsigned>(std::fmin(value, 100.0f)),
+            to_integer<int>(std::fmin(std::abs(value), 2.0f) * -0x1p30f), to_integer<int>(std::fmax(value, 0.0f)),
+            to_integer<int>(std::floor(std::fmin(std::abs(value), 1.0f) * 0x1p31f))});
+  }
+  EXPECT_TRUE(holds(out, want, 9));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -185,6 +185,18 @@ Numbers plain_maths_functions(long double x, long double y, long double away_fro
   return {CUBELET_MATHS(std), 1 / std::sqrt(x), std::pow(10.0L, x), std::lgamma(away_from_zeros)};
 }
 
+/// `got` if that is near enough to `exact`, and otherwise what it should have been.
+template <class T>
+long double within_four_ulp(long double got, long double exact, bool has_finite_arguments) {
+  const bool flushed =
+      device().properties().flushes_subnormals && got == 0 && std::ilogb(exact) < 1 - highest_exponent<T>;
+  const long double want = T(static_cast<double>(exact));
+  if (std::isfinite(want) && exact != 0 && (flushed || std::abs(got - exact) <= 4 * ulp_at<T>(exact))) return got;
+  // Without IEEE, nothing is promised for an infinity or a NaN, or of the sign of a zero.
+  const bool is_special = !std::isfinite(want) || !has_finite_arguments || (want == 0 && got == 0);
+  return is_special && !device().properties().promises_ieee ? got : want;
+}
+
 template <class T>
 void expect_maths_within_four_ulp() {
   const std::vector<double> points = {0.0,   -0.0,  1.0,    -1.0,    0.5,      -0.25,     0.001,       0.7,  -0.93,
@@ -201,27 +213,53 @@ void expect_maths_within_four_ulp() {
   for (const T b : x) {
     for (const T a : x) append(want, plain_maths_functions(a, b, T(std::abs(Host<T>(a)) + 3)));
   }
-  const int lowest_exponent = 1 - highest_exponent<T>;
   for (std::size_t i = 0; i < want.size(); ++i) {
-    const long double exact = want[i];
-    const long double ulp = ulp_at<T>(exact);
-    const bool flushed = device().properties().flushes_subnormals && got[i] == 0 && std::ilogb(exact) < lowest_exponent;
-    want[i] = T(static_cast<double>(exact));
-    if (std::isfinite(want[i]) && exact != 0 && (flushed || std::abs(got[i] - exact) <= 4 * ulp)) want[i] = got[i];
-    // Without IEEE, nothing is promised for an infinity or a NaN, or of the sign of a zero.
-    const bool is_special = !std::isfinite(want[i]) || !std::isfinite(Host<T>(x[i / columns % count])) ||
-                            !std::isfinite(Host<T>(x[i / columns / count])) || (want[i] == 0 && got[i] == 0);
-    if (is_special && !device().properties().promises_ieee) want[i] = got[i];
+    const bool is_finite =
+        std::isfinite(Host<T>(x[i / columns % count])) && std::isfinite(Host<T>(x[i / columns / count]));
+    want[i] = within_four_ulp<T>(got[i], want[i], is_finite);
   }
   EXPECT_TRUE(same_numbers(got, want, columns));
 }
 
+constexpr double exponents[] = {0.5, -0.5, 0.25, -0.25, 0.75, -0.75, 1.5, -1.5, 2.5, -1, -2, -3, 5, 32, -101, 1024};
+
+template <class T>
+void known_powers(Array<const T> x, Array<T> out) {
+  std::vector<Var<T>> powers;
+  for (const double exponent : exponents) powers.push_back(pow(Var<T>(x[absolute_pos()]), exponent));
+  write_row(out, absolute_pos(), powers);
+}
+
+template <class T>
+void expect_known_powers_within_four_ulp() {
+  constexpr int count = 1024, columns = std::size(exponents);
+  const int lowest = std::numeric_limits<T>::min_exponent - (device().properties().flushes_subnormals ? 0 : 20);
+  std::vector<T> x = {0, -T(0), 1, -1, T(infinity), T(-infinity), T(not_a_number), std::numeric_limits<T>::max()};
+  for (int i = 0; std::ssize(x) < count; ++i) {
+    const int scale = i % 2 == 0 ? 0 : lowest + i * (highest_exponent<T> - lowest) / count;
+    x.push_back(std::ldexp(T(i % 7 == 0 ? -1 : 1) * (T(0.5) + T(i * 7919 % 1009) / 1009), scale));
+  }
+  const Buffer<T> out = filled<T>({count, columns});
+  device().launch<known_powers<T>>(Grid{.cubes = {count / 64}, .units = {64}}, device().upload(x), out);
+  const std::vector<T> results = out.download();
+  Numbers want;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const long double base = x[i / columns];
+    want.push_back(within_four_ulp<T>(results[i], std::pow(base, exponents[i % columns]), std::isfinite(base)));
+  }
+  EXPECT_TRUE(same_numbers(Numbers(results.begin(), results.end()), want, columns));
+}
+
 TEST(FloatMaths, OnF16ItIsWithinFourUlpWithTheSpecialCasesOfC) { expect_maths_within_four_ulp<f16>(); }
 TEST(FloatMaths, OnBf16ItIsWithinFourUlpWithTheSpecialCasesOfC) { expect_maths_within_four_ulp<bf16>(); }
-TEST(FloatMaths, OnF32ItIsWithinFourUlpWithTheSpecialCasesOfC) { expect_maths_within_four_ulp<float>(); }
+TEST(FloatMaths, OnF32ItIsWithinFourUlpWithTheSpecialCasesOfC) {
+  expect_maths_within_four_ulp<float>();
+  expect_known_powers_within_four_ulp<float>();
+}
 TEST(FloatMaths, OnF64ItIsWithinFourUlpWithTheSpecialCasesOfC) {
   SKIP_IF_UNSUPPORTED(use_doubles());
   expect_maths_within_four_ulp<double>();
+  expect_known_powers_within_four_ulp<double>();
 }
 
 template <class T>

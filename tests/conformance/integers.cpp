@@ -227,5 +227,20 @@ TEST(Integers, SmallNumbersDivideExactly) {
   expect_small_quotients<20>();
 }
 
+TEST(IntegerBits, ZerosAreCountedBesideEveryRunOfOnes) {
+  const std::vector<unsigned> runs = table<unsigned>(1024, [](int i) { return (~0U >> i % 32) << i / 32; });
+  const auto kernel = [](Array<const unsigned> x, Array<unsigned> out) {
+    const U32 run = x[absolute_pos()];
+    write_row<unsigned>(out, absolute_pos(),
+                        {leading_zeros(run), trailing_zeros(run), leading_zeros(~run), trailing_zeros(~run)});
+  };
+  const Buffer<unsigned> out = filled<unsigned>({1024, 4});
+  device().launch(kernel, Grid{.cubes = {16}, .units = {64}}, device().upload(runs), out);
+  std::vector<int> want;
+  for (const unsigned run : runs)
+    append(want, {std::countl_zero(run), std::countr_zero(run), std::countl_one(run), std::countr_one(run)});
+  EXPECT_TRUE(holds(out, want, 4));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -1,6 +1,7 @@
 // Subscripts that follow from a unit's position, which the CPU back end simplifies away from the edges.
 #include <algorithm>
 #include <climits>
+#include <tuple>
 
 #include "suite.hpp"
 
@@ -151,6 +152,70 @@ TEST(PositionPatterns, APositionThatIsChosenByATestIsRightAtBothEnds) {
     };
     EXPECT_TRUE(holds(out, table(w, want))) << w;
   }
+}
+
+void take_apart_again(Array<int> out, Index n, Index area, Index w) {
+  const Index i = absolute_pos(), rest = i % area;
+  if_ (i < n) write_row<int>(out, i, {I32(i / area), I32(rest / w), I32(rest % w), I32(cube_count())});
+}
+
+TEST(PositionPatterns, ARemainderIsDividedAgainWhetherOrNotTheSizesDivideEachOther) {
+  constexpr int cubes = 40, units = 64 * cubes;
+  for (const auto& [n, area, w] : {std::tuple{2450, 245, 49},
+                                   {2448, 48, 16},
+                                   {2449, 48, 16},
+                                   {2450, 246, 49},
+                                   {4900, 245, 49},
+                                   {60, 6, 3},
+                                   {26, 13, -13}}) {
+    const Buffer<int> out = filled({units + 64, 4});
+    device().launch<take_apart_again>(Grid{.cubes = {cubes}, .units = {64}}, out, n, area, w);
+    std::vector<int> want;
+    for (int i = 0; i < std::min(n, units); ++i) append(want, {i / area, i % area / w, i % area % w, cubes});
+    want.resize((units + 64) * 4, -1);
+    EXPECT_TRUE(holds(out, want, 4)) << n << ' ' << area << ' ' << w;
+  }
+}
+
+template <bool Adds>
+void fill_frame(Array<const int> in, Array<int> out, Index left, Index right, Index pitch) {
+  const Index x = absolute_pos_x(), i = absolute_pos_y() * pitch + x;
+  if_ (x < left || x >= right) return_();
+  out[i] = Adds ? out[i] + in[i] : I32(in[i] - 1);
+}
+
+TEST(PositionPatterns, ARowIsFilledOnceAndOnlyBetweenItsGuards) {
+  constexpr int pitch = 128, rows = 4;
+  const std::vector<int> in = scattered(pitch * rows);
+  for (const auto& [left, right] : {std::pair{3, 45}, {0, 17}, {1, 127}, {20, 30}, {-5, 100}, {9, 200}, {50, 40}}) {
+    const auto expect = [&, left = left, right = right](auto kernel) {
+      const Buffer<int> out = filled({pitch * rows});
+      device().launch(kernel, Grid{.cubes = {2, 2}, .units = {64, 2}}, device().upload(in), out, left, right, pitch);
+      const auto want = [&](int i) { return i % pitch >= left && i % pitch < right ? in[i] - 1 : -1; };
+      EXPECT_TRUE(holds(out, table(pitch * rows, want))) << left << ' ' << right;
+    };
+    expect([](Array<const int> a, Array<int> b, Index l, Index r, Index p) { fill_frame<false>(a, b, l, r, p); });
+    expect([](Array<const int> a, Array<int> b, Index l, Index r, Index p) { fill_frame<true>(a, b, l, r, p); });
+  }
+}
+
+void halve_neighbours(Array<int> out) {
+  const Index i = absolute_pos();
+  I32 guarded = -9;
+  if_ (i - 3 >= 0) guarded = I32((i - 3) / 2 * 4 + (i - 3) % 4);
+  write_row<int>(out, i,
+                 {I32((i + 1) / 2), I32((i + 7) % 4), I32((i - 1) / 2), I32((i - 3) % 4), I32((i - 5) >> 2),
+                  I32((i - 1) & 7), guarded});
+}
+
+TEST(PositionPatterns, APositionPlusANumberIsDividedByAPowerOfTwo) {
+  const Buffer<int> out = filled({128, 7});
+  device().launch<halve_neighbours>(Grid{.cubes = {2}, .units = {64}}, out);
+  std::vector<int> want;
+  for (int i = 0; i < 128; ++i)
+    append(want, {(i + 1) / 2, (i + 7) % 4, (i - 1) / 2, (i - 3) % 4, (i - 5) >> 2, (i - 1) & 7,
+                  i >= 3 ? (i - 3) / 2 * 4 + (i - 3) % 4 : -9});
+  EXPECT_TRUE(holds(out, want, 7));
 }
 
 }  // namespace

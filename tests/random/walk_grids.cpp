@@ -31,7 +31,8 @@ Node Walker::digits() {
   for (std::int64_t left = random_.between(1, 3); left > 0; --left) {
     const std::int64_t near = random_.between(-2, 2);
     const Node at = random_.pick({x, y, z, i, (z * h.node + y) * w.node + clamped(x + near, w.node - 1), x * h.node + y,
-                                  select(below(x, w.node - 1), i + 1, i), select(below(0, y), i - w.node, i), x / 2});
+                                  select(below(x, w.node - 1), i + 1, i), select(below(0, y), i - w.node, i),
+                                  (x + near) / 2, (x + near) % 4});
     const Node step = accumulate_in(total, random_.percent(80) ? read(in, at) : adapted(at, computed_));
     body.push_back(random_.percent(75) ? step : only_if(random_.pick({below(0, x), below(y + 1, h.node)}), step));
   }

@@ -42,7 +42,8 @@ Node Walker::records() {
 Node Walker::powers() {
   const Type type = {random_.pick({Elem::f32, Elem::f32, Elem::f64, Elem::f16, Elem::bf16}), width_};
   const Node base = element(declare("input", type, {total_, 0}), grid_position(3));
-  const double exponent = random_.pick({2.0, 3.0, 3.0, 3.0, 4.0, 4.0, 4.0, 5.0, -3.0, 3.5});
+  const double exponent = random_.percent(40) ? random_.pick({2.0, 3.0, 4.0, 5.0, -3.0, 3.5, 32.0, -101.0})
+                                              : static_cast<double>(random_.between(-8, 10)) / 4;
   const Node power =
       apply("pow", base, constant(type, static_cast<std::int64_t>(ir::from_double(type.elem, exponent))));
   return {"approximate", {}, {declare("rough", type, {}).id()}, {power}};

@@ -129,7 +129,8 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel optimised = passes::optimise_lowered(nested);
   const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
   const bool has_rsqrt = capabilities_of(target).has(Op::rsqrt, Elem::f32);
-  return passes::find_counters(passes::convert_last(has_rsqrt ? passes::multiply_by_rsqrt(scalar) : scalar));
+  const Kernel cheap = passes::expand_powers(passes::multiply_by_inverses(scalar, has_rsqrt));
+  return passes::find_counters(passes::convert_last(cheap));
 }
 
 Program plan_program(const Kernel& kernel, const Target& target, Use use) {

@@ -58,7 +58,7 @@ class Arithmetic {
 
   /// x86 has one instruction for a minimum or a maximum whose first operand is no NaN, and three for any other.
   Ref choose(std::string_view intrinsic, LLVMRealPredicate wins) {
-    if (operation_.first_is_number && code_.target.isa != Isa::neon)
+    if (!operation_.first.may_be_nan && code_.target.isa != Isa::neon)
       return code_.select(code_.compare(wins, b_, a_), b_, a_);
     return with_flags(code_.intrinsic(intrinsic, {a_, b_}));
   }
@@ -168,15 +168,15 @@ class Arithmetic {
       case Op::bit_not:
         return code_.invert(a_);
       case Op::shift_left:
-        return code_.binary(LLVMShl, a_, code_.binary(LLVMAnd, b_, number(bits_ - 1)));
+        return shift(LLVMShl);
       case Op::shift_right:
-        return code_.binary(is_signed_ ? LLVMAShr : LLVMLShr, a_, code_.binary(LLVMAnd, b_, number(bits_ - 1)));
+        return shift(is_signed_ ? LLVMAShr : LLVMLShr);
       case Op::popcount:
         return code_.intrinsic("llvm.ctpop", {a_});
       case Op::leading_zeros:
-        return code_.intrinsic("llvm.ctlz", {a_, code_.integer(1, 0)});
+        return counts_by_floats() ? leading_zeros() : code_.intrinsic("llvm.ctlz", {a_, code_.integer(1, 0)});
       case Op::trailing_zeros:
-        return code_.intrinsic("llvm.cttz", {a_, code_.integer(1, 0)});
+        return counts_by_floats() ? trailing_zeros() : code_.intrinsic("llvm.cttz", {a_, code_.integer(1, 0)});
       case Op::reverse_bits:
         return code_.intrinsic("llvm.bitreverse", {a_});
       case Op::eq:
@@ -192,6 +192,37 @@ class Arithmetic {
       default:
         refuse();
     }
+  }
+
+  /// For what is only sure of the lanes that are on. The others then get some value, and no poison.
+  Ref frozen(Ref value) { return LLVMBuildFreeze(code_.builder, value, ""); }
+
+  Ref shift(LLVMOpcode opcode) {
+    if (operation_.safe_count && LLVMIsConstant(b_) == 0) return frozen(code_.binary(opcode, a_, b_));
+    return code_.binary(opcode, a_, code_.binary(LLVMAnd, b_, number(bits_ - 1)));
+  }
+
+  /// Before AVX-512, x86 counts the bits of a vector by tables, in three times as many instructions.
+  bool counts_by_floats() const {
+    return is_vector(a_) && bits_ == 32 && (code_.target.isa == Isa::avx2 || code_.target.isa == Isa::sse4);
+  }
+  /// The bits of a float, for a signed word.
+  Ref as_float(Ref word) {
+    return code_.cast(LLVMBitCast, code_.cast(LLVMSIToFP, word, Code::shaped(code_.scalar_type(Elem::f32), a_)),
+                      LLVMTypeOf(a_));
+  }
+
+  Ref leading_zeros() {
+    // A zero 8 bits below the first one keeps the conversion from rounding up to the next power.
+    Ref thinned = code_.binary(LLVMAnd, a_, code_.invert(code_.binary(LLVMLShr, a_, number(8))));
+    Ref count = code_.binary(LLVMSub, number(127 + 31), code_.binary(LLVMLShr, as_float(thinned), number(23)));
+    return code_.intrinsic("llvm.smin", {code_.intrinsic("llvm.smax", {count, number(0)}), number(32)});
+  }
+
+  Ref trailing_zeros() {
+    Ref lowest = as_float(code_.binary(LLVMAnd, a_, code_.binary(LLVMSub, number(0), a_)));
+    Ref exponent = code_.binary(LLVMLShr, code_.binary(LLVMShl, lowest, number(1)), number(24));
+    return code_.intrinsic("llvm.umin", {code_.binary(LLVMSub, exponent, number(127)), number(32)});
   }
 
   Ref multiply_high() {
@@ -212,8 +243,7 @@ class Arithmetic {
     Ref real = code_.cast(LLVMSIToFP, a_, Code::shaped(code_.scalar_type(Elem::f32), a_));
     const double inverse = 1 / static_cast<double>(divisor);
     real = code_.intrinsic("llvm.fmuladd", {real, Code::real_like(real, inverse), Code::real_like(real, inverse / 2)});
-    // A lane that is off may have any value.
-    return LLVMBuildFreeze(code_.builder, code_.cast(LLVMFPToSI, real, LLVMTypeOf(a_)), "");
+    return frozen(code_.cast(LLVMFPToSI, real, LLVMTypeOf(a_)));
   }
 
   Ref divide(bool wants_quotient) {
@@ -279,20 +309,25 @@ class Arithmetic {
       return code_.intrinsic(to_signed ? "llvm.fptosi.sat" : "llvm.fptoui.sat", {a_}, {result_type(), LLVMTypeOf(a_)});
     }
     const double limit = std::ldexp(1.0, ir::bits_of(to) - (to_signed ? 1 : 0));
-    Ref low = Code::real_like(a_, to_signed ? -limit : 0);
-    Ref value = to_signed ? code_.select(code_.compare(LLVMRealORD, a_, a_), a_, Code::zero_like(a_)) : a_;
-    value = code_.select(code_.compare(LLVMRealOGT, value, low), value, low);
+    const passes::FloatRange range = operation_.first;
+    const double least = to_signed ? -limit : 0;
+    Ref low = Code::real_like(a_, least), value = a_;
+    if (to_signed && range.may_be_nan)
+      value = code_.select(code_.compare(LLVMRealORD, a_, a_), a_, Code::zero_like(a_));
+    const bool may_be_low = range.low < least && range.low <= least - 1, may_be_high = range.high >= limit;
+    if (may_be_low || (!to_signed && range.may_be_nan))
+      value = code_.select(code_.compare(LLVMRealOGT, value, low), value, low);
     const bool holds_largest = ir::size_of(to) < ir::size_of(operation_.from);
-    if (holds_largest) {
+    if (holds_largest && may_be_high) {
       Ref high = Code::real_like(a_, limit - 1);
       value = code_.select(code_.compare(LLVMRealOLT, value, high), value, high);
     }
-    if (ir::size_of(to) < 4) {
-      return code_.resize(code_.cast(LLVMFPToSI, value, Code::shaped(code_.integer_type(32), a_)), ir::bits_of(to),
-                          true);
-    }
-    Ref whole = code_.cast(to_signed ? LLVMFPToSI : LLVMFPToUI, value, result_type());
-    if (holds_largest) return whole;
+    const int bits = std::max(ir::bits_of(to), 32);
+    const bool fits_signed = to_signed || ir::bits_of(to) < bits || range.high < limit / 2;
+    Ref whole =
+        frozen(code_.cast(fits_signed ? LLVMFPToSI : LLVMFPToUI, value, Code::shaped(code_.integer_type(bits), a_)));
+    whole = code_.resize(whole, ir::bits_of(to), true);
+    if (holds_largest || !may_be_high) return whole;
     Ref largest = Code::number_like(whole, static_cast<std::int64_t>(ir::identity(Op::min, to)));
     return code_.select(code_.compare(LLVMRealOLT, value, Code::real_like(a_, limit)), whole, largest);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emit/llvm/code.hpp"
+#include "passes/float_ranges.hpp"
 
 namespace cubelet::cpu {
 
@@ -11,8 +12,9 @@ struct Operation {
   Elem from, to;                  ///< The first operand's type and the result's.
   bool safe_divisor = false;      ///< It is positive.
   bool natural_operands = false;  ///< None is negative.
-  bool first_is_number = false;   ///< It is no NaN.
-  bool cannot_wrap = false;       ///< As signed integers. Told so, LLVM keeps addresses as pointers that it steps.
+  bool safe_count = false;        ///< Of a shift: it is below the width.
+  passes::FloatRange first = {};
+  bool cannot_wrap = false;  ///< As signed integers. Told so, LLVM keeps addresses as pointers that it steps.
   /// If not 0, a division of words by this constant, of a number from 0 to `largest_dividend`, which is below `small`.
   std::int64_t small_divisor = 0, largest_dividend = 0;
 

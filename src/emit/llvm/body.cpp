@@ -8,7 +8,6 @@
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
 #include "emit/llvm/mask_width.hpp"
-#include "passes/never_nan.hpp"
 #include "passes/old_values.hpp"
 #include "passes/structure.hpp"
 #include "support/fail.hpp"
@@ -32,7 +31,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       patterns(passes::guess_patterns(cut, uniformity)),
       is_picked_by_data(passes::find_picked_by_data(cut, patterns)),
       ranges(cut),
-      is_never_nan(passes::find_never_nan(cut)),
+      first_operands(passes::find_ranges_of_first_operands(cut, ranges)),
       old_values(passes::find_old_values(cut)),
       mask_bits(choose_mask_bits(cut, uniformity, gang_lanes)),
       info(cut),
@@ -244,7 +243,7 @@ Ref Body::emit_map(Value value) {
     operands.push_back(is_one_condition ? held(operand) : held_like(operand, value));
   }
   Operation operation{inst.op, kernel_.type_of(inst.operands[0]).elem, inst.type.elem};
-  operation.first_is_number = variant_.is_never_nan[inst.operands[0]];
+  operation.first = variant_.first_operands[value];
   if (ir::is_integer(operation.from)) {
     // Ranges say nothing of lanes that are off. Lane 0 of an affine value may be one, and any might divide by 0.
     const auto is_natural = [&](Value operand) {
@@ -253,6 +252,7 @@ Ref Body::emit_map(Value value) {
     };
     operation.natural_operands = spread(value).offsets.empty() && std::ranges::all_of(inst.operands, is_natural);
     operation.safe_divisor = is_uniform(inst.operands.back()) && variant_.ranges[inst.operands.back()].low > 0;
+    operation.safe_count = variant_.ranges[inst.operands.back()].within({0, ir::bits_of(operation.from) - 1});
     const ir::Bits divisor = kernel_.constant(inst.operands.back()).value_or(0);
     const passes::Range dividend = variant_.ranges[inst.operands[0]];
     if (spread(value).varying && ir::size_of(operation.from) == 4 && divisor < Operation::small &&

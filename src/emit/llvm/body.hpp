@@ -11,6 +11,7 @@
 #include "emit/llvm/runs.hpp"
 #include "emit/llvm/streaming.hpp"
 #include "ir/info_layout.hpp"
+#include "passes/float_ranges.hpp"
 #include "passes/tallies.hpp"
 #include "passes/uniformity.hpp"
 
@@ -29,7 +30,7 @@ struct Variant {
   std::vector<Likely> patterns;
   std::vector<bool> is_picked_by_data;
   passes::Ranges ranges;
-  std::vector<bool> is_never_nan;
+  std::vector<passes::FloatRange> first_operands;
   std::vector<ir::Value> old_values;
   int mask_bits;
   ir::InfoLayout info;
@@ -54,6 +55,7 @@ struct Frame {
   std::array<Ref, 3> cube_pos = {};  ///< As wide as an `Index`. Null in a called function.
   Ref mask = nullptr;
   std::vector<Ref> parameters = {};
+  Ref bits_against_streaming = nullptr;  ///< If given, an i64 that is all ones where no store is to stream.
 };
 
 class Body {

@@ -222,10 +222,7 @@ Ref Body::bits_against_streaming(std::uint64_t memory, const Stream& stream) {
     }
     return code_.select(is_large, code_.integer(64, stream.alignment - 1), code_.integer(64, -1));
   });
-  if (!stream.needs_whole_gangs) return bits;
-  Ref length = code_.binary(LLVMSub, frame_.parameters[1], frame_.parameters[0]);
-  Ref rest = code_.binary(LLVMAnd, length, Code::number_like(length, lanes_ - 1));
-  return code_.select(code_.compare(LLVMIntEQ, rest, Code::zero_like(rest)), bits, code_.integer(64, -1));
+  return frame_.bits_against_streaming != nullptr ? code_.binary(LLVMOr, bits, frame_.bits_against_streaming) : bits;
 }
 
 void Body::emit_store(Value store) {

@@ -265,7 +265,7 @@ class ProgramEmitter {
     code.if_else(code.compare(LLVMIntSLT, code.get(next), stop), [&] { code.repeat(run_next); }, [] {});
   }
 
-  void emit_cube(Code& code, const Cut& cut, const Frame& frame) {
+  void emit_cube(Code& code, const Cut& cut, Frame frame) {
     Variant variant(cut.kernel, cut.lanes);
     variant.observer = program_.observer;
     variant.tallies = program_.tallies;
@@ -274,9 +274,13 @@ class ProgramEmitter {
     if (!is_edge_ && target_.triple.starts_with("x86")) {
       variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());
       streams_ = !variant.streams.empty();
-      for (auto& [store, stream] : variant.streams) {
-        if (program_.strides) stream.bytes_of_unit = 0;
-        stream.needs_whole_gangs = cut.spans.overlaps;
+      for (auto& [store, stream] : variant.streams) stream.bytes_of_unit = program_.strides ? 0 : stream.bytes_of_unit;
+      // A gang that moves back would write lines both ways, which takes many times as long.
+      if (cut.spans.overlaps) {
+        Ref length = code.resize(code.binary(LLVMSub, frame.parameters[1], frame.parameters[0]), 64, true);
+        Ref rest = code.binary(LLVMAnd, length, code.integer(64, cut.lanes - 1));
+        frame.bits_against_streaming =
+            code.opaque(code.resize(code.compare(LLVMIntNE, rest, Code::zero_like(rest)), 64, true));
       }
     }
     // Fused cubes make runs that are long enough.

@@ -16,8 +16,6 @@ struct Stream {
   int alignment;  ///< That its address must have.
   /// If not 0, a unit writes about this many bytes at most, so that a small grid fills only a corner of the buffer.
   std::int64_t bytes_of_unit;
-  /// Its last gang may overlap the one before, and to write a line both ways takes many times as long.
-  bool needs_whole_gangs = false;
 };
 
 /// For a kernel that was cut into gangs, its stores of whole gangs into buffers that it never reads.

@@ -20,8 +20,10 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
     return ir::is_pure(inst.op) && uniformity[value].varying && inst.op != Op::in_range && inst.op != Op::add &&
            inst.type.elem != Elem::boolean;
   };
-  const auto is_gather = [&](const ir::Inst& inst) {
-    return inst.op == Op::load && uniformity[inst.operands[0]].varying;
+  // A scatter under a mask costs about as much as two.
+  const auto count_gathers = [&](const ir::Inst& inst) {
+    const int weight = inst.op == Op::load ? 1 : inst.op == Op::store ? 2 : 0;
+    return weight > 0 && uniformity[inst.operands[0]].varying ? weight : 0;
   };
   // Scalar code would branch on the data, and often foresee it wrongly. Around a store, a gang does so too.
   const auto only_chooses = [&](const ir::Inst& inst) {
@@ -40,7 +42,7 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
     walk(kernel, kernel[value].regions[0], [&](Value inner) {
       holds_loop = holds_loop || ir::is_loop(kernel[inner].op);
       has_choice = has_choice || (is_ragged && only_chooses(kernel[inner]));
-      gathers += is_ragged && is_gather(kernel[inner]) ? 1 : 0;
+      gathers += is_ragged ? count_gathers(kernel[inner]) : 0;
     });
     has_other_loop = has_other_loop || (!is_ragged && !holds_loop);
   });

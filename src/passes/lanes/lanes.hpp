@@ -62,8 +62,10 @@ ir::Kernel make_cubes_units(const ir::Kernel& kernel, int cubes);
 
 /// Computes in 8 or 16 bits what comes from narrow integers and fits. It also takes gangs.
 ir::Kernel narrow_integers(const ir::Kernel& kernel);
-/// Under fast maths, for a target whose `rsqrt` of floats is quick.
-ir::Kernel multiply_by_rsqrt(const ir::Kernel& kernel);
+/// Under fast maths. `has_rsqrt`: that of floats is quick.
+ir::Kernel multiply_by_inverses(const ir::Kernel& kernel, bool has_rsqrt);
+/// Computes `pow` without a logarithm, for the constant exponents that allow it.
+ir::Kernel expand_powers(const ir::Kernel& kernel);
 /// Divides small integers as floats, where others take doubles.
 ir::Kernel divide_small_numbers(const ir::Kernel& kernel);
 

@@ -20,7 +20,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr int rounds_in_one = 8;
+constexpr int rounds_in_one = 8, shortest_row = 4;
 constexpr std::size_t longest_unrolled = 40, most_loops = 16;
 
 /// Each with the bytes that a round moves in runs of memory that are a lane's own.
@@ -47,7 +47,7 @@ std::map<Value, int> find_loops_along_rows(const Kernel& kernel, const Uniformit
       const int width = kernel.accessed_type(access).width;
       const Spread& spread = uniformity[access.operands[0]];
       const bool is_apart =
-          spread.varying ? patterns[access.operands[0]] >= Likely::near : spread.stride().value_or(0) >= rounds_in_one;
+          spread.varying ? patterns[access.operands[0]] >= Likely::near : spread.stride().value_or(0) >= shortest_row;
       const bool can_merge =
           slopes[access.operands[1]].is(0) || (access.op == Op::load && is_own_check(kernel, access));
       return is_apart && width <= widest && slopes[access.operands[0]].is(width) && can_merge;
