@@ -112,7 +112,7 @@ class Version {
     Kernel kernel = passes::join_stores(passes::mask_short_windows(optimised));
     if (role_ != Role::border) kernel = passes::sweep_loops(kernel, is_fused_);
     if (role_ == Role::main) kernel = passes::jam_rounds(kernel);
-    return passes::divide_small_numbers(passes::narrow_integers(kernel));
+    return passes::divide_small_numbers(passes::narrow_integers(passes::group_narrow_terms(kernel)));
   }
 
   int count_lanes(const Kernel& kernel) const {

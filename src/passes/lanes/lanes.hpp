@@ -24,6 +24,8 @@ ir::Kernel nest_tails(const ir::Kernel& kernel, ir::Op wanted);
 ir::Kernel nest_conditions(const ir::Kernel& kernel);
 /// Computes each component of short vectors as a scalar, if that saves shuffles, or whenever it can if `is_eager`.
 ir::Kernel take_vectors_apart(const ir::Kernel& kernel, bool is_eager);
+/// Gives each component of a shared array of vectors a plane of its own, where that saves shuffles.
+ir::Kernel split_shared_vectors(const ir::Kernel& kernel);
 
 // On a kernel that was optimised, before it is cut into gangs.
 
@@ -60,6 +62,8 @@ bool may_make_cubes_units(const ir::Kernel& kernel);
 /// are no more than a cube had units.
 ir::Kernel make_cubes_units(const ir::Kernel& kernel, int cubes);
 
+/// Sums the small terms of a long sum apart, for `narrow_integers`.
+ir::Kernel group_narrow_terms(const ir::Kernel& kernel);
 /// Computes in 8 or 16 bits what comes from narrow integers and fits. It also takes gangs.
 ir::Kernel narrow_integers(const ir::Kernel& kernel);
 /// Under fast maths. `has_rsqrt`: that of floats is quick.

@@ -159,7 +159,8 @@ class Narrower final : public ir::Rewriter {
       case Op::mul:
         return bytes == 2 ? std::optional(Elem::i16) : std::nullopt;
       case Op::shift_left:
-        if (bytes == 1 && is_truth(inst.operands[0]) && source.constant(inst.operands[1]).value_or(8) < 8)
+        // A truth is a choice between two constants, and to double is to add.
+        if (bytes == 1 && source.constant(inst.operands[1]).value_or(8) < (is_truth(inst.operands[0]) ? 8 : 2))
           return Elem::i8;
         return is_short_shift ? std::optional(Elem::i16) : std::nullopt;
       case Op::shift_right:

@@ -72,7 +72,7 @@ Kernel take_vectors_apart(const Kernel& kernel, bool is_eager) {
   const std::vector<bool> is_common = find_common_to_row(kernel);
   const bool gains = kernel.settings.cube_dim.product() > widest && saving_of(kernel, is_common, Kernel::body) > 0;
   if (!gains && !is_eager) return kernel;
-  return clean_up(portable::split_vectors(split_common_loads(kernel, is_common)));
+  return split_shared_vectors(clean_up(portable::split_vectors(split_common_loads(kernel, is_common))));
 }
 
 }  // namespace cubelet::passes
