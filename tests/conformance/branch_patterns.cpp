@@ -79,5 +79,48 @@ TEST(BranchPatterns, ABranchForOneUnitDoesNothingIfThereIsNoSuchUnit) {
   }
 }
 
+void divide_on_each_side(Array<const float> all, Array<float> out) {
+  const F32 x = all[absolute_pos()];
+  F32 first = -1, second = -2;
+  if_ (x < 9) {
+    first = x / 8 + 1;
+    second = sqrt(x * x) / (x + 1) * (x + 1);
+  } else if_ (x < 30) {
+    second = sqrt(4 * x * x);
+    first = second / x + first;
+  } else {
+    first = sqrt(9 * x * x) / x;
+  }
+  write_row<float>(out, absolute_pos(), {rint(8 * first), rint(second)});
+}
+
+TEST(BranchPatterns, EachSideHasItsOwnRootAndQuotient) {
+  const std::vector<int> x = table(128, [](int i) { return i * 29 % 50; });
+  const Buffer<float> out = filled<float>({128, 2});
+  device().launch<divide_on_each_side>(Grid{.cubes = {2}, .units = {64}},
+                                       device().upload(std::vector<float>(x.begin(), x.end())), out);
+  std::vector<int> want;
+  for (const int value : x)
+    append(want, {value < 9 ? value + 8 : value < 30 ? 8 : 24, value < 9 ? value : value < 30 ? 2 * value : -2});
+  EXPECT_TRUE(holds(out, want, 2));
+}
+
+void paint_one_colour(Array<int> out, Index w, Index colour, Index period) {
+  const Index x = absolute_pos_x(), y = absolute_pos_y();
+  if_ (x < w && (x + y) % 2 == colour && x % period != 0) out[y * w + x] = I32(x - y);
+}
+
+TEST(BranchPatterns, OneColourOfAChessboardIsStoredAndTheOtherIsLeft) {
+  constexpr int w = 250, h = 4;
+  for (const auto& [colour, period] : {std::pair{0, 1000}, {1, 1000}, {1, 45}}) {
+    const Buffer<int> out = filled({w * h}, -9);
+    device().launch<paint_one_colour>(Grid{.cubes = {4, 2}, .units = {64, 2}}, out, w, colour, period);
+    const auto want = [colour = colour, period = period](int i) {
+      return (i % w + i / w) % 2 == colour && i % w % period != 0 ? i % w - i / w : -9;
+    };
+    EXPECT_TRUE(holds(out, table(w * h, want))) << colour << ' ' << period;
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -219,5 +219,30 @@ TEST(GatherPatterns, EachOfTwoNeighboursInATensorIsCheckedAlone) {
       holds(out, table(128, [&](int i) { return 100 * at(i % 5 - 1, columns[i]) + at(i % 5 - 1, columns[i] + 1); })));
 }
 
+void pick_from_rows(Array<const std::int8_t> codes, Tensor<const int> rows, Array<const int> list, Array<int> out) {
+  const I32 code = I32(codes[absolute_pos()]);
+  I32 sum = 0;
+  for (Index row : range(rows.shape(0))) sum += rows(row, code);
+  write_row<int>(out, absolute_pos(), {sum, list[code]});
+}
+
+TEST(GatherPatterns, ABytePicksFromRowsOfAnyLengthAndReadsZeroBeyondThem) {
+  constexpr int count = 128, height = 3;
+  const auto codes = table<std::int8_t>(count, [](int i) { return static_cast<std::int8_t>(i * 7 % 15 - 2); });
+  for (const int length : {1, 4, 8, 9}) {
+    const Buffer<int> list = device().upload(table(height * length, [](int i) { return i * i + 1; })),
+                      out = filled({count, 2});
+    device().launch<pick_from_rows>(Grid{.cubes = {2}, .units = {64}}, device().upload(codes),
+                                    list.reshaped({height, length}), list.sliced(0, 0, length), out);
+    std::vector<int> want;
+    for (const int code : codes) {
+      int sum = 0;
+      for (int i = code; i < height * length; i += length) sum += i * i + 1;
+      append(want, code >= 0 && code < length ? std::vector{sum, code * code + 1} : std::vector{0, 0});
+    }
+    EXPECT_TRUE(holds(out, want, 2)) << length;
+  }
+}
+
 }  // namespace
 }  // namespace cubelet::suite

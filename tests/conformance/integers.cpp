@@ -242,5 +242,36 @@ TEST(IntegerBits, ZerosAreCountedBesideEveryRunOfOnes) {
   EXPECT_TRUE(holds(out, want, 4));
 }
 
+/// Each sum outgrows 16 bits, and the first starts beside the largest `int`.
+template <class Word, class Load>
+std::vector<Word> chains_of_small_terms(Word start, Load byte) {
+  Word scaled = start, signed_terms = start, bits = start, digits = start;
+  for (int k = 0; k < 20; ++k) {
+    scaled = scaled + byte(k) * 31;
+    signed_terms = signed_terms + (byte(k) - 200) * 37;
+    bits = bits << 1 | byte(k) >> 7;
+    digits = digits * 4 + (byte(k) & 7);
+  }
+  return {scaled, signed_terms, bits, digits};
+}
+
+TEST(IntegerBits, LongChainsOfSmallTermsKeepEveryBit) {
+  const auto bytes = table<std::uint8_t>(64 + 20, [](int i) {
+    return static_cast<std::uint8_t>(i < 30 ? 255 : i < 55 ? 0 : i * 37);
+  });
+  const auto kernel = [](Array<const std::uint8_t> x, Array<int> out, I32 start) {
+    write_row(out, unit_pos(), chains_of_small_terms<I32>(start, [&](int k) { return I32(x[unit_pos() + k]); }));
+  };
+  const Buffer<int> out = filled({64, 4});
+  device().launch(kernel, Grid{.cubes = {1}, .units = {64}}, device().upload(bytes), out, INT32_MAX - 5);
+  std::vector<int> want;
+  for (int i = 0; i < 64; ++i) {
+    for (const unsigned word :
+         chains_of_small_terms<unsigned>(INT32_MAX - 5, [&](int k) -> unsigned { return bytes[i + k]; }))
+      want.push_back(static_cast<int>(word));
+  }
+  EXPECT_TRUE(holds(out, want, 4));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

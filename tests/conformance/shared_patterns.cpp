@@ -112,5 +112,32 @@ TEST(SharedPatterns, NeighbouringStoresStayOnTheirSidesOfABarrierInASmallCube) {
                     })));
 }
 
+void filter_pairs(Array<const int> in, Array<int> out) {
+  const Array<Vec<int>> pairs = shared<Vec<int>>(64 + 4, 2);
+  const Index t = unit_pos();
+  pairs[t] = make_vec(I32(in[absolute_pos()]), I32(t));
+  if_ (t < 4) pairs[64 + t] = make_vec(I32(-t), I32(9));
+  sync_cube();
+  I32 sum = 0;
+  for (Index k : range(in.size() / 32)) {
+    const Var<Vec<int>> own = pairs[t + k], common = pairs[k];
+    sum += own[0] * common[1] - own[1] * common[0];
+  }
+  out[absolute_pos()] = sum;
+}
+
+TEST(SharedPatterns, NeighboursReadVectorsThatOthersWrote) {
+  const std::vector<int> in = scattered(128);
+  const Buffer<int> out = filled({128});
+  device().launch<filter_pairs>(Grid{.cubes = {2}, .units = {64}}, device().upload(in), out);
+  const auto want = [&](int i) {
+    int sum = 0;
+    for (int k = 0, first = i / 64 * 64, t = i % 64; k < 4; ++k)
+      sum += (t + k < 64 ? in[i + k] : 64 - t - k) * k - (t + k < 64 ? t + k : 9) * in[first + k];
+    return sum;
+  };
+  EXPECT_TRUE(holds(out, table(128, want)));
+}
+
 }  // namespace
 }  // namespace cubelet::suite

@@ -2,6 +2,7 @@
 #ifdef CUBELET_HAS_CPU
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cubelet/cubelet.hpp>
 #include <filesystem>
 #include <random>
@@ -39,6 +40,31 @@ TEST(StoredKernels, ASecondRunFindsBothVariants) {
   EXPECT_EQ(compilations_for({10}), 1);
   EXPECT_EQ(compilations_for({10, 11}), 1);
   EXPECT_EQ(compilations_for({11, 10}), 0);
+  std::filesystem::remove_all(settings.cache_dir);
+}
+
+void repeat_row(Array<const int> row, Array<int> out, Index n, Index w) {
+  const Index i = absolute_pos();
+  if_ (i < n) out[i] = row[i % w];
+}
+
+TEST(StoredKernels, ASecondRunFindsEachVariantOfAFlatGrid) {
+  const Config settings{.cache_dir = testing::TempDir() + "cubelet-" + std::to_string(std::random_device()())};
+  const auto compilations_for = [&](std::initializer_list<int> widths) {
+    const Device device = detail::adopt_device("cpu", open(0, {}), settings);
+    const Buffer<int> row = device.upload(std::vector(20, 1));
+    for (const int w : widths) {
+      const Buffer<int> out = device.zeros<int>(120);
+      device.launch<repeat_row>(Grid{.cubes = {2}, .units = {64}}, row, out, 120, w);
+      EXPECT_EQ(std::ranges::count(out.download(), 1), 120 / w * std::min(w, 20)) << w;
+    }
+    return device.stats().compilations;
+  };
+  // Rows that fit the array, rows that need its checks, and rows that are too short.
+  EXPECT_EQ(compilations_for({20, 15}), 1);
+  EXPECT_EQ(compilations_for({30}), 1);
+  EXPECT_EQ(compilations_for({3}), 1);
+  EXPECT_EQ(compilations_for({3, 40, 12}), 0);
   std::filesystem::remove_all(settings.cache_dir);
 }
 

@@ -4,9 +4,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstring>
 #include <cubelet/cubelet.hpp>
 
+#include "ir/info_layout.hpp"
 #include "passes/cut_into_gangs.hpp"
+#include "passes/lanes/find_trim.hpp"
+#include "passes/lanes/unflatten_grid.hpp"
 #include "passes/structure.hpp"
 #include "traced.hpp"
 
@@ -272,6 +276,109 @@ TEST(Lanes, AChainOfConditionsIsNestedUnlessTheOtherUnitsHaveWork) {
   };
   EXPECT_EQ(outer_branches(keep_greater<false>), 1);
   EXPECT_EQ(outer_branches(keep_greater<true>), 2);
+}
+
+TEST(Lanes, AFlatGridGetsRowsIfTheyAreLongAndFillIt) {
+  const Kernel flat = optimised([](In x, Out y) {
+    if_ (absolute_pos() < y.size()) y[absolute_pos()] = x[absolute_pos() % x.size()];
+  });
+  const Unflattened rows = unflatten_grid(flat, {.shortest_row = 12, .most_unaligned = 5000}).value();
+  EXPECT_EQ(count(rows.kernel, Op::rem), 0);
+  const auto grid_for = [&](int width, int size, Dim3 launched) {
+    const ir::InfoLayout layout(flat);
+    std::vector<std::uint64_t> info(layout.size() / 8 + 1);
+    const int lengths[] = {width, size};
+    for (const std::uint64_t i : {0, 1})
+      std::memcpy(reinterpret_cast<char*>(info.data()) + layout.offset_of({Op::length, {}, {}, i}), &lengths[i],
+                  sizeof(int));
+    return rows.regrid.cube_count(info, launched);
+  };
+  EXPECT_EQ(grid_for(49, 4900, {100}), Dim3(4, 7, 100));
+  EXPECT_EQ(grid_for(48, 6000, {100}), Dim3(3, 8, 100));
+  for (const auto& [width, size] : {std::pair{49, 4901}, {10, 4900}, {0, 4900}, {50, 6000}, {48, 9600}})
+    EXPECT_EQ(grid_for(width, size, {100}), std::nullopt) << width << ' ' << size;
+  EXPECT_EQ(grid_for(49, 4900, {100, 2}), std::nullopt);
+}
+
+template <int Divisor, bool Adds>
+void copy_inside(In x, Out y) {
+  const Index i = absolute_pos_x();
+  if_ (i < 1 || i >= y.size()) return_();
+  y[i] = Adds ? y[i] + x[i / Divisor] : I32(x[i / Divisor]);
+}
+
+TEST(Lanes, AUnitMayRunTwiceOnlyIfItReadsNothingThatIsWritten) {
+  const auto trim_of = [](Traced kernel) { return find_trim(fuse_cubes(optimised(kernel)).value()); };
+  EXPECT_TRUE(trim_of(copy_inside<1, false>).value().may_repeat);
+  EXPECT_FALSE(trim_of(copy_inside<1, true>).value().may_repeat);
+  EXPECT_TRUE(trim_of(copy_inside<1, true>).value().is_free);
+  EXPECT_FALSE(trim_of(copy_inside<2, false>).value().is_free);
+  EXPECT_FALSE(trim_of([](In x, Out y) { y[absolute_pos_x()] = x[0]; }).has_value());
+}
+
+TEST(Lanes, WhatARowLoadsLeavesTheLoopOverItsGangsWithItsGuard) {
+  const Kernel gangs = in_gangs([](In x, Out y) {
+    if_ (cube_pos_x() >= x.size()) return_();
+    y[absolute_pos_x()] = x[cube_pos_x()];
+  });
+  const auto loads_in_loop = [](const Kernel& kernel) {
+    return count(kernel, Op::load, std::ranges::find(kernel.insts, Op::for_, &ir::Inst::op)->regions[0]);
+  };
+  EXPECT_EQ(loads_in_loop(gangs), 1);
+  EXPECT_EQ(loads_in_loop(hoist_guards(gangs, lanes)), 0);
+}
+
+TEST(Lanes, BothSidesOfABranchShareTheirExponentialAndDivision) {
+  const Kernel sigmoid = optimised([](In x, Out y) {
+    F32 value = F32(x[absolute_pos()]);
+    if_ (value >= 0) {
+      value = 1 / (1 + exp(-value));
+    } else {
+      const F32 power = exp(value);
+      value = power / (1 + power);
+    }
+    y[absolute_pos()] = I32(99 * value);
+  });
+  for (const Op op : { Op::exp, Op::div, Op::if_ }) EXPECT_EQ(added(op, share_slow_steps, sigmoid), -1);
+}
+
+TEST(Lanes, BytesAreSummedApartAndWidenedOnce) {
+  const Kernel kernel = optimised([](In x, Out y) {
+    const Array<std::uint8_t> bytes = shared<std::uint8_t>(72);
+    bytes[unit_pos()] = Var<std::uint8_t>(x[unit_pos()]);
+    sync_cube();
+    I32 sum = x[0];
+    for (int k = 0; k < 8; ++k) sum += I32(bytes[unit_pos() + k]);
+    y[unit_pos()] = sum;
+  });
+  const auto narrow_sums = [](const Kernel& of) {
+    return std::ranges::count_if(narrow_integers(of).insts,
+                                 [](const ir::Inst& inst) { return inst.op == Op::add && inst.type == Elem::i16; });
+  };
+  EXPECT_EQ(narrow_sums(kernel), 0);
+  EXPECT_EQ(narrow_sums(group_narrow_terms(kernel)), 7);
+}
+
+template <int Stride>
+void read_pairs(In x, Out y) {
+  const Array<Vec<int>> pairs = shared<Vec<int>>(64 * Stride + 1, 2);
+  pairs[unit_pos()] = make_vec(I32(x[unit_pos()]), I32(1));
+  sync_cube();
+  const Var<Vec<int>> pair = pairs[Stride * unit_pos() + 1];
+  y[unit_pos()] = pair[0] * pair[1];
+}
+
+TEST(Lanes, SharedVectorsGetPlanesIfNeighboursReadNeighbours) {
+  EXPECT_EQ(added(Op::store, split_shared_vectors, optimised(read_pairs<1>)), 1);
+  EXPECT_EQ(added(Op::store, split_shared_vectors, optimised(read_pairs<2>)), 0);
+}
+
+TEST(Lanes, AKnownPowerNeedsNoLogarithmUnlessItsExponentIsAwkward) {
+  const Kernel kernel = optimised([](In x, Out y) {
+    const F32 base = F32(x[absolute_pos()]);
+    y[absolute_pos()] = I32(pow(base, 1.5f) + pow(base, 32.0f) + pow(base, 2.2f));
+  });
+  EXPECT_EQ(added(Op::pow, expand_powers, kernel), -2);
 }
 
 }  // namespace

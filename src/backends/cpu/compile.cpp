@@ -3,6 +3,7 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 #include <future>
@@ -19,7 +20,14 @@ namespace cubelet::cpu {
 namespace {
 
 /// The IR's own passes have done the rest. Notably absent is instcombine, which would turn masks back into bytes.
-constexpr const char* pipeline = "function(lower-expect,mem2reg,early-cse,simplifycfg,loop(loop-rotate),adce)";
+const char* pipeline_for(const ir::Kernel& kernel) {
+  // Branches that test the same thing are worth threading, unless the kernel is so long that this would be slow.
+  constexpr int fewest_branches = 4, longest = 2000;
+  const auto branches = std::ranges::count(kernel.insts, ir::Op::if_, &ir::Inst::op);
+  return branches >= fewest_branches && kernel.insts.size() <= longest
+             ? "function(lower-expect,mem2reg,early-cse,simplifycfg,jump-threading,simplifycfg,loop(loop-rotate),adce)"
+             : "function(lower-expect,mem2reg,early-cse,simplifycfg,loop(loop-rotate),adce)";
+}
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
@@ -59,8 +67,8 @@ Output generate(decltype(emit_entry)* emit, const Program& program, const Target
   verify(module.get());
 
   const Owned<LLVMPassBuilderOptionsRef> options(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  check_llvm(LLVMRunPasses(module.get(), pipeline, machine.get(), options.get()), ErrorKind::internal,
-             "LLVM's passes failed");
+  check_llvm(LLVMRunPasses(module.get(), pipeline_for(program.general.kernel), machine.get(), options.get()),
+             ErrorKind::internal, "LLVM's passes failed");
 
   char* message = nullptr;
   LLVMMemoryBufferRef output = nullptr;

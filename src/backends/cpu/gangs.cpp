@@ -43,6 +43,17 @@ bool mostly_has_scalars(const Kernel& kernel) {
   return scalars >= 2 * components;
 }
 
+/// Whether it has loops, and no value in them is wider than a word.
+bool loops_over_words(const Kernel& kernel) {
+  const std::vector<bool> holds_wide = passes::find_holders(
+      kernel, [](const ir::Inst& inst) { return !inst.type.is_void() && ir::size_of(inst.type) > 4; });
+  bool are_words = passes::has_real_loop(kernel);
+  walk(kernel, [&](Value value) {
+    are_words = are_words && (!holds_wide[value] || !ir::is_loop(kernel[value].op) || passes::runs_once(kernel, value));
+  });
+  return are_words;
+}
+
 /// How many units run together, if a value is to take about `registers` registers.
 int lanes_in(const Kernel& kernel, const Target& target, Dim3 cube, int registers) {
   if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
@@ -54,6 +65,7 @@ int lanes_in(const Kernel& kernel, const Target& target, Dim3 cube, int register
     widest = std::max(widest, ir::size_of(kernel.accessed_type(inst)));
     widest_scalar = std::max(widest_scalar, ir::size_of(kernel.accessed_type(inst).elem));
   });
+  if (widest == widest_scalar && widest > 4 && loops_over_words(kernel)) widest = widest_scalar = 4;
   if (widest > widest_scalar && (only_moves_vectors(kernel) || mostly_has_scalars(kernel))) widest = widest_scalar;
   const auto lanes =
       std::bit_floor(static_cast<std::uint64_t>(std::max(registers * target.register_bytes() / widest, 4)));
@@ -114,7 +126,8 @@ bool is_crowded(const Survey& survey, const Target& target) {
 
 /// What a round of a loop does in each unit.
 struct Round {
-  bool is_long = false;  ///< It waits for a maths function or a gather.
+  bool calls = false;  ///< A maths function.
+  bool gathers = false;
   bool divides = false;  ///< Or takes a root.
   bool meets = false, accesses = false;
   int sums = 0;  ///< The floats that it hands on.
@@ -128,7 +141,8 @@ Round describe_round(const Survey& survey, Value loop) {
     const bool gathers = inst.op == Op::load && kernel.is_invariant(inst.immediate) &&
                          survey.slopes[inst.operands[0]].kind == passes::Slope::irregular;
     const bool is_own = !survey.uniformity.is_uniform(value), computes = is_own && ir::is_float(inst.type.elem);
-    round.is_long = round.is_long || (is_own && gathers) || (computes && ir::info(inst.op).approximate);
+    round.calls = round.calls || (computes && ir::info(inst.op).approximate);
+    round.gathers = round.gathers || (is_own && gathers);
     round.divides = round.divides || (computes && (inst.op == Op::sqrt || inst.op == Op::div));
     round.accesses = round.accesses || (ir::is_access(inst.op) && !survey.uniformity.is_uniform(inst.operands[0]));
     round.meets = round.meets || passes::is_barrier(inst);
@@ -142,13 +156,14 @@ Round describe_round(const Survey& survey, Value loop) {
 /// much time to compile.
 bool waits_on_latency(const Survey& survey, const Target& target) {
   const Kernel& kernel = survey.kernel;
-  constexpr int longest = 130, longest_without_loop = 80, many_sums = 4;
+  constexpr int longest = 150, longest_without_loop = 80, many_sums = 4;
   const int registers = target.register_count();
   int length = 0;
   walk(kernel, [&](Value value) {
     length += !survey.uniformity.is_uniform(value) && ir::info(kernel[value].op).effect != ir::Effect::variable ? 1 : 0;
   });
-  if (length > 2 * longest || (length > longest && 2 * survey.live > registers)) return false;
+  // The fewer values it holds at once, the longer it may be.
+  if (length > longest * (4 * survey.live <= registers ? 3 : 2 * survey.live <= registers ? 2 : 1)) return false;
   const bool has_barrier = contains(kernel, passes::is_barrier);
   bool has_chain = false, would_lose = false, has_rows = false;
   walk(kernel, [&](Value value) {
@@ -157,18 +172,25 @@ bool waits_on_latency(const Survey& survey, const Target& target) {
     // Scalar loads and stores gain nothing, and each lane adds code.
     would_lose = would_lose || (ir::is_atomic(inst.op) && !has_barrier);
     const bool divides = (inst.op == Op::div || inst.op == Op::rem) && ir::is_integer(inst.type.elem);
-    has_rows = has_rows || (divides && survey.slopes[inst.operands[0]].is(1) && !kernel.constant(inst.operands[1]));
+    const auto may_split_gang = [&](Value divisor) {
+      const std::optional<ir::Bits> known = kernel.constant(divisor);
+      return !known || (*known >= 8 && std::cmp_less(*known, target.register_bytes()));
+    };
+    has_rows = has_rows || (divides && survey.slopes[inst.operands[0]].is(1) && may_split_gang(inst.operands[1]));
     if (!ir::is_loop(inst.op) || passes::runs_once(kernel, value)) return;
     const Round round = describe_round(survey, value);
     // A wide gang lies in one row less often, and one that does not pays for it in every round.
     would_lose = would_lose || (has_rows && round.accesses);
     if (round.meets) return;
     has_chain = true;
-    const bool is_busy =
-        round.sums >= many_sums || (round.is_long ? 2 : 4) * count_kept(kernel, survey.uniformity, value) > registers;
     const bool diverges = survey.uniformity.leaves_apart(value);
+    // Beside a maths function or a division, what is kept on the stack costs nothing.
+    if (!diverges && (round.calls || round.divides) && round.sums <= many_sums) return;
+    const bool is_long = round.calls || round.gathers;
+    const bool is_busy =
+        round.sums >= many_sums || (is_long ? 2 : 4) * count_kept(kernel, survey.uniformity, value) > registers;
     const bool has_room = !is_busy && (!diverges || target.register_bytes() <= 32);
-    const bool waits_anyway = diverges && survey.uniformity.jumps_apart(value) && (round.is_long || round.divides);
+    const bool waits_anyway = diverges && survey.uniformity.jumps_apart(value) && (is_long || round.divides);
     would_lose = would_lose || (!has_room && !waits_anyway);
   });
   return has_chain && !would_lose;
@@ -218,14 +240,19 @@ bool gathers_whole_vectors(const Survey& survey) {
   return !rounds && gathers >= fewest && vectors >= 2 * scalars;
 }
 
-/// Whether it only has integers of one or two bytes, side by side.
+/// Whether it has integers of one or two bytes, side by side, and nothing wider but for a rare store.
 bool is_narrow(const Kernel& kernel) {
   const std::vector<passes::Slope> slopes = passes::slopes_within_row(kernel);
-  return !contains(kernel, [&](const ir::Inst& inst) {
+  constexpr int rare = 8;
+  int narrow = 0, wide = 0;
+  const bool has_other = contains(kernel, [&](const ir::Inst& inst) {
     if (!ir::is_access(inst.op)) return ir::is_float(inst.type.elem) || inst.op == Op::call;
     const passes::Slope slope = slopes[inst.operands[0]];
-    return ir::is_atomic(inst.op) || (!slope.is(0) && (!slope.is(1) || ir::size_of(kernel.accessed_type(inst)) > 2));
+    const bool is_wide = ir::size_of(kernel.accessed_type(inst)) > 2;
+    if (slope.is(1)) ++(is_wide ? wide : narrow);
+    return ir::is_atomic(inst.op) || (!slope.is(0) && (!slope.is(1) || (is_wide && inst.op == Op::load)));
   });
+  return !has_other && rare * wide <= narrow;
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
   const Kernel optimised = passes::optimise_lowered(nested);
   const Kernel scalar = passes::take_vectors_apart(passes::nest_tails(optimised, Op::break_), is_eager());
   const bool has_rsqrt = capabilities_of(target).has(Op::rsqrt, Elem::f32);
-  const Kernel cheap = passes::expand_powers(passes::multiply_by_inverses(scalar, has_rsqrt));
+  const Kernel cheap = passes::expand_powers(passes::multiply_by_inverses(passes::share_slow_steps(scalar), has_rsqrt));
   return passes::find_counters(passes::convert_last(cheap));
 }
 

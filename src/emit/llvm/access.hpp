@@ -33,6 +33,7 @@ struct Access {
   Ref likely_step = nullptr;     ///< If given, an i32: how far each position is from the one before, unless it wraps.
   Ref mask = nullptr;            ///< For each scalar.
   bool is_mask_regular = false;  ///< It follows from positions, so branches on it are foreseen.
+  bool may_alternate = false;    ///< The mask may well have every other lane on.
   int width = 1;                 ///< So many scalars in a row are one lane's, and lie side by side.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "emit/llvm/conversions.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::cpu {
@@ -26,7 +27,7 @@ class Arithmetic {
       case Op::select:
         return code_.select(a_, b_, c_);
       case Op::convert:
-        return convert();
+        return emit_conversion(code_, operation_, a_);
       case Op::bitcast:
         return code_.cast(LLVMBitCast, a_, result_type());
       default:
@@ -194,11 +195,8 @@ class Arithmetic {
     }
   }
 
-  /// For what is only sure of the lanes that are on. The others then get some value, and no poison.
-  Ref frozen(Ref value) { return LLVMBuildFreeze(code_.builder, value, ""); }
-
   Ref shift(LLVMOpcode opcode) {
-    if (operation_.safe_count && LLVMIsConstant(b_) == 0) return frozen(code_.binary(opcode, a_, b_));
+    if (operation_.safe_count && LLVMIsConstant(b_) == 0) return code_.frozen(code_.binary(opcode, a_, b_));
     return code_.binary(opcode, a_, code_.binary(LLVMAnd, b_, number(bits_ - 1)));
   }
 
@@ -243,7 +241,7 @@ class Arithmetic {
     Ref real = code_.cast(LLVMSIToFP, a_, Code::shaped(code_.scalar_type(Elem::f32), a_));
     const double inverse = 1 / static_cast<double>(divisor);
     real = code_.intrinsic("llvm.fmuladd", {real, Code::real_like(real, inverse), Code::real_like(real, inverse / 2)});
-    return frozen(code_.cast(LLVMFPToSI, real, LLVMTypeOf(a_)));
+    return code_.frozen(code_.cast(LLVMFPToSI, real, LLVMTypeOf(a_)));
   }
 
   Ref divide(bool wants_quotient) {
@@ -260,76 +258,6 @@ class Arithmetic {
     Ref result = code_.binary(opcode, a_, code_.select(code_.binary(LLVMOr, is_zero, negates), number(1), b_));
     if (!wants_quotient) return result;
     return code_.select(is_zero, number(0), code_.select(negates, code_.binary(LLVMSub, number(0), a_), result));
-  }
-
-  Ref convert() {
-    const Elem from = operation_.from, to = operation_.to;
-    LLVMTypeRef half = Code::shaped(LLVMHalfTypeInContext(code_.context), a_);
-    if (from == Elem::f16 && to == Elem::f32)
-      return code_.cast(LLVMFPExt, code_.cast(LLVMBitCast, a_, half), result_type());
-    if (from == Elem::f32 && to == Elem::f16)
-      return code_.cast(LLVMBitCast, code_.cast(LLVMFPTrunc, a_, half), result_type());
-    if (to == Elem::boolean) {
-      b_ = Code::zero_like(a_);
-      return ir::is_float(from) ? compare(LLVMRealUNE) : compare(LLVMIntNE);
-    }
-    if (from == Elem::boolean) {
-      Ref ones = code_.to_integers(a_, ir::bits_of(to));
-      // A sum takes in the negation.
-      if (ir::is_integer(to)) return code_.binary(LLVMSub, Code::zero_like(ones), ones);
-      Ref one = Code::number_like(ones, static_cast<std::int64_t>(ir::from_double(to, 1)));
-      return code_.cast(LLVMBitCast, code_.binary(LLVMAnd, ones, one), result_type());
-    }
-    if (ir::is_float(from))
-      return ir::is_float(to) ? LLVMBuildFPCast(code_.builder, a_, result_type(), "") : saturate();
-    if (!ir::is_float(to)) return code_.resize(a_, ir::bits_of(to), is_signed_);
-    if (code_.target.isa == Isa::neon && ir::size_of(from) == 8 && to == Elem::f32) a_ = fit_for_double(a_);
-    return code_.cast(is_signed_ || operation_.natural_operands ? LLVMSIToFP : LLVMUIToFP, a_, result_type());
-  }
-
-  /// For NEON, LLVM 19 takes a vector of 64-bit integers to float by way of double, and so rounds twice. This folds the
-  /// bits that a double may lose into the lowest that it keeps, so that the first step is exact.
-  Ref fit_for_double(Ref whole) {
-    const auto with = [&](LLVMOpcode opcode, Ref a, std::int64_t b) {
-      return code_.binary(opcode, a, Code::number_like(a, b));
-    };
-    constexpr std::int64_t exact = std::int64_t{1} << 53, low_bits = 0x7ff;
-    Ref sticky = with(LLVMAdd, with(LLVMAnd, whole, low_bits), low_bits);
-    Ref odd = with(LLVMAnd, code_.binary(LLVMOr, whole, sticky), ~low_bits);
-    Ref is_large = code_.compare(LLVMIntUGT, with(LLVMAdd, whole, is_signed_ ? exact : 0),
-                                 Code::number_like(whole, is_signed_ ? 2 * exact : exact));
-    return code_.select(is_large, odd, whole);
-  }
-
-  /// LLVM's own saturating conversions are scalar on x86.
-  Ref saturate() {
-    const Elem to = operation_.to;
-    const bool to_signed = ir::is_signed(to);
-    if (code_.target.isa == Isa::neon) {
-      return code_.intrinsic(to_signed ? "llvm.fptosi.sat" : "llvm.fptoui.sat", {a_}, {result_type(), LLVMTypeOf(a_)});
-    }
-    const double limit = std::ldexp(1.0, ir::bits_of(to) - (to_signed ? 1 : 0));
-    const passes::FloatRange range = operation_.first;
-    const double least = to_signed ? -limit : 0;
-    Ref low = Code::real_like(a_, least), value = a_;
-    if (to_signed && range.may_be_nan)
-      value = code_.select(code_.compare(LLVMRealORD, a_, a_), a_, Code::zero_like(a_));
-    const bool may_be_low = range.low < least && range.low <= least - 1, may_be_high = range.high >= limit;
-    if (may_be_low || (!to_signed && range.may_be_nan))
-      value = code_.select(code_.compare(LLVMRealOGT, value, low), value, low);
-    const bool holds_largest = ir::size_of(to) < ir::size_of(operation_.from);
-    if (holds_largest && may_be_high) {
-      Ref high = Code::real_like(a_, limit - 1);
-      value = code_.select(code_.compare(LLVMRealOLT, value, high), value, high);
-    }
-    const int bits = std::max(ir::bits_of(to), 32);
-    const bool fits_signed = to_signed || ir::bits_of(to) < bits || range.high < limit / 2;
-    Ref whole =
-        frozen(code_.cast(fits_signed ? LLVMFPToSI : LLVMFPToUI, value, Code::shaped(code_.integer_type(bits), a_)));
-    whole = code_.resize(whole, ir::bits_of(to), true);
-    if (holds_largest || !may_be_high) return whole;
-    Ref largest = Code::number_like(whole, static_cast<std::int64_t>(ir::identity(Op::min, to)));
-    return code_.select(code_.compare(LLVMRealOLT, value, Code::real_like(a_, limit)), whole, largest);
   }
 
   Code& code_;

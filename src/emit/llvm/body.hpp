@@ -29,6 +29,7 @@ struct Variant {
   passes::Uniformity uniformity;
   std::vector<Likely> patterns;
   std::vector<bool> is_picked_by_data;
+  bool tests_parity;
   passes::Ranges ranges;
   std::vector<passes::FloatRange> first_operands;
   std::vector<ir::Value> old_values;
@@ -155,6 +156,8 @@ class Body {
   Ref emit_load_if_inside(const ir::Inst& inst);
   int reach_in_table(const ir::Inst& load) const;
   Ref emit_table_load(const ir::Inst& load, int reach);
+  std::optional<ir::Value> row_of_lookup(const ir::Inst& load) const;
+  Ref emit_lookup(const ir::Inst& load, ir::Value row);
   Ref emit_load_of_runs(const ir::Inst& load, const std::vector<Run>& runs);
   Ref emit_load(ir::Value load);
   Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);

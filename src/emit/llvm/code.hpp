@@ -74,6 +74,8 @@ class Code {
   Ref zero_unless(Ref mask, Ref value);
   /// An integer that LLVM must hold in a general register, and can tell nothing about.
   Ref opaque(Ref value);
+  /// For what is only sure of the lanes that are on. The others then get some value, and no poison.
+  Ref frozen(Ref value) { return LLVMBuildFreeze(builder, value, ""); }
   Ref invert(Ref value) { return LLVMBuildNot(builder, value, ""); }
   /// `overloads` default to the first argument's type.
   Ref intrinsic(std::string_view name, std::vector<Ref> arguments, std::vector<LLVMTypeRef> overloads = {});

@@ -5,7 +5,6 @@
 
 #include "emit/llvm/blocks.hpp"
 #include "emit/llvm/body.hpp"
-#include "emit/llvm/windows.hpp"
 #include "passes/addresses.hpp"
 
 namespace cubelet::cpu {
@@ -123,34 +122,6 @@ Ref Body::emit_load_if_inside(const ir::Inst& inst) {
   return code_.get(result);
 }
 
-/// How many words of its memory a scattered load can reach, if registers hold them all. Otherwise 0.
-int Body::reach_in_table(const ir::Inst& load) const {
-  const ir::Memory& memory = kernel_.memories[load.immediate];
-  const bool is_global = memory.space == ir::Space::global;
-  if (!spread(load.operands[0]).varying || load.type != memory.type || load.type.width != 1 ||
-      ir::size_of(load.type) != 4 || !has_quick_windows(code_.target, 4, lanes_) ||
-      (is_global && !kernel_.is_invariant(load.immediate)) || memory.element_words() == 0) {
-    return 0;
-  }
-  passes::Wide reach = variant_.ranges[load.operands[0]].high + 1;
-  if (!is_global) reach = std::min<passes::Wide>(reach, memory.count);
-  return reach > 0 && reach <= longest_window ? static_cast<int>(reach) : 0;
-}
-
-Ref Body::emit_table_load(const ir::Inst& load, int reach) {
-  const ir::Memory& memory = kernel_.memories[load.immediate];
-  Ref base = base_of(load.immediate);
-  Ref count = memory.space == ir::Space::global ? length_of_buffer(load.immediate) : code_.integer(32, memory.count);
-  const auto read = [&] {
-    return load_table(code_, base, code_.binary(LLVMMul, count, Code::number_like(count, memory.element_words())),
-                      reach);
-  };
-  Ref table = memory.space == ir::Space::shared ? read() : code_.at_entry(read);
-  Ref words = pick_from_table(code_, table, code_.resize(varying(load.operands[0]), 32, false));
-  if (kernel_.constant(load.operands[1]) != 1) words = code_.zero_unless(varying(load.operands[1]), words);
-  return code_.cast(LLVMBitCast, words, code_.vector_type(load.type.elem, lanes_));
-}
-
 Ref Body::emit_load_of_runs(const ir::Inst& load, const std::vector<Run>& runs) {
   const int width = load.type.width, count = lanes_ * width;
   Ref result = code_.constant_vector(stored_elem(load.type.elem), count, 0);
@@ -176,6 +147,7 @@ Ref Body::emit_load(Value load) {
   if (moves_words(inst))
     return code_.cast(LLVMBitCast, cpu::emit_load(code_, describe_words(inst)), held_type(code_, variant_, load));
   if (const int reach = reach_in_table(inst); reach > 0) return emit_table_load(inst, reach);
+  if (const std::optional<Value> row = row_of_lookup(inst)) return emit_lookup(inst, *row);
   const Value guard = inst.operands[1];
   if (lacks_masked_load(inst)) return from_memory(emit_load_if_inside(inst), elem);
   if (!is_uniform(inst.operands[0])) {
@@ -240,6 +212,7 @@ void Body::emit_store(Value store) {
     Ref values = to_memory(varying(value), elem);
     Access access = moves_words(inst) ? describe_words(inst) : describe_access(inst, kernel_.type_of(value).width);
     access.is_mask_regular = !variant_.is_picked_by_data[store] && variant_.patterns[guard] != Likely::data;
+    access.may_alternate = access.is_mask_regular && variant_.tests_parity;
     if (access.position_bytes != 0) values = code_.cast(LLVMBitCast, values, LLVMVectorType(access.scalar, lanes_));
     if (const auto found = variant_.streams.find(store); found != variant_.streams.end()) {
       access.bits_against_streaming = bits_against_streaming(inst.immediate, found->second);

@@ -45,6 +45,8 @@ class Storer : Accessor {
     };
     look_ahead_of_masked_move(access_.base);
     const int length = register_length();
+    if (has_slow_masked_moves() && access_.may_alternate && access_.width == 1)
+      return store_alternate(values, mask, [&] { store_some(values, mask, access_.base); });
     if (!has_slow_masked_moves() || !access_.is_mask_regular || count_ == length || count_ % length != 0)
       return store_some(values, mask, access_.base);
     for (int first = 0; first < count_; first += length) {
@@ -52,6 +54,20 @@ class Storer : Accessor {
       const auto unless_all = [&] { code_.if_else(code_.any(on), [&] { store_some(part, on, to); }, [] {}); };
       code_.if_else(code_.all(on), [&] { code_.store(part, to); }, unless_all);
     }
+  }
+
+  /// Every other scalar, as of one colour of a chessboard, is three times as quick to store alone.
+  template <class Otherwise>
+  void store_alternate(Ref values, Ref mask, Otherwise otherwise) {
+    Ref bits = code_.to_bits(mask);
+    const auto if_from = [&](int first, auto unless) {
+      const auto store_each = [&] {
+        for (int i = first; i < count_; i += 2) code_.store(code_.extract(values, i), address(i));
+      };
+      const auto pattern = static_cast<std::int64_t>(0x5555'5555'5555'5555ULL << first);
+      code_.if_else(code_.compare(LLVMIntEQ, bits, Code::number_like(bits, pattern)), store_each, unless);
+    };
+    if_from(0, [&] { if_from(1, otherwise); });
   }
 
   void stream(Ref values) {

@@ -68,6 +68,8 @@ ir::Kernel group_narrow_terms(const ir::Kernel& kernel);
 ir::Kernel narrow_integers(const ir::Kernel& kernel);
 /// Under fast maths. `has_rsqrt`: that of floats is quick.
 ir::Kernel multiply_by_inverses(const ir::Kernel& kernel, bool has_rsqrt);
+/// Runs once the divisions and maths functions that both sides of a diverging branch have.
+ir::Kernel share_slow_steps(ir::Kernel kernel);
 /// Computes `pow` without a logarithm, for the constant exponents that allow it.
 ir::Kernel expand_powers(const ir::Kernel& kernel);
 /// Divides small integers as floats, where others take doubles.

@@ -83,6 +83,16 @@ std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& u
   return known;
 }
 
+bool tests_parity_of_position(const ir::Kernel& kernel, const Uniformity& uniformity) {
+  const auto is_parity = [&](ir::Value value) {
+    const ir::Inst& inst = kernel[value];
+    return (inst.op == Op::rem || inst.op == Op::bit_and) && uniformity[inst.operands[0]].stride() == 1 &&
+           kernel.constant(inst.operands[1]) == (inst.op == Op::rem ? 2 : 1);
+  };
+  return contains(
+      kernel, [&](const ir::Inst& inst) { return inst.op == Op::eq && std::ranges::any_of(inst.operands, is_parity); });
+}
+
 std::vector<bool> find_picked_by_data(const ir::Kernel& kernel, const std::vector<Likely>& patterns) {
   std::vector<bool> picked(kernel.insts.size());
   const auto scan = [&](const auto& self, ir::RegionId region, bool is_picked) -> void {
