@@ -113,6 +113,8 @@ class Bounds {
   std::optional<Interval> derive(ir::Value value);
   std::optional<Interval> derive_regrouped(const ir::Inst& sum);
   Interval follow_counter(const ir::Inst& sum, Interval interval);
+  /// Adds to the interval's requirements that `term` plus anything from `least` to `most` fits its type, if it can.
+  bool require_no_wrap(Interval& interval, const Interval& term, Bound least, Bound most, Elem elem);
   Interval follow_window(const ir::Inst& difference, Interval interval);
   void follow_last_tile(ir::Value position, ir::Value end, Interval& interval);
   Interval derive_choice(const ir::Inst& test, const Interval& yes, const Interval& no, Interval either);

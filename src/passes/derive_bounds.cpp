@@ -202,6 +202,19 @@ Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
   return tightened;
 }
 
+bool Bounds::require_no_wrap(Interval& interval, const Interval& term, Bound least, Bound most, Elem elem) {
+  const Range whole = Range::of_type(elem);
+  Interval required = interval;
+  merge(required.requirements, term.requirements);
+  if (!is_tight(term) ||
+      !require_of(required, as_bound(std::max<Wide>(whole.low, -bound_limit)), combine(Op::add, term.low, least)) ||
+      !require_of(required, combine(Op::add, term.high, most), as_bound(std::min<Wide>(whole.high, bound_limit)))) {
+    return false;
+  }
+  interval = std::move(required);
+  return true;
+}
+
 /// `k - i` is from -2 to 2, if `k` goes from `max(i - 2, first)` up to `min(i + 3, n)`. The clamps may be left out.
 Interval Bounds::follow_window(const ir::Inst& difference, Interval interval) {
   const ir::Inst& loop = kernel_[difference.operands[0]];
@@ -210,11 +223,9 @@ Interval Bounds::follow_window(const ir::Inst& difference, Interval interval) {
     const Value limit = loop.operands[clamp == Op::max ? 0 : 1];
     for (const Value end : kernel_[limit].op == clamp ? kernel_[limit].operands : std::vector{limit}) {
       const auto [middle, reach] = split_address(kernel_, end);
-      if (middle != difference.operands[1] || is_known_ahead(end)) continue;
-      // Tight bounds show that it has not wrapped.
-      const Interval unwrapped = of(end);
-      if (!is_tight(unwrapped) || !ir::is_signed(difference.type.elem)) continue;
-      merge(interval.requirements, unwrapped.requirements);
+      if (middle != difference.operands[1] ||
+          !require_no_wrap(interval, of(middle), as_bound(reach), as_bound(reach), difference.type.elem))
+        continue;
       Bound& bound = clamp == Op::max ? interval.low : interval.high;
       bound = tighter(clamp, bound, as_bound(clamp == Op::max ? reach : reach - 1));
     }
@@ -240,6 +251,13 @@ void Bounds::follow_last_tile(Value position, Value end, Interval& interval) {
     const std::optional<Interval> size =
         std::ranges::all_of(parts, is_tight) ? derive_product(parts[0], {times, times}) : std::nullopt;
     if (!size) continue;
+    // One that is known ahead is tight even if it has.
+    const Interval start = of(first);
+    const auto negated = [&](Bound bound) { return combine(Op::sub, as_bound(0), bound); };
+    if (!is_tight(start) ||
+        !require_no_wrap(interval, parts[0], negated(start.high), negated(start.low), left.type.elem))
+      continue;
+    merge(interval.requirements, start.requirements);
     for (const Interval& part : parts) merge(interval.requirements, part.requirements);
     merge(interval.requirements, size->requirements);
     interval.high = tighter(Op::min, interval.high, size->high + -1);

@@ -73,6 +73,7 @@ Node Walker::frames() {
   Node work = with_total(total, body);
   if (random_.percent(25))
     work = only_if(equal(x, random_.percent(50) ? left.node : w.node - 2), {"do"}, sequence({work}));
+  if (random_.percent(20)) tests.push_back(below(adapted(read(in, own), Elem::i32), 9));
   if (random_.percent(85)) return guarded(tests, work);
   // The frame has work of its own.
   return sequence({guarded(tests, work, false), only_if(equal(x, moved), write(output(down), y, read(in, y)))});

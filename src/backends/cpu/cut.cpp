@@ -99,7 +99,8 @@ class Version {
 
   passes::SpanShape shape_of_span(const Kernel& kernel) const {
     using passes::SpanShape;
-    const bool is_ragged = is_fused_ && ends_rows() && kernel.settings.cube_dim.x % lanes_ != 0;
+    const bool fits_cubes = fusion_.is_aligned && kernel.settings.cube_dim.x % lanes_ == 0;
+    const bool is_ragged = is_fused_ && ends_rows() && !fits_cubes;
     return {spans_.longest, fusion_.is_aligned,
             spans_.overlaps ? SpanShape::overlapped
             : is_ragged     ? SpanShape::masked

@@ -114,7 +114,9 @@ class ProgramEmitter {
     constexpr std::int64_t long_row = 512;
     Ref low = emit_scalar(code, frame, trim.formulas, trim.first),
         high = emit_scalar(code, frame, trim.formulas, trim.end);
-    Ref longest = code.intrinsic("llvm.smin", {row_end(code, frame), code.integer(64, trim.is_free ? long_row : 0)});
+    // Only an edge can keep a gang that has moved from running past the grid.
+    const bool may_move = trim.is_free && program_.interior;
+    Ref longest = code.intrinsic("llvm.smin", {row_end(code, frame), code.integer(64, may_move ? long_row : 0)});
     Ref is_short = code.compare(LLVMIntSLE, high, longest), shift = code.select(is_short, low, code.integer(64, 0));
     first = code.binary(LLVMAdd, first, shift);
     end = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, end, shift), high});

@@ -165,6 +165,7 @@ class GridFormulas final : Sizes {
     const Value w = width();
     require_within(w, limits.shortest_row, most / cube.product());
     require_within(extent(), 1, most / 4);
+    require(apply(Op::le, w, extent()));
     require(apply(Op::bit_or, apply(Op::le, extent(), number(std::min(limits.most_unaligned, most))),
                   apply_integer(Op::eq, apply_integer(Op::rem, w, cube.x), 0)));
     require_within(launched_cubes(), 1, most / cube.product());
@@ -213,8 +214,8 @@ class Unflattener final : public Sizes {
   Value place_in(Value row) { return natural(Op::add, natural(Op::mul, row, width_), x_); }
 
   void rewrite_body(ir::RegionId old) override {
-    width_ = positive(width()), x_ = position(0), y_ = position(1);
-    Value is_inside = apply(Op::bit_and, apply(Op::lt, x_, width_), apply(Op::lt, y_, height(width_)));
+    width_ = width(), x_ = position(0), y_ = position(1);
+    Value is_inside = apply(Op::bit_and, apply(Op::lt, x_, width_), apply(Op::lt, y_, height(positive(width_))));
     if (parts_.guard == none) is_inside = apply(Op::bit_and, is_inside, apply(Op::lt, place_in(y_), extent()));
     if_then(is_inside, [&] { visit_region(old); });
   }
@@ -232,7 +233,7 @@ class Unflattener final : public Sizes {
       return other.by == split.by && other.spelling == split.spelling;
     });
     const Value row = rows_.at(parts_.places.at(split.dividend));
-    const Value rows = is_width ? number(1) : positive(apply(Op::div, positive(size_of(split)), width_));
+    const Value rows = is_width ? number(1) : positive(apply(Op::div, positive(size_of(split)), positive(width_)));
     const Value part = apply(split.is_remainder ? Op::rem : Op::div, row, rows);
     return convert(split.is_remainder ? place_in(rows_[old] = part) : part, inst.type.elem);
   }
