@@ -11,6 +11,7 @@ set(out_of_range
     Atomics.NoUpdateOf*
     Atomics.CompareExchangeLetsOneUnitWinAtATime
     Clusters.CubesKnowTheirPlaceAndReachEachOthersSharedMemory
+    GatherPatterns.ABytePicksFromRowsOfAnyLengthAndReadsZeroBeyondThem
     GatherPatterns.AGuardOnAMultipleOrASumKeepsTheChecksThatItDoesNotSettle
     GatherPatterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
     GatherPatterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes

@@ -412,6 +412,14 @@ Index kept_below(const Index& i, const Index& n) {
   });
 }
 
+TEST_P(Assembly, RowsThatAreDividedAgainCallNoHelper) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    const Index i = absolute_pos(), m = x.size();
+    if_ (i < y.size()) y[i] = exp(x[i % n + i / n % 7]) * x[i % m + i / m % n];
+  });
+  EXPECT_EQ(count(code, {"ti3"}) + count(edge, {"ti3"}), 0) << joined(code) << joined(edge);
+}
+
 TEST_P(Assembly, TheInteriorSeesThroughHelpersSlicesAndFloorMod) {
   const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
     Index i = absolute_pos();

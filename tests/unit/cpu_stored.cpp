@@ -104,6 +104,25 @@ TEST(StoredKernels, AnExportedEntryCountsWholeCubes) {
   }
 }
 
+TEST(StoredKernels, AnEdgeThatLacksASymbolDoesNotLoad) {
+  const auto compile_as = [](const char* name) {
+    ir::Kernel kernel = traced<sum_columns>(256);
+    kernel.settings.name = name;
+    return compile(kernel, host_target(), Use::exported);
+  };
+  // The entry of the second stands in for the first's edge, and its own edge is nowhere.
+  Object object = compile_as("k");
+  const std::string entry(files_of(object).front());
+  std::string edge(files_of(compile_as("k_edge")).front());
+  for (std::size_t at = 0; (at = edge.find("k_edge", at)) != std::string::npos;) edge[++at] = '.';
+  object.bytes.clear();
+  for (const std::string& file : {entry, edge}) {
+    const std::uint64_t size = file.size();
+    object.bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(file);
+  }
+  EXPECT_THROW(LoadedObject{object}, Error);
+}
+
 TEST(StoredKernels, ATestOrATallyThatDoesNotFitIsRefused) {
   const Target target = host_target();
   const ir::Kernel kernel = traced<count_rows>(image.units);

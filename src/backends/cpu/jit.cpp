@@ -59,6 +59,8 @@ class Jit {
           LLVMCreateMemoryBufferWithMemoryRangeCopy(file.data(), file.size(), object.symbol.c_str());
       found.error = LLVMOrcLLJITAddObjectFile(jit_, library, bytes);
     }
+    // The entry's lookup would succeed even if the edge that it calls lacked a symbol.
+    if (found.error == nullptr && files_of(object).size() > 1) found = look_up(library, edge_of(object.symbol));
     if (found.error == nullptr) found = look_up(library, object.symbol);
     if (found.error != nullptr) LLVMConsumeError(LLVMOrcJITDylibClear(library));
     check_llvm(found.error, ErrorKind::device, fmt::format("the code of {} does not load", object.symbol));

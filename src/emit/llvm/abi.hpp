@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace cubelet::cpu {
 
@@ -18,6 +19,9 @@ struct LaunchData {
 /// grid. `scratch` is this thread's own, and holds the shared and local memory.
 using Entry = void (*)(const LaunchData* launch, std::int64_t x_begin, std::int64_t x_end, std::int64_t y,
                        std::int64_t z, void* scratch);
+
+/// The function in a kernel's second object file, if it has one.
+inline std::string edge_of(const std::string& entry) { return entry + ".edge"; }
 
 inline constexpr int scratch_alignment = 64;
 

@@ -224,7 +224,10 @@ class Arithmetic {
   }
 
   Ref multiply_high() {
-    Ref wide_a = code_.resize(a_, 2 * bits_, is_signed_), wide_b = code_.resize(b_, 2 * bits_, is_signed_);
+    // LLVM 19 would widen a quotient that leads to a factor, and then call a function to divide 128 bits.
+    Ref b = bits_ == 64 && LLVMIsConstant(b_) == 0 ? code_.frozen(b_) : b_;
+    Ref a = bits_ == 64 && LLVMIsConstant(a_) == 0 ? code_.frozen(a_) : a_;
+    Ref wide_a = code_.resize(a, 2 * bits_, is_signed_), wide_b = code_.resize(b, 2 * bits_, is_signed_);
     Ref product = code_.binary(LLVMMul, wide_a, wide_b);
     return code_.resize(code_.binary(LLVMLShr, product, Code::number_like(product, bits_)), bits_, false);
   }

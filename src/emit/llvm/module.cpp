@@ -49,7 +49,7 @@ class ProgramEmitter {
 
   std::int64_t emit_edge() {
     is_edge_ = true;
-    Code code(module_, target_, edge_name(), nothing_, edge_parameters());
+    Code code(module_, target_, edge_of(symbol_), nothing_, edge_parameters());
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
     emit_cube(code, program_.general,
@@ -62,7 +62,6 @@ class ProgramEmitter {
   }
 
  private:
-  std::string edge_name() const { return symbol_ + ".edge"; }
   std::vector<LLVMTypeRef> edge_parameters() const {
     return {pointer_, pointer_, index_, index_, index_, index_, index_};
   }
@@ -81,7 +80,8 @@ class ProgramEmitter {
 
   void call_edge(Code& code, const Frame& frame) {
     std::vector<LLVMTypeRef> types = edge_parameters();
-    Ref edge = LLVMAddFunction(module_, edge_name().c_str(), LLVMFunctionType(nothing_, types.data(), types.size(), 0));
+    Ref edge =
+        LLVMAddFunction(module_, edge_of(symbol_).c_str(), LLVMFunctionType(nothing_, types.data(), types.size(), 0));
     code.call(edge, {frame.launch, frame.scratch, frame.cube_pos[0], frame.cube_pos[1], frame.cube_pos[2],
                      frame.parameters[0], frame.parameters[1]});
   }
