@@ -184,8 +184,8 @@ bool waits_on_latency(const Survey& survey, const Target& target) {
     if (round.meets) return;
     has_chain = true;
     const bool diverges = survey.uniformity.leaves_apart(value);
-    // Beside a maths function or a division, what is kept on the stack costs nothing.
-    if (!diverges && (round.calls || round.divides) && round.sums <= many_sums) return;
+    // Beside a maths function, what is kept on the stack costs nothing.
+    if (!diverges && round.calls && round.sums <= many_sums) return;
     const bool is_long = round.calls || round.gathers;
     const bool is_busy =
         round.sums >= many_sums || (is_long ? 2 : 4) * count_kept(kernel, survey.uniformity, value) > registers;
