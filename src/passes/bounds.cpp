@@ -15,9 +15,6 @@ using ir::Value;
 /// Only the latest facts about a value are used, which keeps a long run of guards linear.
 constexpr std::size_t max_facts = 6;
 
-Bound lowest_of(Elem elem) { return as_bound(std::max<Wide>(Range::of_type(elem).low, -bound_limit)); }
-Bound highest_of(Elem elem) { return as_bound(std::min<Wide>(Range::of_type(elem).high, bound_limit)); }
-
 }  // namespace
 
 Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& test)

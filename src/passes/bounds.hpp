@@ -1,6 +1,7 @@
 // Bounds on a kernel's integers as expressions that can be evaluated before a launch, or before a cube starts.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <unordered_map>
@@ -50,6 +51,9 @@ inline Bound as_bound(Wide value, bool loose = false) {
                                  : static_cast<std::int64_t>(value),
           loose};
 }
+
+inline Bound lowest_of(Elem elem) { return as_bound(std::max<Wide>(Range::of_type(elem).low, -bound_limit)); }
+inline Bound highest_of(Elem elem) { return as_bound(std::min<Wide>(Range::of_type(elem).high, bound_limit)); }
 
 /// The `w` of `i - i / w * w`, and `none` of anything else.
 ir::Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference);

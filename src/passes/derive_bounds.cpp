@@ -193,9 +193,7 @@ Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
   // An end that wraps at the bottom would make the loop longer.
   Interval tightened = interval;
   const Bound least_end = (goes_back ? own.low : combine(Op::sub, size.low, own.high)) + more;
-  if (!require(tightened.requirements, as_bound(std::max<Wide>(Range::of_type(sum.type.elem).low, -bound_limit)),
-               least_end))
-    return interval;
+  if (!require(tightened.requirements, lowest_of(sum.type.elem), least_end)) return interval;
   merge(tightened.requirements, size.requirements);
   if (goes_back) tightened.low = tighter(Op::max, interval.low, as_bound(1 - more));
   if (!goes_back) tightened.high = tighter(Op::min, interval.high, size.high + (more - 1));
@@ -203,12 +201,10 @@ Interval Bounds::follow_counter(const ir::Inst& sum, Interval interval) {
 }
 
 bool Bounds::require_no_wrap(Interval& interval, const Interval& term, Bound least, Bound most, Elem elem) {
-  const Range whole = Range::of_type(elem);
   Interval required = interval;
   merge(required.requirements, term.requirements);
-  if (!is_tight(term) ||
-      !require_of(required, as_bound(std::max<Wide>(whole.low, -bound_limit)), combine(Op::add, term.low, least)) ||
-      !require_of(required, combine(Op::add, term.high, most), as_bound(std::min<Wide>(whole.high, bound_limit)))) {
+  if (!is_tight(term) || !require_of(required, lowest_of(elem), combine(Op::add, term.low, least)) ||
+      !require_of(required, combine(Op::add, term.high, most), highest_of(elem))) {
     return false;
   }
   interval = std::move(required);

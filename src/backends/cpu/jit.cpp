@@ -53,14 +53,15 @@ class Jit {
     if (spare_.empty()) spare_.push_back(add_library());
     LLVMOrcJITDylibRef library = spare_.back();
     Found found;
-    for (const std::string_view file : files_of(object)) {
+    const std::vector<std::string_view> files = files_of(object);
+    for (const std::string_view file : files) {
       if (found.error != nullptr) break;
       LLVMMemoryBufferRef bytes =
           LLVMCreateMemoryBufferWithMemoryRangeCopy(file.data(), file.size(), object.symbol.c_str());
       found.error = LLVMOrcLLJITAddObjectFile(jit_, library, bytes);
     }
     // The entry's lookup would succeed even if the edge that it calls lacked a symbol.
-    if (found.error == nullptr && files_of(object).size() > 1) found = look_up(library, edge_of(object.symbol));
+    if (found.error == nullptr && files.size() > 1) found = look_up(library, edge_of(object.symbol));
     if (found.error == nullptr) found = look_up(library, object.symbol);
     if (found.error != nullptr) LLVMConsumeError(LLVMOrcJITDylibClear(library));
     check_llvm(found.error, ErrorKind::device, fmt::format("the code of {} does not load", object.symbol));
