@@ -19,5 +19,5 @@
 // And these, with more from sound, graphics and biology.
 #include "mixed/list.inc"
 
-// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
-#include "held_out/list.inc"
+// These follow more suites, and simulations.
+#include "sundry/list.inc"

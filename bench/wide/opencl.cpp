@@ -27,13 +27,13 @@ const bench::OpenclDevice& device() {
                                          SOURCE_FOLDER "/mixed/media_barrier_kernels.cl",
                                          SOURCE_FOLDER "/mixed/media_kernels.cl",
                                          SOURCE_FOLDER "/mixed/science_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/constants.h",
-                                         SOURCE_FOLDER "/held_out/barrier_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/data_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/field_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/sample_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/suite_kernels.cl",
-                                         SOURCE_FOLDER "/held_out/suite_barrier_kernels.cl"});
+                                         SOURCE_FOLDER "/sundry/constants.h",
+                                         SOURCE_FOLDER "/sundry/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/sundry/data_kernels.cl",
+                                         SOURCE_FOLDER "/sundry/field_kernels.cl",
+                                         SOURCE_FOLDER "/sundry/sample_kernels.cl",
+                                         SOURCE_FOLDER "/sundry/suite_kernels.cl",
+                                         SOURCE_FOLDER "/sundry/suite_barrier_kernels.cl"});
   return only;
 }
 
