@@ -38,14 +38,10 @@ class GuardFinder {
     return std::ranges::all_of(insts, [&](Value value) { return kernel_[value].op == exit || is_idle(value); });
   }
 
-  void add(Value condition, bool value, int depth = 0) {
-    const ir::Inst& inst = kernel_[condition];
-    if (depth == deepest || condition < start_ ||
-        (inst.op != Op::bit_not && inst.op != (value ? Op::bit_and : Op::bit_or))) {
-      terms.emplace_back(condition, value);
-      return;
-    }
-    for (const Value part : inst.operands) add(part, value != (inst.op == Op::bit_not), depth + 1);
+  void add(Term term, int depth = 0) {
+    const std::vector<Term> parts = parts_of(kernel_, term);
+    if (depth == deepest || term.first < start_ || parts.empty()) return terms.push_back(term);
+    for (const Term& part : parts) add(part, depth + 1);
   }
 
   void scan(ir::RegionId region, Op exit, int depth) {
@@ -63,7 +59,7 @@ class GuardFinder {
       };
       if (!gives_up(0) && !gives_up(1)) return;
       const int taken = gives_up(0) ? 1 : 0;
-      add(inst.operands[0], taken == 0);
+      add({inst.operands[0], taken == 0});
       if (side_is_idle(taken)) continue;
       if (are_idle(rest, exit)) scan(inst.regions[taken], exit, depth + 1);
       return;
@@ -75,6 +71,14 @@ class GuardFinder {
 };
 
 }  // namespace
+
+std::vector<Term> parts_of(const ir::Kernel& kernel, Term term) {
+  const auto [condition, value] = term;
+  const ir::Inst& inst = kernel[condition];
+  if (inst.op == Op::bit_not) return {{inst.operands[0], !value}};
+  if (inst.op != (value ? Op::bit_and : Op::bit_or)) return {};
+  return {{inst.operands[0], value}, {inst.operands[1], value}};
+}
 
 std::vector<Term> find_guards(const ir::Kernel& kernel, ir::RegionId body) { return GuardFinder(kernel, body).terms; }
 

@@ -11,6 +11,7 @@
 #include "backends/cpu/cost.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
+#include "emit/llvm/module.hpp"
 #include "passes/explain/explain.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "support/fail.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emit/llvm/module.hpp"
+#include "emit/llvm/program.hpp"
 
 namespace cubelet::cpu {
 

@@ -1,7 +1,8 @@
 // One version of a kernel, from optimised IR to what the emitter takes.
 #pragma once
 
-#include "emit/llvm/module.hpp"
+#include "emit/llvm/program.hpp"
+#include "emit/llvm/target.hpp"
 #include "passes/legalise/legalise.hpp"
 
 namespace cubelet::cpu {

@@ -1,7 +1,8 @@
 // A rough time for a cube, by which two ways to cut one kernel can be compared.
 #pragma once
 
-#include "emit/llvm/module.hpp"
+#include "emit/llvm/program.hpp"
+#include "emit/llvm/target.hpp"
 
 namespace cubelet::cpu {
 

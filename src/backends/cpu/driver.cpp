@@ -17,10 +17,11 @@ static_assert(scratch_alignment <= backend::allocation_alignment);
 
 class CompiledModule : public host::Module {
  public:
-  explicit CompiledModule(const Object& object) : code_(object), regrid_(object.regrid) {
+  explicit CompiledModule(const Object& object) : code_(object) {
     scratch_bytes = object.scratch_bytes;
     items = object.items;
     tallies = object.tallies;
+    has_cubes_along_z = !object.regrid;
   }
 
 #ifdef __clang__
@@ -30,9 +31,9 @@ class CompiledModule : public host::Module {
   void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
            backend::ReportSink& sink) const override {
     Reporter reporter{sink, launch.kernel_id};
-    const Dim3 cubes = cube_count(launch).value(), count = with_axis_first(cubes, items.axis);
+    const Dim3 count = with_axis_first(launch.cube_count, items.axis);
     const LaunchData data{launch.buffers.data(), launch.info.data(), {count.x, count.y, count.z}, report, &reporter};
-    const std::int64_t width = items.grid(cubes).x;
+    const std::int64_t width = grid_of(launch).x;
     if (end <= width) return code_.entry()(&data, begin, end, 0, 0, scratch);
     for (std::int64_t row = begin / width; begin < end; ++row) {
       const std::int64_t row_start = row * width, stop = std::min(end, row_start + width);
@@ -40,18 +41,6 @@ class CompiledModule : public host::Module {
       begin = stop;
     }
   }
-
-  Dim3 grid_of(const backend::Launch& launch) const override {
-    const Dim3 cubes = cube_count(launch).value();
-    return items.grid({cubes.x, cubes.y, regrid_ ? 1 : cubes.z});
-  }
-
- protected:
-  /// As the kernel sees it. Nothing if its grid is not for this launch.
-  std::optional<Dim3> cube_count(const backend::Launch& launch) const {
-    return regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
-  }
-  bool regrids() const { return regrid_.has_value(); }
 
  private:
   struct Reporter {
@@ -65,19 +54,32 @@ class CompiledModule : public host::Module {
   }
 
   LoadedObject code_;
-  std::optional<passes::Regrid> regrid_;
 };
 
 /// It takes a test or a grid for granted. A variant that does not is compiled when a launch first needs it.
 class TestedModule final : public CompiledModule {
  public:
   TestedModule(const Object& object, ir::Kernel kernel, Target target)
-      : CompiledModule(object), test_(object.test), kernel_(std::move(kernel)), target_(std::move(target)) {}
+      : CompiledModule(object),
+        test_(object.test),
+        regrid_(object.regrid),
+        kernel_(std::move(kernel)),
+        target_(std::move(target)) {}
 
-  const host::Module& variant_for(const backend::Launch& launch) const override {
-    const std::optional<Dim3> cubes = launch.grid_source == nullptr ? cube_count(launch) : std::nullopt;
-    if (cubes && (!test_ || test_->holds(launch.info, *cubes))) return *this;
-    const bool keeps_grid = cubes && regrids();
+  void settle(backend::Launch& launch) const override {
+    const std::optional<Dim3> cubes = cube_count(launch);
+    if (cubes) launch.cube_count = *cubes;
+    if (!cubes || (test_ && !test_->holds(launch.info, *cubes))) launch.module = &other_variant(cubes && regrid_);
+  }
+
+ private:
+  /// As the kernel sees it. Nothing if it is not known yet, or the kernel's grid is not for this launch.
+  std::optional<Dim3> cube_count(const backend::Launch& launch) const {
+    if (launch.grid_source != nullptr) return std::nullopt;
+    return regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
+  }
+
+  const CompiledModule& other_variant(bool keeps_grid) const {
     const std::size_t slot = keeps_grid ? 1 : 0;
     return others_.get(slot, [&] {
       obtain_variant(
@@ -89,8 +91,8 @@ class TestedModule final : public CompiledModule {
     });
   }
 
- private:
   std::optional<passes::LaunchTest> test_;
+  std::optional<passes::Regrid> regrid_;
   ir::Kernel kernel_;
   Target target_;
   OnDemand<CompiledModule, 2> others_;

@@ -1,7 +1,8 @@
 // How many units run together, and how many a thread takes at once.
 #pragma once
 
-#include "emit/llvm/module.hpp"
+#include "emit/llvm/program.hpp"
+#include "emit/llvm/target.hpp"
 
 namespace cubelet::cpu {
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "backends/cpu/use.hpp"
-#include "emit/llvm/module.hpp"
+#include "emit/llvm/program.hpp"
+#include "emit/llvm/target.hpp"
 #include "passes/explain/features.hpp"
 
 namespace cubelet::cpu {

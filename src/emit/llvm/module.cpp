@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "emit/llvm/abi.hpp"
-#include "emit/llvm/body.hpp"
-#include "emit/llvm/prefetches.hpp"
+#include "emit/llvm/cube.hpp"
 
 namespace cubelet::cpu {
 namespace {
-
-using ir::Value;
 
 class ProgramEmitter {
  public:
@@ -32,7 +29,7 @@ class ProgramEmitter {
         .launch = parameter(0), .scratch = parameter(5), .cube_pos = {parameter(1), parameter(3), parameter(4)}};
     for (Ref& axis : frame.cube_pos) axis = code.cast(LLVMTrunc, axis, index_);
     // From here on, a position counts units if the cubes were fused, and cubes if not.
-    Ref scale = code.integer(64, is_fused() ? program_.item_width : 1);
+    Ref scale = code.integer(64, program_.is_fused() ? program_.item_width : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
     if (program_.cube_width % program_.item_width != 0) end = code.intrinsic("llvm.smin", {end, row_end(code, frame)});
     if (program_.strides) {
@@ -42,23 +39,23 @@ class ProgramEmitter {
     } else {
       emit_positions(code, frame, first, end);
     }
-    if (streams_) code.finish_streams();
+    if (cubes_.streams()) code.finish_streams();
     LLVMBuildRetVoid(code.builder);
-    return scratch_bytes_;
+    return cubes_.scratch_bytes();
   }
 
   std::int64_t emit_edge() {
-    is_edge_ = true;
     Code code(module_, target_, edge_of(symbol_), nothing_, edge_parameters());
     lines_.move_to(code, 0);
     const auto parameter = [&](unsigned i) { return LLVMGetParam(code.function, i); };
-    emit_cube(code, program_.general,
-              {.launch = parameter(0),
-               .scratch = parameter(1),
-               .cube_pos = {parameter(2), parameter(3), parameter(4)},
-               .parameters = {parameter(5), parameter(6)}});
+    cubes_.emit(code, program_.general,
+                {.launch = parameter(0),
+                 .scratch = parameter(1),
+                 .cube_pos = {parameter(2), parameter(3), parameter(4)},
+                 .parameters = {parameter(5), parameter(6)}},
+                false);
     LLVMBuildRetVoid(code.builder);
-    return scratch_bytes_;
+    return cubes_.scratch_bytes();
   }
 
  private:
@@ -66,16 +63,9 @@ class ProgramEmitter {
     return {pointer_, pointer_, index_, index_, index_, index_, index_};
   }
 
-  Ref emit_scalar(Code& code, const Frame& frame, const ir::Kernel& formula, Value result) {
-    Variant variant(formula, 1, result);
-    scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
-    Body body(code, lines_, variant, frame);
-    body.emit(ir::Kernel::body);
-    return body.held(result);
-  }
-
   Ref emit_test(Code& code, const Frame& frame) {
-    return program_.holds == ir::none ? code.integer(1, 1) : emit_scalar(code, frame, program_.test, program_.holds);
+    return program_.holds == ir::none ? code.integer(1, 1)
+                                      : cubes_.emit_formula(code, frame, program_.test, program_.holds);
   }
 
   void call_edge(Code& code, const Frame& frame) {
@@ -86,7 +76,6 @@ class ProgramEmitter {
                      frame.parameters[0], frame.parameters[1]});
   }
 
-  bool is_fused() const { return program_.general.spans.longest > 0; }
   Ref cube_count(Code& code, const Frame& frame, int axis) const {
     return code.load(word_, code.byte_offset(frame.launch, offsetof(LaunchData, cube_count) + axis * 8));
   }
@@ -104,7 +93,8 @@ class ProgramEmitter {
   void emit_positions(Code& code, const Frame& frame, Ref first, Ref end) {
     if (!program_.interior) {
       const Cut& cut = program_.general;
-      return emit_pieces(code, frame, cut, first, end, [&](const Frame& piece) { emit_cube(code, cut, piece); });
+      return emit_pieces(code, frame, cut, first, end,
+                         [&](const Frame& piece) { cubes_.emit(code, cut, piece, true); });
     }
     program_.interior->cubes > 1 ? emit_groups(code, frame, first, end) : emit_row(code, frame, first, end);
   }
@@ -112,8 +102,8 @@ class ProgramEmitter {
   /// Leaves out the units that do nothing. A long row gains more from aligned stores than from having no masks.
   void emit_trimmed(Code& code, const Frame& frame, const passes::Trim& trim, Ref first, Ref end) {
     constexpr std::int64_t long_row = 512;
-    Ref low = emit_scalar(code, frame, trim.formulas, trim.first),
-        high = emit_scalar(code, frame, trim.formulas, trim.end);
+    Ref low = cubes_.emit_formula(code, frame, trim.formulas, trim.first),
+        high = cubes_.emit_formula(code, frame, trim.formulas, trim.end);
     // Only an edge can keep a gang that has moved from running past the grid.
     const bool may_move = trim.is_free && program_.interior;
     Ref longest = code.intrinsic("llvm.smin", {row_end(code, frame), code.integer(64, may_move ? long_row : 0)});
@@ -136,7 +126,7 @@ class ProgramEmitter {
       first = plus(first, times(row, stride));
       stride = times(stride, times(rows, cube_count(code, frame, 2)));
     }
-    Ref last = code.resize(emit_scalar(code, frame, strides.extent, strides.end), 64, true);
+    Ref last = code.resize(cubes_.emit_formula(code, frame, strides.extent, strides.end), 64, true);
     const auto run_rounds = [&] {
       if (strides.are_free) {
         Ref rounds = plus(code.binary(LLVMUDiv, plus(last, code.integer(64, -1)), stride), code.integer(64, 1));
@@ -162,7 +152,7 @@ class ProgramEmitter {
     code.repeat([&] {
       Ref start = code.get(next),
           stop = code.binary(LLVMAdd, start, code.integer(64, std::max<std::int64_t>(cut.spans.longest, 1)));
-      if (is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
+      if (program_.is_fused()) stop = code.intrinsic("llvm.smin", {stop, end});
       run(frame_for(code, frame, start, stop));
       code.set(next, stop);
       return code.compare(LLVMIntSLT, stop, end);
@@ -210,7 +200,7 @@ class ProgramEmitter {
   /// Runs the interior as far as the test holds, and the edge for each run of steps for which it fails. The two may
   /// round differently, so which a unit gets must not depend on where a thread's share begins.
   void emit_row(Code& code, const Frame& frame, Ref first, Ref end) {
-    const std::int64_t step = is_fused() ? std::max(program_.general.lanes, program_.interior->lanes) : 1;
+    const std::int64_t step = program_.is_fused() ? std::max(program_.general.lanes, program_.interior->lanes) : 1;
     Ref next = code.variable(first), done = code.variable(first);
     code.repeat([&] {
       Ref start = code.get(next), reach = emit_search(code, frame, start, end, step);
@@ -223,13 +213,13 @@ class ProgramEmitter {
       };
       const auto run_interior = [&] {
         const Cut& cut = *program_.interior;
-        emit_pieces(code, frame, cut, start, reach, [&](const Frame& piece) { emit_cube(code, cut, piece); });
+        emit_pieces(code, frame, cut, start, reach, [&](const Frame& piece) { cubes_.emit(code, cut, piece, true); });
         code.set(done, reach);
       };
       code.set(next, code.select(holds, reach, after));
       Ref ends_run = code.binary(LLVMOr, holds, code.compare(LLVMIntEQ, after, end));
       // The border of an image is quicker once the rows beside it are in a cache.
-      const bool edge_follows = is_fused() && program_.general.kernel.settings.cube_dim.y > 1;
+      const bool edge_follows = program_.is_fused() && program_.general.kernel.settings.cube_dim.y > 1;
       if (edge_follows) code.if_else(code.likely(holds), run_interior, [] {});
       code.if_else(code.binary(LLVMAnd, ends_run, code.compare(LLVMIntSLT, edge_first, edge_end)), run_edge, [] {});
       if (!edge_follows) code.if_else(code.likely(holds), run_interior, [] {});
@@ -260,66 +250,11 @@ class ProgramEmitter {
         emit_pieces(code, frame, program_.general, start, after, [&](const Frame& piece) { call_edge(code, piece); });
       };
       Ref holds = code.binary(LLVMAnd, is_group, emit_test(code, group));
-      code.if_else(code.likely(holds), [&] { emit_cube(code, cut, group); }, run_edge);
+      code.if_else(code.likely(holds), [&] { cubes_.emit(code, cut, group, true); }, run_edge);
       code.set(next, after);
       return code.compare(LLVMIntSLT, after, stop);
     };
     code.if_else(code.compare(LLVMIntSLT, code.get(next), stop), [&] { code.repeat(run_next); }, [] {});
-  }
-
-  void emit_cube(Code& code, const Cut& cut, Frame frame) {
-    Variant variant(cut.kernel, cut.lanes);
-    variant.observer = program_.observer;
-    variant.tallies = program_.tallies;
-    variant.is_interior = !is_edge_;
-    // NEON's streaming store is a hint that most processors need not be given.
-    if (!is_edge_ && target_.triple.starts_with("x86")) {
-      variant.streams = find_streams(cut.kernel, variant.uniformity, cut.lanes, target_.register_bytes());
-      streams_ = !variant.streams.empty();
-      for (auto& [store, stream] : variant.streams) stream.bytes_of_unit = program_.strides ? 0 : stream.bytes_of_unit;
-      // A gang that moves back would write lines both ways, which takes many times as long.
-      if (cut.spans.overlaps) {
-        Ref length = code.resize(code.binary(LLVMSub, frame.parameters[1], frame.parameters[0]), 64, true);
-        Ref rest = code.binary(LLVMAnd, length, code.integer(64, cut.lanes - 1));
-        frame.bits_against_streaming =
-            code.opaque(code.resize(code.compare(LLVMIntNE, rest, Code::zero_like(rest)), 64, true));
-      }
-    }
-    // Fused cubes make runs that are long enough.
-    if (!is_edge_ && !is_fused() && variant.parts.lengths.empty())
-      variant.prefetches = find_prefetches(cut.kernel, variant.uniformity);
-    scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
-    code.mask_bits = variant.mask_bits;
-    for (const ir::Function& function : cut.kernel.functions)
-      variant.functions.push_back(emit_function(code, variant, function));
-    Body(code, lines_, variant, frame).emit(ir::Kernel::body);
-  }
-
-  Ref emit_function(const Code& caller, Variant& variant, const ir::Function& function) {
-    const ir::Kernel& kernel = variant.kernel;
-    std::vector<LLVMTypeRef> types = {pointer_, pointer_, caller.vector_type(Elem::boolean, variant.lanes)};
-    const std::size_t first = types.size();
-    for (const Value value : kernel.regions[function.body]) {
-      if (kernel[value].op == ir::Op::param) types.push_back(Body::held_type(caller, variant, value));
-    }
-    const ir::Type result = function.result == ir::none ? ir::Type() : kernel.type_of(function.result);
-    Code code(module_, target_, caller.name() + "." + function.name,
-              result.is_void() ? nothing_ : caller.vector_type(result.elem, variant.lanes * result.width), types);
-    LLVMSetLinkage(code.function, LLVMInternalLinkage);
-    lines_.move_to(code, 0);
-
-    Frame frame{.launch = LLVMGetParam(code.function, 0),
-                .scratch = LLVMGetParam(code.function, 1),
-                .mask = LLVMGetParam(code.function, 2)};
-    for (std::size_t i = first; i < types.size(); ++i) frame.parameters.push_back(LLVMGetParam(code.function, i));
-    Body body(code, lines_, variant, frame);
-    body.emit(function.body);
-    if (result.is_void()) {
-      LLVMBuildRetVoid(code.builder);
-    } else {
-      LLVMBuildRet(code.builder, body.varying(function.result));
-    }
-    return code.function;
   }
 
   LLVMModuleRef module_;
@@ -327,10 +262,9 @@ class ProgramEmitter {
   const Program& program_;
   const std::string& symbol_;
   Lines lines_;
+  CubeEmitter cubes_{program_, lines_};
   LLVMTypeRef pointer_, word_, index_, nothing_;
   Ref overlaps_from_ = nullptr;  ///< In a trimmed row, no gang moves back to before this.
-  std::int64_t scratch_bytes_ = 0;
-  bool is_edge_ = false, streams_ = false;
 };
 
 }  // namespace

@@ -18,13 +18,10 @@ struct Terms {
 
 void take_apart(const Kernel& kernel, const Uniformity& uniformity, Term term, Terms& terms, int depth) {
   constexpr int deepest = 8;
-  const auto [condition, value] = term;
-  if (uniformity.is_uniform(condition)) return terms.common.push_back(term);
+  if (uniformity.is_uniform(term.first)) return terms.common.push_back(term);
   const std::size_t common = terms.common.size(), own = terms.own.size();
-  const Op op = kernel[condition].op;
-  if ((op == Op::bit_not || op == (value ? Op::bit_and : Op::bit_or)) && depth < deepest) {
-    for (const Value part : kernel[condition].operands)
-      take_apart(kernel, uniformity, {part, value != (op == Op::bit_not)}, terms, depth + 1);
+  if (depth < deepest) {
+    for (const Term& part : parts_of(kernel, term)) take_apart(kernel, uniformity, part, terms, depth + 1);
   }
   if (terms.common.size() > common) return;
   terms.own.resize(own);

@@ -35,13 +35,10 @@ class Queue final : public backend::Queue {
  public:
   explicit Queue(backend::ReportSink& sink) : lane_(sink) {}
 
-  void launch(const backend::Launch& launch) override {
-    const Module& module = static_cast<const Module*>(launch.module)->variant_for(launch);
-    if (&module != launch.module) {
-      backend::Launch of_variant = launch;
-      of_variant.module = &module;
-      return this->launch(of_variant);
-    }
+  void launch(const backend::Launch& asked) override {
+    backend::Launch launch = asked;
+    static_cast<const Module*>(asked.module)->settle(launch);
+    const Module& module = *static_cast<const Module*>(launch.module);
     const std::int64_t cost = module.items.cost, items = module.grid_of(launch).product();
     const bool is_small = cost >= 0 && cost < small_cost && items < small_cost && (cost + 1) * items <= small_cost;
     if (is_small && launch.grid_source == nullptr && lane_.is_idle()) {

@@ -16,15 +16,19 @@ class Module : public backend::Module {
   /// Runs the items from `begin` up to `end`, with x varying fastest. `scratch` is this thread's own.
   virtual void run(const backend::Launch& launch, std::int64_t begin, std::int64_t end, void* scratch,
                    backend::ReportSink& sink) const = 0;
-  /// The variant that is to run this launch, which the caller's thread may have to compile.
-  virtual const Module& variant_for(const backend::Launch& /*launch*/) const { return *this; }
-  /// How many items the launch has on each axis.
-  virtual Dim3 grid_of(const backend::Launch& launch) const { return items.grid(launch.cube_count); }
+  /// Gives a launch the variant that is to run it, which this thread may have to compile, and that variant's grid.
+  virtual void settle(backend::Launch& /*launch*/) const {}
+  /// How many items a settled launch has on each axis.
+  Dim3 grid_of(const backend::Launch& launch) const {
+    const Dim3 cubes = launch.cube_count;
+    return items.grid({cubes.x, cubes.y, has_cubes_along_z ? cubes.z : 1});
+  }
 
   std::int64_t scratch_bytes = 0;
   Items items;
   std::vector<passes::Tally> tallies;
-  bool divisible = true;  ///< If not, `run` is given the whole grid.
+  bool divisible = true;          ///< If not, `run` is given the whole grid.
+  bool has_cubes_along_z = true;  ///< If not, that count is only a number for the kernel.
 };
 
 /// Work of fewer instructions than this takes less time than handing it to another thread.
