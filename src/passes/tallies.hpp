@@ -8,6 +8,9 @@ namespace cubelet::passes {
 
 /// Plain data, which can be stored.
 struct Tally {
+  /// What updates of a shared tally cost is counted in looks at an element. One that takes a lock costs so many.
+  static constexpr std::int64_t looks_in_lock = 32;
+
   std::uint32_t binding = 0;
   ir::Op combine = ir::Op::add;
   Elem elem = Elem::i32;

@@ -141,6 +141,7 @@ class Version {
     gangs = passes::single_out_lanes(gangs, lanes_);
     if (!is_edge || lanes_ == 1) gangs = passes::check_loops_once(gangs, lanes_);
     if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes_);
+    if (!ends_rows()) gangs = passes::branch_on_whole_gangs(gangs, lanes_);
     gangs = passes::flatten_short_branches(gangs, lanes_, target_.isa == Isa::avx2 || target_.isa == Isa::avx512);
     if (!is_edge) {
       gangs = passes::check_loads_together(passes::unroll_along_rows(std::move(gangs), lanes_), lanes_);

@@ -34,6 +34,7 @@ struct Access {
   Ref mask = nullptr;            ///< For each scalar.
   bool is_mask_regular = false;  ///< It follows from positions, so branches on it are foreseen.
   bool may_alternate = false;    ///< The mask may well have every other lane on.
+  bool may_be_prefix = false;    ///< The mask may well have just the first few lanes on.
   int width = 1;                 ///< So many scalars in a row are one lane's, and lie side by side.
   /// All of it is in scratch memory or its margins, which no other thread sees.
   bool is_private = false;

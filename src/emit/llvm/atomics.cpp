@@ -57,6 +57,7 @@ Ref Body::emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std
     return code_.cast(LLVMBitCast, old, type);
   }
   const auto update = [&] {
+    count_for_tally(inst.immediate, passes::Tally::looks_in_lock);
     return LLVMBuildAtomicRMW(code_.builder, llvm_operation(inst.op, elem), pointer, operands[0], relaxed, 0);
   };
   if (!is_own && !often_changes_nothing(inst.op)) return update();
@@ -67,6 +68,7 @@ Ref Body::emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std
     return old;
   }
   LLVMSetOrdering(old, relaxed);
+  count_for_tally(inst.immediate, 1);
   Ref seen = code_.variable(old);
   Ref changes = code_.compare(LLVMIntNE, code_.cast(LLVMBitCast, result, bits), code_.cast(LLVMBitCast, old, bits));
   code_.if_else(changes, [&] { code_.set(seen, update()); }, [] {});
@@ -105,21 +107,19 @@ Ref Body::counter_of_tally(std::uint64_t memory) {
   return code_.at_entry([&] { return buffer_at(position); });
 }
 
+void Body::count_for_tally(std::uint64_t memory, std::int64_t looks) {
+  Ref counter = counter_of_tally(memory);
+  if (counter == nullptr) return;
+  code_.store(code_.binary(LLVMAdd, code_.load(code_.integer_type(64), counter), code_.integer(64, looks)), counter);
+}
+
 Ref Body::emit_atomic(Value value) {
   const ir::Inst& inst = kernel_[value];
   Ref counter = counter_of_tally(inst.immediate);
   if (counter == nullptr) return emit_updates(value, kernel_.memories[inst.immediate].space == ir::Space::shared);
-  const auto count_and_lock = [&] {
-    Ref mask = guard_mask(inst);
-    Ref on = mask == nullptr ? code_.integer(64, lanes_)
-                             : code_.intrinsic("llvm.ctpop", {code_.resize(code_.to_bits(mask), 64, false)});
-    if (is_uniform(inst.operands[0])) on = code_.resize(code_.any(mask), 64, false);
-    code_.store(code_.binary(LLVMAdd, code_.load(code_.integer_type(64), counter), on), counter);
-    emit_updates(value, false);
-  };
   code_.if_else(
       code_.likely(code_.compare(LLVMIntEQ, counter, Code::zero_like(counter))), [&] { emit_updates(value, true); },
-      count_and_lock);
+      [&] { emit_updates(value, false); });
   return nullptr;
 }
 

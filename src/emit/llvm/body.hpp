@@ -171,6 +171,7 @@ class Body {
   using ForLane = std::function<Ref(Ref lane)>;
   Ref emit_atomic(ir::Value value);
   Ref counter_of_tally(std::uint64_t memory);
+  void count_for_tally(std::uint64_t memory, std::int64_t looks);
   void emit_dense_update(const ir::Inst& inst);
   Ref emit_updates(ir::Value value, bool is_own);
   void emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of);

@@ -16,6 +16,16 @@ using ir::Value;
 /// The most instructions that a loop may have and still be emitted twice.
 constexpr std::size_t max_peeled = 300;
 
+/// Whether it is true just if some bounds checks pass.
+bool passes_checks(const ir::Kernel& kernel, Value condition, int depth = 0) {
+  constexpr int deepest = 4;
+  const ir::Inst& inst = kernel[condition];
+  const bool needs_all =
+      inst.op == Op::bit_and || (inst.op == Op::plane_reduce && static_cast<Op>(inst.immediate) == Op::bit_and);
+  if (!needs_all || depth == deepest) return inst.op == Op::in_range;
+  return std::ranges::all_of(inst.operands, [&](Value part) { return passes_checks(kernel, part, depth + 1); });
+}
+
 }  // namespace
 
 bool Body::emit_region(ir::RegionId region, Block when_empty) {
@@ -124,7 +134,8 @@ void Body::emit_branch(const ir::Inst& inst, Block when_empty) {
   if (is_uniform(condition)) {
     const Block sides[] = {code_.add_block(), code_.add_block()};
     Block after = code_.add_block();
-    code_.branch(held(condition), sides[0], sides[1]);
+    code_.branch(passes_checks(kernel_, condition) ? code_.likely(held(condition)) : held(condition), sides[0],
+                 sides[1]);
     for (int side = 0; side < 2; ++side) {
       code_.resume(sides[side]);
       mask_ = before;
@@ -191,11 +202,23 @@ Ref Body::counter_is_short(Value loop, bool in_every_lane) {
   const Value end = inst.operands[1];
   const bool is_signed = ir::is_signed(inst.type.elem), falls = variant_.ranges[inst.operands[2]].high < 0;
   const std::vector<std::int64_t>& offsets = spread(loop).offsets;
-  if (in_every_lane && !falls && is_uniform(end) && !offsets.empty() && std::ranges::min(offsets) >= 0) {
+  if (!falls && is_uniform(end) && !offsets.empty() && std::ranges::min(offsets) >= 0) {
     const int bits = 2 * ir::bits_of(inst.type.elem);
-    Ref first = code_.resize(held(loop), bits, is_signed);
-    Ref last = code_.binary(LLVMAdd, first, code_.integer(bits, std::ranges::max(offsets)));
-    return code_.compare(LLVMIntSLT, last, code_.resize(held(end), bits, is_signed));
+    const std::int64_t most = std::ranges::max(offsets);
+    const auto wide = [&](Value value) { return code_.resize(held(value), bits, is_signed); };
+    if (in_every_lane) {
+      Ref last = code_.binary(LLVMAdd, wide(loop), code_.integer(bits, most));
+      return code_.compare(LLVMIntSLT, last, wide(end));
+    }
+    // A narrow mask is quicker to make from numbers of its own width.
+    if (code_.mask_bits < 32 && most < INT8_MAX && variant_.ranges[loop].low >= 0) {
+      Ref first = wide(loop), left = code_.binary(LLVMSub, wide(end), first);
+      left = code_.intrinsic(
+          "llvm.smin", {code_.intrinsic("llvm.smax", {left, Code::zero_like(left)}), code_.integer(bits, INT8_MAX)});
+      Ref places = Code::integers(code_.integer_type(code_.mask_bits), offsets);
+      return code_.to_mask(
+          code_.compare(LLVMIntSLT, places, code_.splat(code_.resize(left, code_.mask_bits, true), lanes_)));
+    }
   }
   const LLVMIntPredicate short_of = falls ? LLVMIntSGT : is_signed ? LLVMIntSLT : LLVMIntULT;
   if (is_uniform(loop) && is_uniform(end)) return code_.compare(short_of, held(loop), held(end));

@@ -89,6 +89,7 @@ Ref Body::emit_plane(Value value) {
   const auto op = static_cast<Op>(inst.immediate);
   switch (inst.op) {
     case Op::plane_reduce:
+      if ((op == Op::bit_and || op == Op::bit_or) && is_uniform(inst.operands[0])) return held(inst.operands[0]);
       return as_held(value, reduce(op, inst.type, varying(inst.operands[0]), mask_));
     case Op::plane_inclusive:
     case Op::plane_exclusive:

@@ -1,4 +1,5 @@
 // The stores of a whole gang.
+#include <bit>
 #include <map>
 
 #include "emit/llvm/accessor.hpp"
@@ -28,6 +29,8 @@ class Storer : Accessor {
       return store_whole(code_.select(access_.mask, values, emit_load(code_, access_)));
     const auto store_some = [&] {
       const bool masks_cost_more = has_slow_masked_moves() && access_.width * access_.scalar_bytes > 8;
+      if (!has_masked_moves() && access_.may_be_prefix && is_dense() && std::ranges::is_sorted(access_.offsets))
+        return store_prefix(values);
       if (!is_dense() || !has_masked_moves() || masks_cost_more) return store_by_lane(values);
       store_masked(code_.shuffle(values, sources()), code_.shuffle(access_.mask, sources()));
     };
@@ -68,6 +71,28 @@ class Storer : Accessor {
       code_.if_else(code_.compare(LLVMIntEQ, bits, Code::number_like(bits, pattern)), store_each, unless);
     };
     if_from(0, [&] { if_from(1, otherwise); });
+  }
+
+  /// The first few scalars are two moves of one size, which overlap as far as they must.
+  void store_prefix(Ref values) {
+    Ref bits = code_.to_bits(access_.mask), one = Code::number_like(bits, 1);
+    Ref gaps = code_.binary(LLVMAnd, bits, code_.binary(LLVMAdd, bits, one));
+    const auto store_ends = [&] {
+      Ref from = code_.spill(values, values_slot), on = code_.resize(code_.intrinsic("llvm.ctpop", {bits}), 64, false);
+      const auto try_length = [&](const auto& self, int length) -> void {
+        if (length == 0) return;
+        Ref last = code_.binary(LLVMSub, on, code_.integer(64, length));
+        const auto store_both = [&] {
+          code_.store(code_.slice(values, 0, length), access_.base);
+          code_.store(code_.load(LLVMVectorType(access_.scalar, length), code_.offset(from, access_.scalar, last)),
+                      code_.offset(access_.base, access_.scalar, last));
+        };
+        code_.if_else(code_.compare(LLVMIntSGE, last, Code::zero_like(last)), store_both,
+                      [&] { self(self, length / 2); });
+      };
+      try_length(try_length, static_cast<int>(std::bit_floor<unsigned>(count_ - 1)));
+    };
+    code_.if_else(code_.compare(LLVMIntEQ, gaps, Code::zero_like(gaps)), store_ends, [&] { store_by_lane(values); });
   }
 
   void stream(Ref values) {

@@ -1,10 +1,13 @@
-// In a cube's own memory, lanes that are off can be read and written back, which is quicker than a masked move. That
-// needs an address that is known to be valid, so a check on which all lanes agree becomes a branch. So does that of a
-// load from a buffer, as of the row that a subscript from memory picks.
+// A masked move is slower than a plain one, so a check on which all lanes agree becomes a branch, as does that of the
+// row that a subscript from memory picks. In a cube's own memory, lanes that are off can then be read and written back.
 //
 //   store s[16 * j + lane], v if in_range(j, 9)    =>    if (in_range(j, 9)) store s[16 * j + lane], v
+//
+// Where neighbouring lanes write to a buffer, and only their places in it are checked, the gang's ends are tested.
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/whole_gang.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 
@@ -12,24 +15,36 @@ using ir::Op;
 using ir::Value;
 
 Kernel branch_on_checks(const Kernel& kernel, int lanes) {
+  const std::vector<bool> is_used = find_used(kernel);
+  const auto is_shared = [&](const ir::Inst& inst) {
+    return kernel.memories[inst.immediate].space == ir::Space::shared;
+  };
   const auto is_checked = [&](const ir::Inst& inst) {
-    if ((inst.op != Op::load && inst.op != Op::store) || kernel.constant(inst.operands[1])) return false;
-    return kernel.memories[inst.immediate].space == ir::Space::shared || (inst.op == Op::load && inst.type.width == 1);
+    return ir::is_access(inst.op) && !kernel.constant(inst.operands[1]) &&
+           (inst.op != Op::load || inst.type.width == 1 || is_shared(inst));
   };
   if (!contains(kernel, is_checked)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   const auto change = [&](ir::Rewriter& out, Value old) {
     const ir::Inst& inst = kernel[old];
-    if (!is_checked(inst) || !uniformity.is_uniform(inst.operands[1]) || uniformity[inst.operands[0]].offsets.empty())
+    if (!is_checked(inst) || uniformity[inst.operands[0]].offsets.empty() || (ir::is_atomic(inst.op) && is_used[old]))
+      return out.copy(old);
+    const bool is_common = uniformity.is_uniform(inst.operands[1]);
+    if (!is_common &&
+        (inst.op == Op::load || is_shared(inst) || !has_test_for_gang(kernel, uniformity, inst.operands[1])))
       return out.copy(old);
     ir::Inst access = out.translated(old);
-    const Value guard = std::exchange(access.operands[1], out.boolean(true));
-    if (inst.op == Op::store) {
-      out.if_then(guard, [&] { out.append(access); });
+    access.operands[1] = out.boolean(true);
+    const Value passes = emit_test_for_gang(out, uniformity, lanes, inst.operands[1]);
+    if (inst.op != Op::load) {
+      const auto unless_common = [&] {
+        if (!is_common) out.copy(old);
+      };
+      out.if_else(passes, [&] { out.append(access); }, unless_common);
       return ir::none;
     }
     const Value result = out.variable(out.constant(inst.type, 0));
-    out.if_then(guard, [&] { out.set(result, out.append(access)); });
+    out.if_then(passes, [&] { out.set(result, out.append(access)); });
     return out.get(result);
   };
   return clean_up(checked(ir::rewrite_each(kernel, change), "branch_on_checks"));

@@ -1,7 +1,7 @@
 // A gather that keeps its check is masked, and cannot share a move or its addresses with its neighbours. Nearly always
 // all lanes pass, and one branch can ask that for several loads.
 //
-//   a = load x[p] if in_range(p, n)                  if (all lanes have in_range(p, n) && in_range(p + 2, n)) {
+//   a = load x[p] if in_range(p, n)                  if (all lanes have in_range(p, n - 2)) {
 //   b = load x[p + 1] if in_range(p + 1, n)    =>      a = load x[p]; b = load x[p + 1]; c = load x[p + 2]
 //   c = load x[p + 2] if in_range(p + 2, n)          } else { the loads as they were }
 #include <algorithm>
@@ -90,7 +90,7 @@ class CheckJoiner final : public ir::Rewriter {
     return found == unpackers_.end() ? std::vector{load} : found->second;
   }
 
-  /// Of the subscripts that differ only by numbers, the least and the greatest stand for all.
+  /// Of the subscripts that differ only by numbers, the least stands for all, if it leaves them room.
   Value emit_test(const std::vector<Value>& loads) {
     std::vector<Value> checks;
     for (const Value load : loads) find_checks(source, source[load].operands[1], checks);
@@ -101,8 +101,12 @@ class CheckJoiner final : public ir::Rewriter {
     }
     Value passes = boolean(true);
     for (const auto& [subscript, by_offset] : by_subscript) {
-      for (const Value check : {by_offset.begin()->second, by_offset.rbegin()->second})
-        passes = apply(Op::bit_and, passes, emit_formula(*this, check, loads[0]));
+      const auto [least, check] = *by_offset.begin();
+      const Value first = emit_formula(*this, source[check].operands[0], loads[0]);
+      Value room = emit_formula(*this, subscript.second, loads[0]);
+      if (const std::int64_t reach = by_offset.rbegin()->first - least; reach > 0)
+        room = apply_integer(Op::sub, apply_integer(Op::max, room, reach), reach);
+      passes = apply(Op::bit_and, passes, append(Op::in_range, Elem::boolean, {first, room}, ir::silent));
     }
     if (lanes_ == 1) return passes;
     return append(Op::plane_reduce, Elem::boolean, {passes}, static_cast<std::uint64_t>(Op::bit_and));

@@ -69,8 +69,14 @@ class LoopChecker final : public ir::Rewriter {
     });
   }
 
+  /// Where each lane starts at its own number, the start of the first stands for all, and the test is one of scalars.
+  Value first_start(Value loop, bool rises) {
+    const bool is_lane = source[source[loop].operands[0]].op == Op::lane;
+    return rises && is_lane ? integer(source[loop].type, 0) : operand(loop, 0);
+  }
+
   Value emit_test(Value loop, bool rises, std::span<const std::pair<Value, bool>> checks) {
-    const Value begin = operand(loop, 0), end = operand(loop, 1);
+    const Value begin = first_start(loop, rises), end = operand(loop, 1);
     const Value low = rises ? begin : apply_integer(Op::add, end, 1),
                 high = rises ? apply_integer(Op::add, end, -1) : begin;
     Value fits = boolean(true);

@@ -131,10 +131,13 @@ ir::Kernel unroll_along_rows(ir::Kernel kernel, int lanes);
 /// Tests first, in a branch of its own, the part of a condition on which all lanes agree.
 ir::Kernel branch_on_common_terms(const ir::Kernel& kernel, int lanes);
 
+/// Gives a guard on positions and data a side without a mask, for the gangs that pass it whole.
+ir::Kernel branch_on_whole_gangs(const ir::Kernel& kernel, int lanes);
+
 /// Runs in every lane the short branches that write no memory.
 ir::Kernel flatten_short_branches(const ir::Kernel& kernel, int lanes, bool has_masked_loads);
 
-/// Turns the checks of shared memory and of loads on which all lanes agree into branches.
+/// Turns into branches the checks on which all lanes agree, and those that the ends of a gang settle for its stores.
 ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
 
 /// Branches on whether all lanes pass the checks of a record that they gather.

@@ -96,14 +96,7 @@ bool Scheduler::help(Lane& lane, Lock& lock) {
   Task& task = lane.first();
   if (!lane.started) {
     if (task.after.lane != nullptr && !is_reached(task.after)) return false;
-    lane.items = task.start(lane.sink);
-    if (lane.items == 0) {
-      finish_first(lane);
-      return true;
-    }
-    lane.started = true;
-    lane.next_item.store(0, std::memory_order_relaxed);
-    if (threads_ > 1 && lane.items > task.smallest_share(threads_)) workers_.notify_all();
+    if (!offer(lane, task.start(lane.sink))) return true;
   } else if (lane.participants == threads_ || lane.next_item.load(std::memory_order_relaxed) == lane.items) {
     return false;
   }
@@ -117,7 +110,23 @@ bool Scheduler::help(Lane& lane, Lock& lock) {
   run_shares(lane, *scratch);
   acquire(lock);
   scratches_.push_back(std::move(scratch));
-  if (--lane.participants == 0) finish_first(lane);
+  if (--lane.participants == 0 && offer(lane, task.go_on())) {
+    ++changes_;
+    waiters_.notify_all();
+    workers_.notify_one();
+  }
+  return true;
+}
+
+bool Scheduler::offer(Lane& lane, std::int64_t items) {
+  if (items == 0) {
+    finish_first(lane);
+    return false;
+  }
+  lane.started = true;
+  lane.items = items;
+  lane.next_item.store(0, std::memory_order_relaxed);
+  if (threads_ > 1 && items > lane.first().smallest_share(threads_)) workers_.notify_all();
   return true;
 }
 
@@ -148,7 +157,7 @@ void Scheduler::run_shares(Lane& lane, Scratch& scratch) const {
     task.run(begin, end, tallier, scratch, lane.sink);
     begin = end;
   }
-  if (tallier) tallier->finish(task.handed_in, lane.items);
+  if (tallier) tallier->finish();
 }
 
 void Scheduler::finish_first(Lane& lane) {

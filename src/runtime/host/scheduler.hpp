@@ -56,6 +56,8 @@ class Scheduler {
   [[noreturn]] void work();
   /// Takes part in the lane's first task. False if it cannot now.
   bool help(Lane& lane, Lock& lock);
+  /// Gives the threads so many items of the first task, or finishes it and gives false if that is none.
+  bool offer(Lane& lane, std::int64_t items);
   void keep_off_waiter() const;
   void run_shares(Lane& lane, Scratch& scratch) const;
   void finish_first(Lane& lane);

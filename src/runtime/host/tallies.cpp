@@ -15,6 +15,7 @@ using ir::Op;
 using passes::Tally;
 
 constexpr std::int64_t most_bytes_of_all_copies = std::int64_t{256} << 20;
+constexpr std::int64_t block_bytes = 64 << 10;
 constexpr std::align_val_t alignment{backend::allocation_alignment};
 
 /// -0 is the float that changes no other.
@@ -68,28 +69,64 @@ void add_copy(const Tally& tally, void* to, const void* from, std::int64_t bytes
   add(tally, to, from, bytes);
 }
 
-/// Null if there is no room.
-std::unique_ptr<TallyCopy> make_copy(const Tally& tally, std::int64_t bytes) {
-  std::unique_ptr<TallyCopy> copy(new (std::nothrow) TallyCopy);
+/// Null if there is no room. Its elements are not set.
+std::unique_ptr<TallyCopy> make_copy(std::size_t tally, std::int64_t bytes) {
+  std::unique_ptr<TallyCopy> copy(new (std::nothrow) TallyCopy{.tally = tally, .elements = {}, .next = {}});
   if (copy) copy->elements.reset(operator new(bytes, alignment, std::nothrow));
-  if (!copy || !copy->elements) return nullptr;
+  return copy && copy->elements ? std::move(copy) : nullptr;
+}
+
+void fill_with_identity(const Tally& tally, void* elements, std::int64_t bytes) {
   const ir::Bits identity = identity_of(tally);
   if (ir::size_of(tally.elem) == 8) {
-    std::fill_n(static_cast<std::uint64_t*>(copy->elements.get()), bytes / 8, identity);
+    std::fill_n(static_cast<std::uint64_t*>(elements), bytes / 8, identity);
   } else {
-    std::fill_n(static_cast<std::uint32_t*>(copy->elements.get()), bytes / 4, static_cast<std::uint32_t>(identity));
+    std::fill_n(static_cast<std::uint32_t*>(elements), bytes / 4, static_cast<std::uint32_t>(identity));
   }
-  return copy;
 }
 
 }  // namespace
 
 void TallyCopy::Free::operator()(void* address) const { operator delete(address, alignment); }
 
-Tallier::Tallier(std::span<const Tally> tallies, const backend::Launch& launch, int threads)
-    : tallies_(tallies), launch_(launch), threads_(threads), own_(launch) {
+void SharedTallies::hand_in(std::unique_ptr<TallyCopy> copies) {
+  const std::lock_guard lock(mutex_);
+  while (copies) {
+    std::unique_ptr<TallyCopy> rest = std::exchange(copies->next, std::move(copies_));
+    copies_ = std::exchange(copies, std::move(rest));
+  }
+}
+
+std::int64_t SharedTallies::count_blocks(std::span<const Tally> tallies, const backend::Launch& launch) const {
+  std::int64_t longest = 0;
+  for (const TallyCopy* copy = copies_.get(); copy != nullptr; copy = copy->next.get())
+    longest = std::max(longest, launch.sizes[tallies[copy->tally].binding]);
+  return (longest + block_bytes - 1) / block_bytes;
+}
+
+void SharedTallies::add_up(std::span<const Tally> tallies, const backend::Launch& launch, std::int64_t first_block,
+                           std::int64_t end_block) const {
+  const platform::DefaultFloatMode float_mode;
+  for (std::int64_t start = first_block * block_bytes; start < end_block * block_bytes; start += block_bytes) {
+    for (const TallyCopy* copy = copies_.get(); copy != nullptr; copy = copy->next.get()) {
+      const Tally& tally = tallies[copy->tally];
+      const std::int64_t bytes = std::min(block_bytes, launch.sizes[tally.binding] - start);
+      if (bytes <= 0) continue;
+      add_copy(tally, static_cast<char*>(launch.buffers[tally.binding]) + start,
+               static_cast<const char*>(copy->elements.get()) + start, bytes);
+    }
+  }
+}
+
+void SharedTallies::clear() {
+  for (std::atomic<int>& threads : stopped_) threads.store(0, std::memory_order_relaxed);
+  while (copies_) copies_ = std::move(copies_->next);
+}
+
+Tallier::Tallier(std::span<const Tally> tallies, const backend::Launch& launch, int threads, SharedTallies* shared)
+    : tallies_(tallies), launch_(launch), threads_(threads), shared_(shared), own_(launch) {
   buffers_.assign(launch.buffers.data(), launch.buffers.size());
-  for (std::size_t i = 0; i < tallies.size(); ++i) buffers_.push_back(threads == 1 ? nullptr : &locked_[i]);
+  for (std::size_t i = 0; i < tallies.size(); ++i) buffers_.push_back(threads == 1 ? nullptr : &costs_[i]);
   own_.buffers = buffers_;
   count(0);
 }
@@ -100,37 +137,32 @@ std::int64_t Tallier::next_piece(std::int64_t wanted) const {
 }
 
 void Tallier::count(std::int64_t items) {
-  // A locked update takes about as long as one thread needs to add up so many bytes of copies.
-  constexpr std::int64_t bytes_for_update = 256, free_bytes = 4096;
+  // A locked update takes about as long as to fill and add up so many bytes of copies.
+  constexpr std::int64_t bytes_for_lock = 256, free_bytes = 4096;
   items_ += items;
   may_copy_ = false;
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
     if (counter_of(i) == nullptr || bytes_of(i) > most_bytes_of_all_copies / threads_ / std::ssize(tallies_)) continue;
-    const bool is_due = (bytes_of(i) - free_bytes) * threads_ <= locked_[i] * bytes_for_update;
-    std::unique_ptr<TallyCopy> copy = is_due ? make_copy(tallies_[i], bytes_of(i)) : nullptr;
+    const bool is_due = (bytes_of(i) - free_bytes) * threads_ <= costs_[i] * (bytes_for_lock / Tally::looks_in_lock);
     may_copy_ = may_copy_ || !is_due;
-    if (!copy) continue;
-    buffers_[tallies_[i].binding] = copy->elements.get();
-    counter_of(i) = nullptr;
-    copy->tally = i;
-    copy->next = std::move(copies_);
-    copies_ = std::move(copy);
+    if (is_due) stop_locking(i);
   }
 }
 
-void Tallier::finish(HandedIn& others, std::int64_t all_items) {
-  if (items_ == 0) return;
-  const std::lock_guard lock(others.mutex);
-  while (copies_) {
-    std::unique_ptr<TallyCopy> rest = std::exchange(copies_->next, std::move(others.copies));
-    others.copies = std::exchange(copies_, std::move(rest));
-  }
-  if ((others.items += items_) < all_items) return;
-  const platform::DefaultFloatMode float_mode;
-  for (others.items = 0; others.copies; others.copies = std::move(others.copies->next)) {
-    const std::size_t i = others.copies->tally;
-    add_copy(tallies_[i], launch_.buffers[tallies_[i].binding], others.copies->elements.get(), bytes_of(i));
-  }
+// A thread only says that it has stopped once it is sure of a copy.
+void Tallier::stop_locking(std::size_t tally) {
+  std::unique_ptr<TallyCopy> copy = make_copy(tally, bytes_of(tally));
+  if (!copy) return;
+  counter_of(tally) = nullptr;
+  if (shared_->stop_locking(tally, threads_)) return;
+  fill_with_identity(tallies_[tally], copy->elements.get(), bytes_of(tally));
+  buffers_[tallies_[tally].binding] = copy->elements.get();
+  copy->next = std::move(copies_);
+  copies_ = std::move(copy);
+}
+
+void Tallier::finish() {
+  if (items_ > 0 && copies_) shared_->hand_in(std::move(copies_));
 }
 
 }  // namespace cubelet::host

@@ -1,10 +1,12 @@
 // An atomic takes a lock, and threads that count into the same bins take turns for each cache line. So a thread that
-// has made enough updates of a tally goes on with a copy of its own, and the last to finish adds the copies up.
+// has made enough updates of a tally goes on with a copy of its own, and the last to come so far has the tally to
+// itself. When all have finished, they add the copies up together.
 //
-// The kernel gets one more buffer for each tally: an i64 in which it counts its locked updates, or null if no other
-// thread has the tally's address, and it needs no lock.
+// The kernel gets one more buffer for each tally: an i64 in which it counts what its updates have cost, or null if no
+// other thread has the tally's address, and it needs no lock.
 #pragma once
 
+#include <atomic>
 #include <cubelet/core/small_vector.hpp>
 #include <mutex>
 
@@ -24,18 +26,34 @@ struct TallyCopy {
   std::unique_ptr<TallyCopy> next;
 };
 
-/// The copies of those threads that have finished their part of a launch.
-struct HandedIn {
-  std::mutex mutex;
-  std::int64_t items = 0;
-  std::unique_ptr<TallyCopy> copies;
+/// What the threads of one launch have in common.
+class SharedTallies {
+ public:
+  /// Notes that one of so many threads takes no more locks on a tally. True for the last.
+  bool stop_locking(std::size_t tally, int threads) { return ++stopped_[tally] == threads; }
+  void hand_in(std::unique_ptr<TallyCopy> copies);
+
+  // Once all threads have handed their copies in.
+
+  /// How many blocks there are to add up, each of which one thread may do.
+  std::int64_t count_blocks(std::span<const passes::Tally> tallies, const backend::Launch& launch) const;
+  void add_up(std::span<const passes::Tally> tallies, const backend::Launch& launch, std::int64_t first_block,
+              std::int64_t end_block) const;
+  /// For the next launch.
+  void clear();
+
+ private:
+  std::atomic<int> stopped_[passes::most_tallies] = {};
+  std::mutex mutex_;
+  std::unique_ptr<TallyCopy> copies_;
 };
 
 /// One thread's part of a launch.
 class Tallier {
  public:
-  /// `threads` may share the launch. Both arguments must outlive this.
-  Tallier(std::span<const passes::Tally> tallies, const backend::Launch& launch, int threads);
+  /// So many `threads` may run items of the launch. Several need `shared`. All must outlive this.
+  Tallier(std::span<const passes::Tally> tallies, const backend::Launch& launch, int threads = 1,
+          SharedTallies* shared = nullptr);
   Tallier(const Tallier&) = delete;
   Tallier& operator=(const Tallier&) = delete;
 
@@ -44,20 +62,23 @@ class Tallier {
   /// How many of `wanted` items it should run before it calls `count`.
   std::int64_t next_piece(std::int64_t wanted) const;
   void count(std::int64_t items);
-  /// After its last items, of `all_items` in the launch.
-  void finish(HandedIn& others, std::int64_t all_items);
+  /// After its last items.
+  void finish();
 
  private:
   std::int64_t bytes_of(std::size_t tally) const { return launch_.sizes[tallies_[tally].binding]; }
   /// Null unless it still takes locks.
   backend::Address& counter_of(std::size_t tally) { return buffers_[launch_.buffers.size() + tally]; }
 
+  void stop_locking(std::size_t tally);
+
   std::span<const passes::Tally> tallies_;
   const backend::Launch& launch_;
   int threads_;
+  SharedTallies* shared_;
   backend::Launch own_;
   detail::SmallVector<backend::Address, 16> buffers_;
-  std::int64_t locked_[passes::most_tallies] = {}, items_ = 0;
+  std::int64_t costs_[passes::most_tallies] = {}, items_ = 0;
   bool may_copy_ = false;
   std::unique_ptr<TallyCopy> copies_;
 };

@@ -57,7 +57,7 @@ void run_alone(const backend::Launch& launch, Scratch& scratch, backend::ReportS
   const Module& module = module_of(launch);
   const std::int64_t items = module.grid_of(launch).product();
   if (module.tallies.empty()) return run_cubes(launch, 0, items, scratch, sink);
-  run_cubes(Tallier(module.tallies, launch, 1).launch(), 0, items, scratch, sink);
+  run_cubes(Tallier(module.tallies, launch).launch(), 0, items, scratch, sink);
 }
 
 std::int64_t Task::start(backend::ReportSink& sink) {
@@ -68,6 +68,14 @@ std::int64_t Task::start(backend::ReportSink& sink) {
   if (kind != Kind::launch) return static_cast<std::int64_t>((bytes + bytes_per_item - 1) / bytes_per_item);
   if (launch.grid_source != nullptr) launch.cube_count = read_grid(launch, sink);
   return module_of(launch).grid_of(launch).product();
+}
+
+std::int64_t Task::go_on() {
+  if ((kind != Kind::launch && kind != Kind::add_up) || module_of(launch).tallies.empty()) return 0;
+  const std::int64_t blocks = kind == Kind::launch ? tallies.count_blocks(module_of(launch).tallies, launch) : 0;
+  if (blocks == 0) tallies.clear();
+  kind = Kind::add_up;
+  return blocks;
 }
 
 std::int64_t Task::smallest_share(int threads) const {
@@ -89,9 +97,9 @@ std::int64_t Task::grain(int threads) const {
   return items.y * items.z < fewest_rows * threads ? 1 : items.x;
 }
 
-void Task::start_part(std::optional<Tallier>& tallier, int threads) const {
+void Task::start_part(std::optional<Tallier>& tallier, int threads) {
   if (kind == Kind::launch && !module_of(launch).tallies.empty())
-    tallier.emplace(module_of(launch).tallies, launch, threads);
+    tallier.emplace(module_of(launch).tallies, launch, threads, &tallies);
 }
 
 void Task::run(std::int64_t begin, std::int64_t end, std::optional<Tallier>& tallier, Scratch& scratch,
@@ -105,6 +113,7 @@ void Task::run(std::int64_t begin, std::int64_t end, std::optional<Tallier>& tal
     return;
   }
   if (kind == Kind::launch) return run_cubes(launch, begin, end, scratch, sink);
+  if (kind == Kind::add_up) return tallies.add_up(module_of(launch).tallies, launch, begin, end);
   const std::size_t offset = begin * bytes_per_item,
                     count = std::min<std::size_t>(end * bytes_per_item, bytes) - offset;
   if (kind == Kind::zero) {

@@ -66,16 +66,19 @@ struct Point {
 using Clock = std::chrono::steady_clock;
 
 struct Task {
-  enum class Kind : std::uint8_t { launch, copy, zero, mark };
+  /// A launch that leaves copies of its tallies goes on as an `add_up`.
+  enum class Kind : std::uint8_t { launch, add_up, copy, zero, mark };
 
   /// Called once, when the task is next and may start. Gives the number of items.
   std::int64_t start(backend::ReportSink& sink);
+  /// Called when all items have run. Gives how many more there are, which are counted from 0 again.
+  std::int64_t go_on();
   /// The fewest items that are worth taking at once.
   std::int64_t smallest_share(int threads) const;
   /// A share is a multiple of this, and so is the number of items.
   std::int64_t grain(int threads) const;
   /// One thread's part, if it needs one. So many `threads` may share the task.
-  void start_part(std::optional<Tallier>& tallier, int threads) const;
+  void start_part(std::optional<Tallier>& tallier, int threads);
   void run(std::int64_t begin, std::int64_t end, std::optional<Tallier>& tallier, Scratch& scratch,
            backend::ReportSink& sink) const;
 
@@ -86,7 +89,7 @@ struct Task {
   detail::SmallVector<backend::Address, 12> buffers;
   detail::SmallVector<std::uint64_t, 32> info;
   detail::SmallVector<std::int64_t, 12> sizes;
-  HandedIn handed_in;
+  SharedTallies tallies;
 
   void* to = nullptr;
   const void* from = nullptr;
