@@ -77,6 +77,17 @@ std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value add
   return {sum.operands[0], offset};
 }
 
+std::optional<std::int64_t> offset_from_position(const ir::Kernel& kernel, Ranges& ranges, Value value) {
+  if (kernel[value].op == Op::absolute_pos) return 0;
+  const auto [rest, number] = kernel[value].op == Op::convert ? std::pair(kernel[value].operands[0], std::int64_t{0})
+                                                              : split_address(kernel, value);
+  if (rest == value || !ir::is_integer(kernel.type_of(rest).elem)) return std::nullopt;
+  const Range exact = {ranges[rest].low + number, ranges[rest].high + number};
+  if (!exact.within(Range::of_type(kernel.type_of(value).elem))) return std::nullopt;
+  const std::optional<std::int64_t> offset = offset_from_position(kernel, ranges, rest);
+  return offset ? std::optional(*offset + number) : std::nullopt;
+}
+
 bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access) {
   const ir::Inst& guard = kernel[access.operands[1]];
   if (guard.op != Op::in_range || guard.operands[0] != access.operands[0]) return false;

@@ -208,6 +208,7 @@ Spread Uniformity::spread_of_integer(const ir::Inst& inst) {
       return bits && power <= max_offset ? spread_of_division(inst, power, true) : varying;
     case Op::bit_and:
       if (a.is_uniform() && b.is_uniform()) return {.zero_bits = std::max(a.zero_bits, b.zero_bits)};
+      if (number == 1 && std::ranges::all_of(a.offsets, [](std::int64_t offset) { return offset % 2 == 0; })) return {};
       return is_small && number > 0 && std::has_single_bit(*bits + 1) ? spread_of_division(inst, number + 1, false)
                                                                       : varying;
     case Op::bit_xor: {

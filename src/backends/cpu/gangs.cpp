@@ -275,11 +275,12 @@ int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_
 }
 
 /// A narrow gang is more often all on or all off, and clear of a clamp. Only a loop gains more from a wide one, and not
-/// if a clamp makes it pick bytes.
+/// if each lane starts it elsewhere, or a clamp makes it pick bytes.
 bool has_wide_border(const Kernel& kernel) {
   if (!passes::has_real_loop(kernel)) return false;
   const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
   return !contains(kernel, [&](const ir::Inst& inst) {
+    if (inst.op == Op::for_) return !slopes[inst.operands[0]].is(0);
     return inst.op == Op::load && ir::size_of(inst.type) < 4 &&
            slopes[inst.operands[0]].kind == passes::Slope::irregular;
   });

@@ -95,12 +95,14 @@ Program plan_grid(Kernel kernel, const Target& target, Use use) {
   std::optional<passes::LaunchTest> test;
   if (use == Use::tested_launch && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
   const int axis = use == Use::exported || passes::waits_apart(kernel) ? 0 : passes::choose_axis_of_lanes(kernel);
-  const Dim3 cube = kernel.settings.cube_dim;
-  const bool regroups = may_regroup(cube, use);
-  Program program = plan_cubes(axis == 0 ? std::move(kernel) : passes::turn_grid(kernel, axis), target, use, regroups);
+  const bool regroups = may_regroup(kernel.settings.cube_dim, use);
+  if (axis != 0) kernel = passes::turn_grid(kernel, axis);
+  if (std::optional<Kernel> paired = regroups ? passes::pair_units(kernel) : std::nullopt) kernel = std::move(*paired);
+  const std::int64_t cube_width = kernel.settings.cube_dim.x;
+  Program program = plan_cubes(std::move(kernel), target, use, regroups);
   program.launch_test = std::move(test);
   program.axis = axis;
-  program.cube_width = cube[axis];
+  program.cube_width = cube_width;
   return program;
 }
 

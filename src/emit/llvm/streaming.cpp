@@ -1,8 +1,10 @@
 #include "emit/llvm/streaming.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "emit/llvm/target.hpp"
+#include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
@@ -93,11 +95,31 @@ class StreamFinder {
   std::size_t looked_at_ = 0;
 };
 
+/// Several long runs of streaming stores, as into the planes of a result, are no quicker, and up to twice as slow.
+bool has_several_runs(const ir::Kernel& kernel, const std::unordered_map<Value, Stream>& streams) {
+  bool found = false;
+  walk(kernel, ir::Kernel::body, [&](Value loop) {
+    if (kernel[loop].op != Op::for_ || !passes::is_over_span(kernel, loop)) return;
+    const auto look_at = [&](const auto& self, ir::RegionId region, std::set<Value> starts) -> void {
+      for (const Value value : kernel.regions[region]) {
+        const ir::Inst& inst = kernel[value];
+        if (streams.contains(value)) starts.insert(passes::split_address(kernel, inst.operands[0]).first);
+        for (int i = 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i], starts);
+      }
+      found = found || starts.size() > 1;
+    };
+    look_at(look_at, kernel[loop].regions[0], {});
+  });
+  return found;
+}
+
 }  // namespace
 
 std::unordered_map<Value, Stream> find_streams(const ir::Kernel& kernel, const passes::Uniformity& uniformity,
                                                int lanes, int register_bytes) {
-  return StreamFinder(kernel, uniformity, lanes, register_bytes).streams;
+  std::unordered_map<Value, Stream> streams = StreamFinder(kernel, uniformity, lanes, register_bytes).streams;
+  if (streams.size() > 1 && has_several_runs(kernel, streams)) streams.clear();
+  return streams;
 }
 
 }  // namespace cubelet::cpu

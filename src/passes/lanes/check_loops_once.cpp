@@ -5,6 +5,7 @@
 //     f(load x[p + k] if in_range(p + k, n))     =>      for k in a..b { f(load x[p + k]) }
 //   }                                                  else the loop as it was
 #include <algorithm>
+#include <map>
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
@@ -79,14 +80,21 @@ class LoopChecker final : public ir::Rewriter {
     const Value begin = first_start(loop, rises), end = operand(loop, 1);
     const Value low = rises ? begin : apply_integer(Op::add, end, 1),
                 high = rises ? apply_integer(Op::add, end, -1) : begin;
-    Value fits = boolean(true);
+    // Checks of one subscript share a test, against the least of their sizes.
+    std::map<std::pair<Value, bool>, Value> sizes;
     for (const auto& [check, follows] : checks) {
-      const Value least = in_round(source[check].operands[0], loop, follows ? low : high);
-      const Value most = in_round(source[check].operands[0], loop, follows ? high : low);
-      const Value is_inside = append(Op::in_range, Elem::boolean, {most, operand(check, 1)}, ir::silent);
-      const Value in_order =
-          apply(Op::bit_and, apply(Op::le, integer(type_of(least), 0), least), apply(Op::le, least, most));
-      fits = apply(Op::bit_and, fits, apply(Op::bit_and, is_inside, in_order));
+      Value& size = sizes.try_emplace({source[check].operands[0], follows}, operand(check, 1)).first->second;
+      size = apply(Op::min, size, operand(check, 1));
+    }
+    Value fits = boolean(true);
+    for (const auto& [course, size] : sizes) {
+      const auto [subscript, follows] = course;
+      const Value least = in_round(subscript, loop, follows ? low : high);
+      const Value most = in_round(subscript, loop, follows ? high : low);
+      const Value is_inside = append(Op::in_range, Elem::boolean, {most, size}, ir::silent);
+      const Elem bits = ir::unsigned_of_size(ir::size_of(type_of(least)));
+      const Value least_bits = convert(least, bits);
+      fits = apply(Op::bit_and, fits, apply(Op::bit_and, is_inside, apply(Op::le, least_bits, convert(most, bits))));
     }
     if (lanes_ == 1) return fits;
     fits = apply(Op::bit_or, fits, rises ? apply(Op::le, end, begin) : apply(Op::le, begin, end));

@@ -20,18 +20,6 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
-/// The number by which a value exceeds `absolute_pos`, if that is all that it does.
-std::optional<std::int64_t> offset_from_position(const Kernel& kernel, Ranges& ranges, Value value) {
-  if (kernel[value].op == Op::absolute_pos) return 0;
-  const auto [rest, number] = kernel[value].op == Op::convert ? std::pair(kernel[value].operands[0], std::int64_t{0})
-                                                              : split_address(kernel, value);
-  if (rest == value || !ir::is_integer(kernel.type_of(rest).elem)) return std::nullopt;
-  const Range exact = {ranges[rest].low + number, ranges[rest].high + number};
-  if (!exact.within(Range::of_type(kernel.type_of(value).elem))) return std::nullopt;
-  const std::optional<std::int64_t> offset = offset_from_position(kernel, ranges, rest);
-  return offset ? std::optional(*offset + number) : std::nullopt;
-}
-
 /// Whether it takes a position apart, which is quick only if a gang starts at a multiple of its width.
 bool needs_alignment(const Kernel& kernel) {
   const std::vector<Slope> slopes = slopes_by_unit(kernel);

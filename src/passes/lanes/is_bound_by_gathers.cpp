@@ -32,8 +32,18 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
       return ir::is_pure(kernel[value].op) || kernel[value].op == Op::load || kernel[value].op == Op::set;
     });
   };
+  // A gang goes on with a search for as long as any lane does, in each round of the loop around it.
+  const auto only_searches = [&](Value loop) {
+    if (!ir::is_loop(kernel[loop].op) || runs_once(kernel, loop) || !uniformity.jumps_apart(loop)) return false;
+    int gathers = 0, operations = 0;
+    walk(kernel, kernel[loop].regions[0], [&](Value value) {
+      gathers += count_gathers(kernel[value]);
+      operations += is_work(value) ? 1 : 0;
+    });
+    return gathers > 0 && operations <= operations_for_each * gathers;
+  };
   int gathers = 0, operations = 0;
-  bool has_other_loop = false, has_choice = false;
+  bool has_other_loop = false, has_choice = false, has_search = false;
   walk(kernel, [&](Value value) {
     operations += is_work(value) ? 1 : 0;
     if (!ir::is_loop(kernel[value].op) || runs_once(kernel, value)) return;
@@ -42,10 +52,13 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
     walk(kernel, kernel[value].regions[0], [&](Value inner) {
       holds_loop = holds_loop || ir::is_loop(kernel[inner].op);
       has_choice = has_choice || (is_ragged && only_chooses(kernel[inner]));
+      has_search =
+          has_search || (kernel[value].op == Op::for_ && uniformity.leaves_apart(value) && only_searches(inner));
       gathers += is_ragged ? count_gathers(kernel[inner]) : 0;
     });
     has_other_loop = has_other_loop || (!is_ragged && !holds_loop);
   });
+  if (has_search) return true;
   return !has_other_loop && !has_choice && gathers >= fewest_gathers && operations <= operations_for_each * gathers;
 }
 

@@ -42,6 +42,9 @@ int choose_axis_of_lanes(const ir::Kernel& kernel);
 /// The kernel for a grid in which x and that axis have changed places.
 ir::Kernel turn_grid(const ir::Kernel& kernel, int axis);
 
+/// The kernel for cubes of half the width, in which a unit does the work of two, if even and odd ones differ.
+std::optional<ir::Kernel> pair_units(const ir::Kernel& kernel);
+
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 

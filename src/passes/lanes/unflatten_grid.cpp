@@ -166,7 +166,12 @@ class GridFormulas final : Sizes {
     require_within(w, limits.shortest_row, most / cube.product());
     require_within(extent(), 1, most / 4);
     require(apply(Op::le, w, extent()));
-    require(apply(Op::bit_or, apply(Op::le, extent(), number(std::min(limits.most_unaligned, most))),
+    // On a flat grid, each lane would have to divide its own column.
+    const bool splits_twice = std::ranges::any_of(parts_.splits, [&](const auto& split) {
+      return parts_.splits.contains(parts_.places.at(split.second.dividend));
+    });
+    require(apply(Op::bit_or,
+                  apply(Op::le, extent(), number(splits_twice ? most : std::min(limits.most_unaligned, most))),
                   apply_integer(Op::eq, apply_integer(Op::rem, w, cube.x), 0)));
     require_within(launched_cubes(), 1, most / cube.product());
     for (const std::uint64_t axis : {1, 2}) require_within(append(Op::cube_count, source.index(), {}, axis), 1, 1);

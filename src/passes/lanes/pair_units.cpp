@@ -1,0 +1,97 @@
+// Where even and odd columns do different things, as they do in upsampling, half of the lanes are off in each branch.
+// If a unit does the work of two neighbours in turn, the lanes agree, and their halved positions are consecutive.
+//
+//   if (x % 2 == 0) f(x / 2) else g(x / 2)    =>    f(x); g(x)
+#include <algorithm>
+
+#include "ir/rewriter.hpp"
+#include "passes/addresses.hpp"
+#include "passes/lanes/lanes.hpp"
+#include "passes/slopes.hpp"
+#include "passes/structure.hpp"
+
+namespace cubelet::passes {
+namespace {
+
+using ir::none;
+using ir::Op;
+using ir::Value;
+
+constexpr std::size_t longest_kernel = 500;
+
+bool takes_parity(const Kernel& kernel, const ir::Inst& inst) {
+  return (inst.op == Op::rem || inst.op == Op::bit_and) &&
+         kernel.constant(inst.operands[1]) == (inst.op == Op::rem ? 2 : 1);
+}
+
+bool halves(const Kernel& kernel, const ir::Inst& inst) {
+  return (inst.op == Op::div || inst.op == Op::shift_right) &&
+         kernel.constant(inst.operands[1]) == (inst.op == Op::div ? 2 : 1);
+}
+
+/// Whether the parity of the column picks a branch that accesses memory, or its half is where a loop starts.
+bool parts_neighbours(const Kernel& kernel) {
+  const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  const std::vector<bool> accesses = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_access(inst.op); });
+  std::vector<bool> from_parity(kernel.insts.size());
+  bool parts = false;
+  walk(kernel, Kernel::body, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    const bool follows = std::ranges::any_of(inst.operands, [&](Value used) { return from_parity[used]; });
+    from_parity[value] =
+        ir::is_pure(inst.op) && (follows || (takes_parity(kernel, inst) && slopes[inst.operands[0]].is(1)));
+    const ir::Inst& start = kernel[inst.op == Op::for_ ? inst.operands[0] : value];
+    parts = parts || (inst.op == Op::if_ && follows && (accesses[value] || has_leaving_jump(kernel, inst))) ||
+            (inst.op == Op::for_ && halves(kernel, start) && slopes[start.operands[0]].is(1));
+  });
+  return parts;
+}
+
+class Pairer final : public ir::Rewriter {
+ public:
+  explicit Pairer(const Kernel& from) : Rewriter(from), ranges_(from) { kernel.settings.cube_dim.x /= 2; }
+
+ private:
+  void rewrite_body(ir::RegionId old) override {
+    const Value first = natural(Op::mul, append(Op::cube_pos, source.index(), {}, 0),
+                                integer(source.index(), kernel.settings.cube_dim.x));
+    pair_ = natural(Op::add, first, append(Op::unit_pos, source.index(), {}, 0));
+    for (parity_ = 0; parity_ < 2; ++parity_) visit_region(old);
+  }
+
+  Value rewrite(Value old) override {
+    const ir::Inst& inst = source[old];
+    if (inst.op == Op::absolute_pos)
+      return apply_integer(Op::add, natural(Op::mul, pair_, integer(inst.type, 2)), parity_);
+    const bool wants_parity = takes_parity(source, inst);
+    const std::optional<std::int64_t> offset =
+        wants_parity || halves(source, inst) ? offset_from_position(source, ranges_, inst.operands[0]) : std::nullopt;
+    if (!offset || ir::size_of(inst.type) < ir::size_of(source.index())) return copy(old);
+    const std::int64_t number = *offset + parity_;
+    // A division rounds towards 0.
+    const bool is_floor =
+        inst.op == Op::bit_and || inst.op == Op::shift_right || (number & 1) == 0 || ranges_[inst.operands[0]].low >= 0;
+    if (!is_floor) return copy(old);
+    if (wants_parity) return integer(inst.type, number & 1);
+    return apply_integer(Op::add, convert(pair_, inst.type.elem), number >> 1);
+  }
+
+  Ranges ranges_;
+  Value pair_ = none;
+  int parity_ = 0;
+};
+
+}  // namespace
+
+std::optional<Kernel> pair_units(const Kernel& kernel) {
+  if (kernel.settings.cube_dim.x % 2 != 0 || !kernel.functions.empty() || uses_space(kernel, ir::Space::local) ||
+      count_insts(kernel, Kernel::body) > longest_kernel || !parts_neighbours(kernel)) {
+    return std::nullopt;
+  }
+  const std::optional<Kernel> fused = fuse_cubes(kernel);
+  if (!fused) return std::nullopt;
+  const Kernel prepared = remove_returns(nest_tails(*fused, Op::return_));
+  return clean_up(checked(Pairer(prepared).run(), "pair_units"));
+}
+
+}  // namespace cubelet::passes
