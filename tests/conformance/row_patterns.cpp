@@ -21,6 +21,33 @@ TEST(RowPatterns, AGridStrideLoopTakesEachElementOnce) {
   }
 }
 
+template <class T>
+void copy_rows(Array<const T> text, Array<const int> lengths, Array<T> out, Index pitch) {
+  const Index row = absolute_pos();
+  for (Index k : range(Index(lengths[row]))) out[row * pitch + k] = text[3 * row + k];
+}
+
+template <class T>
+void expect_rows_copied() {
+  constexpr int rows = 128, pitch = 75;
+  std::vector<T> text(3 * rows + pitch);
+  std::iota(text.begin(), text.end(), T{1});
+  std::vector<int> lengths(rows);
+  for (int row = 0; row < rows; ++row) lengths[row] = row * 7 % (pitch + 1);
+  std::vector<T> want(rows * pitch, 9);
+  const Buffer<T> out = device().upload(want);
+  for (int row = 0; row < rows; ++row) std::copy_n(&text[3 * row], lengths[row], &want[row * pitch]);
+  device().launch<copy_rows<T>>(Grid{.cubes = {rows / 64}, .units = {64}}, device().upload(text),
+                                device().upload(lengths), out, pitch);
+  EXPECT_TRUE(holds(out, want));
+}
+
+TEST(RowPatterns, ARowOfAnyLengthIsCopiedToItsEndAndNoFurther) {
+  expect_rows_copied<std::uint8_t>();
+  expect_rows_copied<std::int16_t>();
+  expect_rows_copied<int>();
+}
+
 void follow_own(Array<int> x, Index n) {
   for (Index i : range(absolute_pos(), n, units_in_grid())) x[i + units_in_grid()] = x[i] + 1;
 }

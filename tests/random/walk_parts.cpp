@@ -78,6 +78,8 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"last_tiles", &Walker::last_tiles, 4, 5, 15, 60},
       {"digits", &Walker::digits, 10, 3, 4, 70},
       {"frames", &Walker::frames, 10, 100, 4, 60},
+      {"parities", &Walker::parities, 8, 100, 4, 60},
+      {"diagonals", &Walker::diagonals, 8, 0, 4, 60},
       {"butterflies", &Walker::butterflies, 4, 30, 25},
       {"window", &Walker::window, 6, 25, 15},
       {"tree", &Walker::tree, 5, 10, 15},

@@ -181,6 +181,10 @@ class Walker : Generator {
   Node digits();
   Node frames();
 
+  // walk_columns.cpp
+  Node parities();
+  Node diagonals();
+
   // walk_butterflies.cpp
   Node butterflies();
 

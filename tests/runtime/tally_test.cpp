@@ -69,6 +69,28 @@ TEST(Tallies, NoUpdateIsLostWhateverTheOperationAndTheSize) {
   }
 }
 
+void add_rows(Array<const int> words, Tensor<float> table, Array<int> most) {
+  const Index feature = absolute_pos_x(), token = absolute_pos_y();
+  atomic::add(table(words[token], feature), F32(feature));
+  atomic::max(most[feature], I32(token));
+}
+
+TEST(Tallies, LargeAndSmallOnesAreWholeAfterEachOfManyLaunches) {
+  constexpr int features = 128, tokens = 4096, vocabulary = 701, launches = 150;
+  const Device device = Device::best();
+  std::vector<int> words(tokens), uses(vocabulary);
+  for (int i = 0; i < tokens; ++i) ++uses[words[i] = static_cast<int>(hashed<unsigned>(i) % (vocabulary - 1))];
+  const Buffer<int> given = device.upload(words), most = device.zeros<int>(features);
+  const Buffer<float> table = device.zeros<float>({vocabulary, features});
+  // More than a queue has tasks, so that each is used again.
+  for (int i = 0; i < launches; ++i) device.launch<add_rows>(cover(features, tokens), given, table, most);
+  std::vector<float> want;
+  for (int i = 0; i < vocabulary * features; ++i)
+    want.push_back(static_cast<float>(launches * uses[i / features] * (i % features)));
+  EXPECT_TRUE(table.download() == want);
+  EXPECT_EQ(most.download(), Ints(features, tokens - 1));
+}
+
 void count_in_column(Tensor<float> bins, Index n, F32 term) {
   const Index i = absolute_pos();
   if_ (i < n) atomic::add(bins(i % 3, 0), term);

@@ -255,6 +255,13 @@ TEST_P(Assembly, OnlyAResultThatIsNeverReadMayBeStreamed) {
   EXPECT_EQ(count(updated, {"movnt", "sfence"}), 0) << joined(updated);
 }
 
+TEST_P(Assembly, AResultInPlanesIsNotStreamed) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (int plane = 0; plane < 3; ++plane) y[plane * n + absolute_pos()] = x[absolute_pos()];
+  });
+  EXPECT_EQ(count(code, {"movnt", "sfence"}), 0) << joined(code);
+}
+
 TEST_P(Assembly, AVariableThatStepsThroughMemoryNeedsNoCheck) {
   const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
     Index at = absolute_pos();

@@ -373,6 +373,50 @@ TEST(Lanes, SharedVectorsGetPlanesIfNeighboursReadNeighbours) {
   EXPECT_EQ(added(Op::store, split_shared_vectors, optimised(read_pairs<2>)), 0);
 }
 
+TEST(Lanes, UnitsArePairedIfTheirParityPicksALoad) {
+  const std::optional<Kernel> paired = pair_units(optimised([](In x, Out y) {
+    const Index i = absolute_pos_x();
+    I32 value = x[i / 2];
+    if_ (i % 2 == 1) value += x[i / 2 + 1];
+    y[i] = value;
+  }));
+  ASSERT_TRUE(paired);
+  EXPECT_EQ(paired.value().settings.cube_dim.x, 32);
+  for (const Op op : { Op::if_, Op::div, Op::rem }) EXPECT_EQ(count(paired.value(), op), 0);
+  EXPECT_FALSE(pair_units(optimised([](In x, Out y) { y[absolute_pos_x()] = x[absolute_pos_x() / 2]; })));
+}
+
+TEST(Lanes, OnlyAGuardWithAnOffsetFromMemoryGetsASideForWholeGangs) {
+  const Kernel shifted = in_gangs([](In x, Out y) {
+    const Index i = absolute_pos() + Index(x[0]);
+    if_ (i >= 0 && i < 99) y[absolute_pos()] = 1;
+  });
+  EXPECT_EQ(added(Op::store, branch_on_whole_gangs, shifted, lanes), 1);
+  const Kernel picked = in_gangs([](In x, Out y) {
+    if_ (x[absolute_pos()] < 99) y[absolute_pos()] = 1;
+  });
+  EXPECT_EQ(added(Op::store, branch_on_whole_gangs, picked, lanes), 0);
+}
+
+TEST(Lanes, TheEndsOfAGangSettleTheChecksOfItsStore) {
+  const Kernel kernel = in_gangs([](In x, Out y) { y[Index(x[0]) + absolute_pos()] = 1; });
+  const Kernel branched = branch_on_checks(kernel, lanes);
+  EXPECT_TRUE(contains(branched, [&](const ir::Inst& inst) {
+    return inst.op == Op::store && branched.constant(inst.operands[1]) == 1;
+  }));
+}
+
+TEST(Lanes, ASearchInARaggedLoopIsLeftToScalarCode) {
+  const Kernel kernel = in_gangs([](In x, Out y) {
+    I32 place = 0;
+    for (I32 k : range(x[absolute_pos()])) {
+      while_ (x[place] < k) ++place;
+    }
+    y[absolute_pos()] = place;
+  });
+  EXPECT_TRUE(is_bound_by_gathers(kernel, Uniformity::across_lanes(kernel, lanes)));
+}
+
 TEST(Lanes, AKnownPowerNeedsNoLogarithmUnlessItsExponentIsAwkward) {
   const Kernel kernel = optimised([](In x, Out y) {
     const F32 base = F32(x[absolute_pos()]);
