@@ -1,6 +1,8 @@
 // Questions about a kernel's control flow, and arithmetic on loops, that several passes share.
 #pragma once
 
+#include <algorithm>
+
 #include "ir/builder.hpp"
 
 namespace cubelet::passes {
@@ -45,6 +47,17 @@ std::vector<bool> find_holders(const ir::Kernel& kernel, Test test) {
   for (const ir::Function& function : kernel.functions) scan(scan, function.body);
   scan(scan, ir::Kernel::body);
   return holds;
+}
+
+/// For each value, whether `test(inst)` holds for it or for one that it is computed from. Variables are not followed.
+template <class Test>
+std::vector<bool> find_derived(const ir::Kernel& kernel, Test test) {
+  std::vector<bool> derived(kernel.insts.size());
+  walk(kernel, [&](ir::Value value) {
+    const ir::Inst& inst = kernel[value];
+    derived[value] = test(inst) || std::ranges::any_of(inst.operands, [&](ir::Value used) { return derived[used]; });
+  });
+  return derived;
 }
 
 /// For each value, whether it is an operand or the result of a function.

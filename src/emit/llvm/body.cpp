@@ -30,7 +30,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       uniformity(passes::Uniformity::across_lanes(cut, gang_lanes)),
       patterns(passes::guess_patterns(cut, uniformity)),
       is_picked_by_data(passes::find_picked_by_data(cut, patterns)),
-      tests_parity(passes::tests_parity_of_position(cut, uniformity)),
+      is_picked_by_parity(passes::find_picked_by_parity(cut, uniformity)),
       ranges(cut),
       first_operands(passes::find_ranges_of_first_operands(cut, ranges)),
       old_values(passes::find_old_values(cut)),

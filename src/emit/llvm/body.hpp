@@ -28,8 +28,7 @@ struct Variant {
   int lanes;
   passes::Uniformity uniformity;
   std::vector<Likely> patterns;
-  std::vector<bool> is_picked_by_data;
-  bool tests_parity;
+  std::vector<bool> is_picked_by_data, is_picked_by_parity;
   passes::Ranges ranges;
   std::vector<passes::FloatRange> first_operands;
   std::vector<ir::Value> old_values;

@@ -212,7 +212,7 @@ void Body::emit_store(Value store) {
     Ref values = to_memory(varying(value), elem);
     Access access = moves_words(inst) ? describe_words(inst) : describe_access(inst, kernel_.type_of(value).width);
     access.is_mask_regular = !variant_.is_picked_by_data[store] && variant_.patterns[guard] != Likely::data;
-    access.may_alternate = access.is_mask_regular && variant_.tests_parity;
+    access.may_alternate = access.is_mask_regular && variant_.is_picked_by_parity[store];
     access.may_be_prefix = !entries_.empty() && spread(entries_.back().first).stride() == 1;
     if (access.position_bytes != 0) values = code_.cast(LLVMBitCast, values, LLVMVectorType(access.scalar, lanes_));
     if (const auto found = variant_.streams.find(store); found != variant_.streams.end()) {

@@ -2,8 +2,6 @@
 // Nearly all gangs still pass it whole, which their first and last lanes show, and then they need no mask.
 //
 //   if (i + d < n) f()    =>    if (first i + d + lanes - 1 < n) f() else if (i + d < n) f()
-#include <algorithm>
-
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/whole_gang.hpp"
@@ -18,19 +16,10 @@ using ir::Value;
 /// Each chosen branch is compiled twice.
 constexpr std::size_t most_insts_copied = 200;
 
-std::vector<bool> find_from_memory(const Kernel& kernel) {
-  std::vector<bool> is_loaded(kernel.insts.size());
-  walk(kernel, [&](Value value) {
-    const ir::Inst& inst = kernel[value];
-    is_loaded[value] = inst.op == Op::load || std::ranges::any_of(inst.operands, [&](Value v) { return is_loaded[v]; });
-  });
-  return is_loaded;
-}
-
 }  // namespace
 
 Kernel branch_on_whole_gangs(const Kernel& kernel, int lanes) {
-  const std::vector<bool> is_loaded = find_from_memory(kernel);
+  const std::vector<bool> is_loaded = find_derived(kernel, [](const ir::Inst& inst) { return inst.op == Op::load; });
   const auto tests_loaded = [&](const ir::Inst& inst) { return inst.op == Op::if_ && is_loaded[inst.operands[0]]; };
   if (lanes == 1 || !contains(kernel, tests_loaded)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);

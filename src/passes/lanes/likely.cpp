@@ -73,6 +73,23 @@ Likely guess(const ir::Kernel& kernel, const ir::Inst& inst, const Spread& sprea
                                                                                              : Likely::irregular;
 }
 
+/// For each instruction of the kernel's body, whether branches on such conditions pick the lanes that come to it.
+template <class Test>
+std::vector<bool> find_picked(const ir::Kernel& kernel, Test is_such) {
+  std::vector<bool> picked(kernel.insts.size());
+  const auto scan = [&](const auto& self, ir::RegionId region, bool is_picked) -> void {
+    for (const ir::Value value : kernel.regions[region]) {
+      const ir::Inst& inst = kernel[value];
+      picked[value] = is_picked;
+      const bool picks = inst.op == Op::if_ && is_such(inst.operands[0]);
+      for (int i = 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i], is_picked || picks);
+      is_picked = is_picked || (picks && has_leaving_jump(kernel, inst));
+    }
+  };
+  scan(scan, ir::Kernel::body, false);
+  return picked;
+}
+
 }  // namespace
 
 std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity) {
@@ -83,29 +100,20 @@ std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& u
   return known;
 }
 
-bool tests_parity_of_position(const ir::Kernel& kernel, const Uniformity& uniformity) {
-  const auto is_parity = [&](ir::Value value) {
-    const ir::Inst& inst = kernel[value];
-    return (inst.op == Op::rem || inst.op == Op::bit_and) && uniformity[inst.operands[0]].stride() == 1 &&
-           kernel.constant(inst.operands[1]) == (inst.op == Op::rem ? 2 : 1);
-  };
-  return contains(
-      kernel, [&](const ir::Inst& inst) { return inst.op == Op::eq && std::ranges::any_of(inst.operands, is_parity); });
+std::vector<bool> find_picked_by_data(const ir::Kernel& kernel, const std::vector<Likely>& patterns) {
+  return find_picked(kernel, [&](ir::Value condition) { return patterns[condition] == Likely::data; });
 }
 
-std::vector<bool> find_picked_by_data(const ir::Kernel& kernel, const std::vector<Likely>& patterns) {
-  std::vector<bool> picked(kernel.insts.size());
-  const auto scan = [&](const auto& self, ir::RegionId region, bool is_picked) -> void {
-    for (const ir::Value value : kernel.regions[region]) {
-      const ir::Inst& inst = kernel[value];
-      picked[value] = is_picked;
-      const bool picks = inst.op == Op::if_ && patterns[inst.operands[0]] == Likely::data;
-      for (int i = 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i], is_picked || picks);
-      is_picked = is_picked || (picks && has_leaving_jump(kernel, inst));
-    }
-  };
-  scan(scan, ir::Kernel::body, false);
-  return picked;
+bool takes_parity(const ir::Kernel& kernel, const ir::Inst& inst) {
+  return (inst.op == Op::rem || inst.op == Op::bit_and) &&
+         kernel.constant(inst.operands[1]) == (inst.op == Op::rem ? 2 : 1);
+}
+
+std::vector<bool> find_picked_by_parity(const ir::Kernel& kernel, const Uniformity& uniformity) {
+  const std::vector<bool> from_parity = find_derived(kernel, [&](const ir::Inst& inst) {
+    return takes_parity(kernel, inst) && uniformity[inst.operands[0]].stride() == 1;
+  });
+  return find_picked(kernel, [&](ir::Value condition) { return from_parity[condition]; });
 }
 
 }  // namespace cubelet::passes

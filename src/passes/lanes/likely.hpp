@@ -19,7 +19,9 @@ std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& u
 /// For each instruction of the kernel's body, whether branches on data pick the lanes that come to it.
 std::vector<bool> find_picked_by_data(const ir::Kernel& kernel, const std::vector<Likely>& patterns);
 
-/// Whether it asks if a position is even or odd.
-bool tests_parity_of_position(const ir::Kernel& kernel, const Uniformity& uniformity);
+/// Whether it is `n % 2` or `n & 1`.
+bool takes_parity(const ir::Kernel& kernel, const ir::Inst& inst);
+/// For each instruction of the kernel's body, whether it is under a branch on whether a position is even or odd.
+std::vector<bool> find_picked_by_parity(const ir::Kernel& kernel, const Uniformity& uniformity);
 
 }  // namespace cubelet::passes

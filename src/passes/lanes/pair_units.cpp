@@ -2,11 +2,10 @@
 // If a unit does the work of two neighbours in turn, the lanes agree, and their halved positions are consecutive.
 //
 //   if (x % 2 == 0) f(x / 2) else g(x / 2)    =>    f(x); g(x)
-#include <algorithm>
-
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/likely.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
@@ -19,11 +18,6 @@ using ir::Value;
 
 constexpr std::size_t longest_kernel = 500;
 
-bool takes_parity(const Kernel& kernel, const ir::Inst& inst) {
-  return (inst.op == Op::rem || inst.op == Op::bit_and) &&
-         kernel.constant(inst.operands[1]) == (inst.op == Op::rem ? 2 : 1);
-}
-
 bool halves(const Kernel& kernel, const ir::Inst& inst) {
   return (inst.op == Op::div || inst.op == Op::shift_right) &&
          kernel.constant(inst.operands[1]) == (inst.op == Op::div ? 2 : 1);
@@ -31,18 +25,20 @@ bool halves(const Kernel& kernel, const ir::Inst& inst) {
 
 /// Whether the parity of the column picks a branch that accesses memory, or its half is where a loop starts.
 bool parts_neighbours(const Kernel& kernel) {
-  const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  const std::vector<Slope> across = slopes_by_unit(kernel), down = slopes_by_unit(kernel, 1);
+  // On a chessboard, a gang that computes both colours is quicker than one that picks its own out of memory.
+  const auto is_column = [&](Value value) { return across[value].is(1) && down[value].is(0); };
   const std::vector<bool> accesses = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_access(inst.op); });
-  std::vector<bool> from_parity(kernel.insts.size());
+  const std::vector<bool> from_parity = find_derived(
+      kernel, [&](const ir::Inst& inst) { return takes_parity(kernel, inst) && is_column(inst.operands[0]); });
   bool parts = false;
   walk(kernel, Kernel::body, [&](Value value) {
     const ir::Inst& inst = kernel[value];
-    const bool follows = std::ranges::any_of(inst.operands, [&](Value used) { return from_parity[used]; });
-    from_parity[value] =
-        ir::is_pure(inst.op) && (follows || (takes_parity(kernel, inst) && slopes[inst.operands[0]].is(1)));
-    const ir::Inst& start = kernel[inst.op == Op::for_ ? inst.operands[0] : value];
-    parts = parts || (inst.op == Op::if_ && follows && (accesses[value] || has_leaving_jump(kernel, inst))) ||
-            (inst.op == Op::for_ && halves(kernel, start) && slopes[start.operands[0]].is(1));
+    if (inst.op == Op::if_)
+      parts = parts || (from_parity[inst.operands[0]] && (accesses[value] || has_leaving_jump(kernel, inst)));
+    if (inst.op != Op::for_) return;
+    const ir::Inst& start = kernel[inst.operands[0]];
+    parts = parts || (halves(kernel, start) && is_column(start.operands[0]));
   });
   return parts;
 }
@@ -84,8 +80,10 @@ class Pairer final : public ir::Rewriter {
 }  // namespace
 
 std::optional<Kernel> pair_units(const Kernel& kernel) {
-  if (kernel.settings.cube_dim.x % 2 != 0 || !kernel.functions.empty() || uses_space(kernel, ir::Space::local) ||
-      count_insts(kernel, Kernel::body) > longest_kernel || !parts_neighbours(kernel)) {
+  const auto divides_by_2 = [&](const ir::Inst& inst) { return takes_parity(kernel, inst) || halves(kernel, inst); };
+  if (kernel.settings.cube_dim.x % 2 != 0 || !contains(kernel, divides_by_2) || !kernel.functions.empty() ||
+      uses_space(kernel, ir::Space::local) || count_insts(kernel, Kernel::body) > longest_kernel ||
+      !parts_neighbours(kernel)) {
     return std::nullopt;
   }
   const std::optional<Kernel> fused = fuse_cubes(kernel);
