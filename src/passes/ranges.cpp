@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/structure.hpp"
+
 namespace cubelet::passes {
 namespace {
 
@@ -45,6 +47,20 @@ Wide fill_below(Wide value) {
 Range Range::of_type(Elem elem) {
   const Wide size = Wide{1} << ir::bits_of(elem);
   return ir::is_signed(elem) ? Range{-size / 2, size / 2 - 1} : Range{0, size - 1};
+}
+
+const std::map<ir::Value, Range>& Ranges::follow_branches() {
+  const std::vector<bool> is_carried = find_carried_variables(kernel_);
+  // A read can then only see the sets that come before it.
+  for (ir::Value value = 0; value < kernel_.insts.size(); ++value) {
+    const ir::Inst& inst = kernel_[value];
+    (*this)[value];
+    const ir::Value variable = inst.op == Op::var ? value : inst.op == Op::set ? inst.operands[0] : ir::none;
+    if (variable == ir::none || is_carried[variable] || !ir::is_integer(kernel_.type_of(variable).elem)) continue;
+    const Range given = (*this)[inst.operands.back()];
+    variables_[variable] = inst.op == Op::var ? given : join(variables_[variable], given);
+  }
+  return variables_;
 }
 
 Range Ranges::operator[](ir::Value value) {

@@ -32,6 +32,10 @@ class Ranges {
   explicit Ranges(const ir::Kernel& kernel, std::map<ir::Value, Range> variables = {})
       : kernel_(kernel), variables_(std::move(variables)) {}
 
+  /// Gives their ranges to the variables that no loop sets, and yields those of all variables that have one. It must
+  /// come before any question, on a kernel that is complete.
+  const std::map<ir::Value, Range>& follow_branches();
+
   /// For a vector, of all its components. Meaningless for a float.
   Range operator[](ir::Value value);
   /// For an instruction whose operands are in the kernel.

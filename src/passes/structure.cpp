@@ -14,6 +14,23 @@ bool has_leaving_jump(const ir::Kernel& kernel, const ir::Inst& branch) {
   return count_leaving_jumps(kernel, branch.regions[0]) + count_leaving_jumps(kernel, branch.regions[1]) > 0;
 }
 
+std::vector<bool> find_carried_variables(const ir::Kernel& kernel) {
+  std::vector<bool> is_carried(kernel.insts.size());
+  std::vector<int> depths(kernel.insts.size());
+  const auto scan = [&](const auto& self, ir::RegionId region, int depth) -> void {
+    for (const ir::Value value : kernel.regions[region]) {
+      const ir::Inst& inst = kernel[value];
+      depths[value] = depth;
+      if (inst.op == ir::Op::set && depth > depths[inst.operands[0]]) is_carried[inst.operands[0]] = true;
+      const bool repeats = ir::is_loop(inst.op) && !runs_once(kernel, value);
+      for (int i = 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i], depth + (repeats ? 1 : 0));
+    }
+  };
+  for (const ir::Function& function : kernel.functions) scan(scan, function.body, 0);
+  scan(scan, ir::Kernel::body, 0);
+  return is_carried;
+}
+
 bool has_op(const ir::Kernel& kernel, ir::Op op) {
   return contains(kernel, [&](const ir::Inst& inst) { return inst.op == op; });
 }

@@ -50,6 +50,40 @@ Node Walker::digits() {
   return random_.percent(80) ? guarded({below(i, n.node)}, work) : work;
 }
 
+/// A grid-stride loop on each of two axes, whose rounds may read what the unit's earlier ones wrote.
+Node Walker::nested_strides() {
+  const std::int64_t across = cube_dim_.x * cubes_.x, down = cube_dim_.y * cubes_.y;
+  const Node x = fresh(position_), y = fresh(position_);
+  const Node step_x = as_position(where("cube_count", 0) * cube_dim_.x),
+             step_y = as_position(where("cube_count", 1) * cube_dim_.y);
+  const Size w = size(random_.below(3 * across)), h = size(random_.below(3 * down));
+  const std::int64_t pitch = w.value + across;
+  const Items in = random_.percent(70) ? input(w.value * h.value + 1) : snug_input(w.value * h.value + 1);
+  const Items out = output(pitch * (h.value + down));
+  Node value = read(in, y * w.node + x);
+  if (random_.percent(50)) value = combine(value, read(in, random_.pick({x, y})));
+  if (random_.percent(10)) value = combine(value, adapted(where("unit_pos", random_.below(2)), computed_));
+  const Node own = y * pitch + x, first = y % step_y * pitch + x % step_x;
+  const auto hand_on = [&](const Node& from, const Node& to) {
+    const Node before = read(out, from);
+    return write(out, to, combine(before + before, value));
+  };
+  const Node work = choose({
+      {4, [&] { return write(out, own, value); }},
+      {1, [&] { return hand_on(own, own + step_x); }},
+      {1, [&] { return hand_on(own, own + step_y * pitch); }},
+      {2, [&] { return hand_on(first, first); }},
+  });
+  const auto over = [&](std::int64_t axis, std::vector<Node> body) {
+    return loop(axis == 0 ? x : y, as_position(where("absolute_pos", axis)), (axis == 0 ? w : h).node,
+                axis == 0 ? step_x : step_y, std::move(body));
+  };
+  const std::int64_t inner = random_.percent(85) ? 0 : 1;
+  const Node line = over(inner, {interruption(x, x, value), work});
+  const Node& outer = inner == 0 ? y : x;
+  return over(1 - inner, {interruption(outer, outer, read(in, outer)), line});
+}
+
 /// `if (x >= left && x < w - right) out[y * pitch + x] = f(in[y * pitch + x - left])`, with the frame left as it was.
 Node Walker::frames() {
   const std::int64_t across = cube_dim_.x * cubes_.x, down = cube_dim_.y * cubes_.y;

@@ -77,6 +77,7 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"coordinates", &Walker::coordinates, 7, 5, 4, 50},
       {"last_tiles", &Walker::last_tiles, 4, 5, 15, 60},
       {"digits", &Walker::digits, 10, 3, 4, 70},
+      {"nested_strides", &Walker::nested_strides, 6, 100, 4, 60},
       {"frames", &Walker::frames, 10, 100, 4, 60},
       {"parities", &Walker::parities, 8, 100, 4, 60},
       {"diagonals", &Walker::diagonals, 8, 0, 4, 60},

@@ -179,6 +179,7 @@ class Walker : Generator {
 
   // walk_grids.cpp
   Node digits();
+  Node nested_strides();
   Node frames();
 
   // walk_columns.cpp

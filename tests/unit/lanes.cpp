@@ -10,6 +10,7 @@
 #include "ir/info_layout.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/find_trim.hpp"
+#include "passes/lanes/make_rounds_units.hpp"
 #include "passes/lanes/unflatten_grid.hpp"
 #include "passes/structure.hpp"
 #include "traced.hpp"
@@ -415,6 +416,43 @@ TEST(Lanes, ASearchInARaggedLoopIsLeftToScalarCode) {
     y[absolute_pos()] = place;
   });
   EXPECT_TRUE(is_bound_by_gathers(kernel, Uniformity::across_lanes(kernel, lanes)));
+}
+
+TEST(Lanes, LoopsOverBothAxesOfTheGridBecomeUnits) {
+  Kernel kernel = optimised(
+      [](In x, Out y) {
+        for (Index row : range(absolute_pos_y(), 99, cube_count_y() * cube_dim_y())) {
+          for (Index column : range(absolute_pos_x(), x.size(), cube_count_x() * cube_dim_x()))
+            y[row * x.size() + column] = x[column];
+        }
+      },
+      {32, 8});
+  EXPECT_EQ(make_rounds_units(kernel).value().cube_height, 8);
+  EXPECT_EQ(count(kernel, Op::for_), 0);
+}
+
+TEST(Lanes, AnUnsignedEndOfAGridStrideLoopIsTakenToFitAnIndex) {
+  Kernel kernel = optimised([](In x, Out y) {
+    for (U32 i : range(U32(absolute_pos()), U32(x.size() - 1), U32(cube_count() * cube_dim()))) y[i] = x[i];
+  });
+  Kernel assumed = assume_strides_count(kernel).value().kernel;
+  EXPECT_FALSE(make_rounds_units(kernel));
+  EXPECT_TRUE(make_rounds_units(assumed));
+}
+
+TEST(Lanes, ASumOfBytesUnderBranchesIsSmallEnoughToDivideAsFloats) {
+  const Kernel kernel = optimised([](In x, Out y) {
+    I32 sum = 0, terms = 0;
+    for (int k = 0; k < 3; ++k) {
+      if_ (absolute_pos() >= k) {
+        sum += x[absolute_pos() - k] & 255;
+        ++terms;
+      }
+    }
+    y[absolute_pos()] = sum / terms;
+  });
+  const Kernel divided = divide_small_numbers(kernel);
+  EXPECT_FALSE(contains(divided, [&](const ir::Inst& inst) { return divides_by_variable(divided, inst); }));
 }
 
 TEST(Lanes, AKnownPowerNeedsNoLogarithmUnlessItsExponentIsAwkward) {

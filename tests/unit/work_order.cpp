@@ -20,7 +20,7 @@ auto grid_stride(const Index& n) { return range(absolute_pos(), n, cube_count() 
 /// Whether the rounds are free, if they become units.
 std::optional<bool> are_free(Traced traced_kernel) {
   Kernel kernel = find_counters(optimised(traced_kernel, 256));
-  if (std::optional<Assumed> assumed = assume_while_counts(kernel)) kernel = std::move(assumed->kernel);
+  if (std::optional<Assumed> assumed = assume_strides_count(kernel)) kernel = std::move(assumed->kernel);
   const std::optional<Strides> strides = make_rounds_units(kernel);
   EXPECT_EQ(has_real_loop(kernel), !strides) << ir::print(kernel);
   return strides ? std::optional(strides->are_free) : std::nullopt;

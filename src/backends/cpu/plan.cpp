@@ -65,9 +65,9 @@ std::optional<Program> plan_strides(Kernel& kernel, const Target& target, Use us
   return program;
 }
 
-/// The same for a `while`, in the launches that pass a test.
-std::optional<Program> plan_strides_of_while(const Kernel& kernel, const Target& target) {
-  std::optional<passes::Assumed> assumed = passes::assume_while_counts(kernel);
+/// The same for a `while` or an unsigned counter, in the launches that pass a test.
+std::optional<Program> plan_tested_strides(const Kernel& kernel, const Target& target) {
+  std::optional<passes::Assumed> assumed = passes::assume_strides_count(kernel);
   std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
   std::optional<Program> program = test ? plan_strides(assumed->kernel, target, Use::tested_launch) : std::nullopt;
   if (program) program->launch_test = std::move(test);
@@ -139,7 +139,7 @@ Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
   std::vector<passes::Tally> tallies =
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
-  std::optional<Program> program = use == Use::tested_launch ? plan_strides_of_while(optimised, target) : std::nullopt;
+  std::optional<Program> program = use == Use::tested_launch ? plan_tested_strides(optimised, target) : std::nullopt;
   if (!program && use >= Use::regridded_launch) program = plan_rows(optimised, target, use);
   if (!program) program = plan_grid(std::move(optimised), target, use);
   program->tallies = std::move(tallies);

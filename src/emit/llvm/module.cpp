@@ -32,7 +32,9 @@ class ProgramEmitter {
     Ref scale = code.integer(64, program_.is_fused() ? program_.item_width : 1);
     Ref first = code.binary(LLVMMul, parameter(1), scale), end = code.binary(LLVMMul, parameter(2), scale);
     if (program_.cube_width % program_.item_width != 0) end = code.intrinsic("llvm.smin", {end, row_end(code, frame)});
-    if (program_.strides) {
+    if (program_.strides && program_.strides->rows) {
+      emit_strided_rows(code, frame, *program_.strides, *program_.strides->rows, first, end);
+    } else if (program_.strides) {
       emit_strides(code, frame, *program_.strides, first, end);
     } else if (program_.trim) {
       emit_trimmed(code, frame, *program_.trim, first, end);
@@ -126,7 +128,7 @@ class ProgramEmitter {
       first = plus(first, times(row, stride));
       stride = times(stride, times(rows, cube_count(code, frame, 2)));
     }
-    Ref last = code.resize(cubes_.emit_formula(code, frame, strides.extent, strides.end), 64, true);
+    Ref last = code.resize(cubes_.emit_formula(code, frame, strides.units.formula, strides.units.value), 64, true);
     const auto run_rounds = [&] {
       if (strides.are_free) {
         Ref rounds = plus(code.binary(LLVMUDiv, plus(last, code.integer(64, -1)), stride), code.integer(64, 1));
@@ -143,6 +145,26 @@ class ProgramEmitter {
       code.if_else(is_left(), [&] { code.repeat(run_next); }, [] {});
     };
     code.if_else(code.compare(LLVMIntSLT, first, last), run_rounds, [] {});
+  }
+
+  /// Runs each row of this cube, and then those of its next round.
+  void emit_strided_rows(Code& code, const Frame& frame, const passes::Strides& strides,
+                         const passes::Strides::End& rows, Ref first, Ref end) {
+    Ref height = code.integer(64, strides.cube_height), one = code.integer(64, 1);
+    Ref last = code.resize(cubes_.emit_formula(code, frame, rows.formula, rows.value), 64, true);
+    Ref jump = code.binary(LLVMMul, code.binary(LLVMSub, cube_count(code, frame, 1), one), height);
+    Ref next = code.variable(code.binary(LLVMMul, code.resize(frame.cube_pos[1], 64, true), height));
+    const auto is_left = [&] { return code.compare(LLVMIntSLT, code.get(next), last); };
+    const auto run_next = [&] {
+      Frame row = frame;
+      row.cube_pos[1] = code.cast(LLVMTrunc, code.get(next), index_);
+      emit_strides(code, row, strides, first, end);
+      Ref after = code.binary(LLVMAdd, code.get(next), one), place = code.binary(LLVMURem, after, height);
+      Ref ends_cube = code.compare(LLVMIntEQ, place, Code::zero_like(place));
+      code.set(next, code.select(ends_cube, code.intrinsic("llvm.sadd.sat", {after, jump}), after));
+      return is_left();
+    };
+    code.if_else(is_left(), [&] { code.repeat(run_next); }, [] {});
   }
 
   /// Runs positions, of which there are some, in pieces as long as `cut` takes.

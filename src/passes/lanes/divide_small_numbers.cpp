@@ -13,7 +13,9 @@ using ir::Op;
 using ir::Value;
 
 Kernel divide_small_numbers(const Kernel& kernel) {
+  if (!contains(kernel, [&](const ir::Inst& inst) { return divides_by_variable(kernel, inst); })) return kernel;
   Ranges ranges(kernel);
+  ranges.follow_branches();
   const auto is_small = [&](const ir::Inst& inst) {
     const auto fits = [&](Value operand) { return ranges[operand].within({0, 1 << 20}); };
     return divides_by_variable(kernel, inst) && ir::size_of(inst.type.elem) == 4 &&

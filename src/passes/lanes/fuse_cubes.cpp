@@ -43,20 +43,11 @@ std::optional<std::vector<ir::Bits>> find_drifts(const Kernel& kernel) {
   return can_tell ? std::nullopt : std::optional(std::move(drifts));
 }
 
-/// Of one that `make_rounds_units` has left, `sweep_loops` has the units of one cube take the rounds together.
-bool strides_over_grid(const Kernel& kernel) {
-  return has_op(kernel, Op::cube_count) && contains(kernel, [&](const ir::Inst& inst) {
-           return inst.op == Op::for_ && !kernel.constant(inst.operands[2]);
-         });
-}
-
 }  // namespace
 
 std::optional<Kernel> fuse_cubes(const Kernel& kernel) {
-  if (uses_space(kernel, ir::Space::shared) || contains(kernel, is_barrier) || needs_planes(kernel) ||
-      strides_over_grid(kernel)) {
+  if (uses_space(kernel, ir::Space::shared) || contains(kernel, is_barrier) || needs_planes(kernel))
     return std::nullopt;
-  }
   const std::optional<std::vector<ir::Bits>> drifts = find_drifts(kernel);
   if (!drifts) return std::nullopt;
   const auto change = [&](ir::Rewriter& out, Value old) {

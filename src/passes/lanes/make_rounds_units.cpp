@@ -2,6 +2,8 @@
 // larger grid. The loop is left to the code that goes through the cubes, and all that serves fused cubes applies.
 //
 //   for i in absolute_pos..n by units { f(i) }    =>    if (absolute_pos < n) f(absolute_pos)
+//
+// The same goes for a loop over the grid's y around one over its x.
 #include "passes/lanes/make_rounds_units.hpp"
 
 #include <algorithm>
@@ -20,6 +22,9 @@ namespace {
 using ir::none;
 using ir::Op;
 using ir::Value;
+
+/// Over which a loop strides.
+enum class Axes : std::uint8_t { x, y, all };
 
 /// Whether it asks if the loop has a round, as a load does that was moved out of it.
 bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
@@ -51,7 +56,7 @@ Value as_index(const Kernel& kernel, Value value) {
   return kernel.type_of(value) == kernel.index() ? value : none;
 }
 
-bool goes_over_grid(const Kernel& kernel, const ir::Inst& loop, bool has_all_axes) {
+bool goes_over_grid(const Kernel& kernel, const ir::Inst& loop, Axes axes) {
   const auto source = [&](Op op, std::uint64_t axis) {
     const std::vector<Value>& body = kernel.regions[Kernel::body];
     const auto found =
@@ -60,22 +65,25 @@ bool goes_over_grid(const Kernel& kernel, const ir::Inst& loop, bool has_all_axe
   };
   const Value first = as_index(kernel, loop.operands[0]), units = as_index(kernel, loop.operands[2]);
   if (first == none || units == none) return false;
-  const Value columns = source(Op::cube_count, 0), rows = source(Op::cube_count, 1);
-  const std::int64_t width = kernel.settings.cube_dim.x;
+  const int axis = axes == Axes::y ? 1 : 0;
+  const std::int64_t width = kernel.settings.cube_dim[axis];
   Polynomial begin(kernel, first), step(kernel, units);
-  begin.add_product({source(Op::unit_pos, 0)}, -1);
-  begin.add_product({source(Op::cube_pos, 0)}, -width);
-  if (has_all_axes) {
-    begin.add_product({source(Op::cube_pos, 1), columns}, -width);
-    begin.add_product({source(Op::cube_pos, 2), columns, rows}, -width);
+  begin.add_product({source(Op::unit_pos, axis)}, -1);
+  begin.add_product({source(Op::cube_pos, axis)}, -width);
+  std::vector<Value> counts = {source(Op::cube_count, axis)};
+  for (int upper = 1; axes == Axes::all && upper < 3; ++upper) {
+    std::vector<Value> factors = counts;
+    factors.push_back(source(Op::cube_pos, upper));
+    begin.add_product(std::move(factors), -width);
+    counts.push_back(source(Op::cube_count, upper));
   }
-  step.add_product(has_all_axes ? std::vector{columns, rows, source(Op::cube_count, 2)} : std::vector{columns}, -width);
+  step.add_product(std::move(counts), -width);
   return begin.is(0) && step.is(0);
 }
 
 /// Whether the unit matters to the kernel other than as the start of the loop, or a round hands anything on to the
 /// next.
-bool ties_rounds_to_unit(const Kernel& kernel, Value loop, bool has_all_axes) {
+bool ties_rounds_to_unit(const Kernel& kernel, Value loop, Axes axes) {
   std::vector<bool> knows_unit(kernel.insts.size());
   bool ties = uses_space(kernel, ir::Space::local);
   walk(kernel, Kernel::body, [&](Value value) {
@@ -84,8 +92,8 @@ bool ties_rounds_to_unit(const Kernel& kernel, Value loop, bool has_all_axes) {
     const bool is_told = value == loop
                              ? knows_unit[inst.operands[1]]
                              : std::ranges::any_of(inst.operands, [&](Value used) { return knows_unit[used]; });
-    knows_unit[value] =
-        is_told || inst.op == Op::unit_pos || (inst.op == Op::cube_pos && (has_all_axes || inst.immediate == 0));
+    const bool is_on_axes = axes == Axes::all || inst.immediate == (axes == Axes::y ? 1 : 0);
+    knows_unit[value] = is_told || ((inst.op == Op::unit_pos || inst.op == Op::cube_pos) && is_on_axes);
     ties = ties || (is_told && !ir::is_pure(inst.op));
   });
   const ir::RegionId body = kernel[loop].regions[0];
@@ -97,11 +105,23 @@ bool ties_rounds_to_unit(const Kernel& kernel, Value loop, bool has_all_axes) {
   return ties;
 }
 
-/// A kernel whose last value is that one.
-Kernel only_formula(const Kernel& kernel, Value value, Elem elem) {
-  ir::Rewriter out(kernel);
-  out.convert(emit_formula(out, value, Naturals::dropped, [](Value /*part*/) { return none; }), elem);
-  return std::move(out.kernel);
+Value emit_at_launch(ir::Rewriter& out, Value value) {
+  return emit_formula(out, value, Naturals::dropped, [](Value /*part*/) { return none; });
+}
+
+/// The condition on which `find_counters` has made a `for` of a `while` in the body, or `none`.
+Value find_test_of_while(const Kernel& kernel) {
+  const auto holds = [&](ir::RegionId side, Op op) {
+    return std::ranges::any_of(kernel.regions[side], [&](Value value) { return kernel[value].op == op; });
+  };
+  for (const Value value : kernel.regions[Kernel::body]) {
+    const ir::Inst& inst = kernel[value];
+    if (inst.op == Op::if_ && holds(inst.regions[0], Op::for_) && holds(inst.regions[1], Op::loop) &&
+        is_known_at_launch(kernel, inst.operands[0])) {
+      return inst.operands[0];
+    }
+  }
+  return none;
 }
 
 /// Whether what can be written is touched only at the counter, through one argument.
@@ -120,60 +140,97 @@ bool has_free_rounds(const Kernel& kernel, Value loop) {
   });
 }
 
-Kernel one_round(const Kernel& kernel, Value loop) {
+Kernel one_round(const Kernel& kernel, Value loop, Axes axes) {
   const ir::RegionId body = kernel[loop].regions[0];
   std::vector<bool> ends_round(kernel.insts.size());
   for_each_leaving_jump(kernel, body, [&](Value jump) { ends_round[jump] = true; });
   Kernel round = ir::rewrite_each(kernel, [&](ir::Rewriter& out, Value old) {
     if (ends_round[old]) return out.append(Op::return_, {});
     if (old != loop && !tests_first_round(kernel[old], kernel[loop])) return out.copy(old);
-    const Value counter = out.convert(out.append(Op::absolute_pos, kernel.index(), {}, 0), kernel[loop].type.elem);
-    const Value runs = out.apply(Op::lt, counter, out.operand(loop, 1));
+    const Value position = axes == Axes::y ? out.append(Op::cube_pos, kernel.index(), {}, 1)
+                                           : out.append(Op::absolute_pos, kernel.index(), {}, 0);
+    const Value counter = out.convert(position, kernel[loop].type.elem);
+    // No row is run that is not wanted, but a gang may have units that are not.
+    const Value runs = axes == Axes::y ? out.boolean(true) : out.apply(Op::lt, counter, out.operand(loop, 1));
     if (old != loop) return runs;
     out.bind(loop, counter);
     out.if_then(runs, [&] { out.visit_region(body); });
     return none;
   });
-  round.settings.cube_dim = {1};
+  round.settings.cube_dim = {axes == Axes::y ? kernel.settings.cube_dim.x : 1};
   return convert_last(clean_up(checked(remove_dead_code(round), "make_rounds_units")));
+}
+
+/// Whether the rounds of that loop could be units.
+bool strides_over(const Kernel& kernel, Value loop, Axes axes) {
+  if (loop == none || !goes_over_grid(kernel, kernel[loop], axes) || ties_rounds_to_unit(kernel, loop, axes))
+    return false;
+  const Value end = kernel[loop].operands[1];
+  return is_known_at_launch(kernel, end) && Ranges(kernel)[end].within(Range::of_type(kernel.index()));
+}
+
+Strides::End end_of(const Kernel& kernel, Value loop) {
+  ir::Rewriter out(kernel);
+  const Value end = out.convert(emit_at_launch(out, kernel[loop].operands[1]), kernel.index());
+  return {std::move(out.kernel), end};
+}
+
+/// For a loop over the grid's y.
+std::optional<Strides> make_rounds_rows(Kernel& kernel, Value outer) {
+  Kernel row = one_round(kernel, outer, Axes::y);
+  const Value inner = find_loop(row);
+  if (!strides_over(row, inner, Axes::x)) return std::nullopt;
+  Strides strides{
+      .units = end_of(row, inner), .rows = end_of(kernel, outer), .cube_height = kernel.settings.cube_dim.y};
+  kernel = one_round(row, inner, Axes::x);
+  return strides;
 }
 
 }  // namespace
 
 std::optional<Strides> make_rounds_units(Kernel& kernel) {
   const Dim3 dim = kernel.settings.cube_dim;
-  const Value loop = dim.x == dim.product() && has_op(kernel, Op::cube_count) ? find_loop(kernel) : none;
+  const Value loop = dim.z == 1 && has_op(kernel, Op::cube_count) ? find_loop(kernel) : none;
   if (loop == none || uses_space(kernel, ir::Space::shared) || contains(kernel, is_barrier) || needs_planes(kernel))
     return std::nullopt;
-  const Value end = kernel[loop].operands[1];
-  const bool has_all_axes = goes_over_grid(kernel, kernel[loop], true);
-  if ((!has_all_axes && !goes_over_grid(kernel, kernel[loop], false)) ||
-      ties_rounds_to_unit(kernel, loop, has_all_axes) || !is_known_at_launch(kernel, end) ||
-      !Ranges(kernel)[end].within(Range::of_type(kernel.index()))) {
-    return std::nullopt;
-  }
-  Strides strides{only_formula(kernel, end, kernel.index()), none, has_all_axes, has_free_rounds(kernel, loop)};
-  strides.end = strides.extent.regions[Kernel::body].back();
-  kernel = one_round(kernel, loop);
+  if (strides_over(kernel, loop, Axes::y)) return make_rounds_rows(kernel, loop);
+  const Axes axes = goes_over_grid(kernel, kernel[loop], Axes::all) ? Axes::all : Axes::x;
+  if (dim.y > 1 || !strides_over(kernel, loop, axes)) return std::nullopt;
+  Strides strides{
+      .units = end_of(kernel, loop), .has_all_axes = axes == Axes::all, .are_free = has_free_rounds(kernel, loop)};
+  kernel = one_round(kernel, loop, axes);
   return strides;
 }
 
-std::optional<Assumed> assume_while_counts(const Kernel& kernel) {
-  const auto holds = [&](ir::RegionId side, Op op) {
-    return std::ranges::any_of(kernel.regions[side], [&](Value value) { return kernel[value].op == op; });
+std::optional<Assumed> assume_strides_count(const Kernel& kernel) {
+  if (!has_op(kernel, Op::cube_count)) return std::nullopt;
+  const Value counts = find_test_of_while(kernel);
+  ir::Rewriter test(kernel);
+  Value holds = counts != none ? emit_at_launch(test, counts) : test.boolean(true);
+  Ranges ranges(kernel);
+  const Range index = Range::of_type(kernel.index());
+  bool is_changed = counts != none;
+  const auto change = [&](ir::Rewriter& out, Value old) {
+    const ir::Inst& inst = kernel[old];
+    if (old == counts) return out.boolean(true);
+    if (inst.op != Op::for_ || kernel.constant(inst.operands[2]) || ranges[inst.operands[1]].within(index) ||
+        !is_known_at_launch(kernel, inst.operands[1])) {
+      return out.copy(old);
+    }
+    // An end that is unsigned or wide nearly always fits an `Index`.
+    const auto fitted = [&](ir::Builder& to, Value end) {
+      return to.convert(to.apply_integer(Op::max, to.convert(end, kernel.index()), 0), inst.type.elem);
+    };
+    const Value end = emit_at_launch(test, inst.operands[1]);
+    holds = test.apply(Op::bit_and, holds, test.apply(Op::eq, fitted(test, end), end));
+    ir::Inst loop = out.translated(old);
+    loop.operands[1] = fitted(out, loop.operands[1]);
+    is_changed = true;
+    return out.copy_as(old, std::move(loop));
   };
-  const std::vector<Value>& body = kernel.regions[Kernel::body];
-  const auto branch = std::ranges::find_if(body, [&](Value value) {
-    const ir::Inst& inst = kernel[value];
-    return inst.op == Op::if_ && holds(inst.regions[0], Op::for_) && holds(inst.regions[1], Op::loop) &&
-           is_known_at_launch(kernel, inst.operands[0]);
-  });
-  if (branch == body.end() || !has_op(kernel, Op::cube_count)) return std::nullopt;
-  const Value counts = kernel[*branch].operands[0];
-  const auto change = [&](ir::Rewriter& out, Value old) { return old == counts ? out.boolean(true) : out.copy(old); };
-  Assumed assumed{clean_up(ir::rewrite_each(kernel, change)), only_formula(kernel, counts, Elem::boolean)};
-  assumed.holds = assumed.test.regions[Kernel::body].back();
-  return assumed;
+  const Kernel counted = ir::rewrite_each(kernel, change);
+  if (!is_changed) return std::nullopt;
+  return Assumed{clean_up(counted), std::move(test.kernel), holds};
 }
 
 }  // namespace cubelet::passes

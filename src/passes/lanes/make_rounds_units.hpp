@@ -6,17 +6,25 @@ namespace cubelet::passes {
 
 /// The rounds of a kernel that is one grid-stride loop.
 struct Strides {
-  ir::Kernel extent;          ///< Straight-line, pure, scalar code in the body.
-  ir::Value end = ir::none;   ///< An `Index` of `extent`.
-  bool has_all_axes = false;  ///< Otherwise each row of the grid has all the rounds.
-  bool are_free = false;      ///< Whether they may run in any order. Otherwise those of one unit must keep theirs.
+  struct End {
+    ir::Kernel formula;  ///< Straight-line, pure, scalar code in the body.
+    ir::Value value;     ///< An `Index` of that.
+  };
+
+  End units;
+  /// If there is a loop over y around it, the end of that. Its counter is then the kernel's `cube_pos` on y.
+  std::optional<End> rows = {};
+  std::int64_t cube_height = 1;  ///< As it is launched.
+  bool has_all_axes = false;     ///< Otherwise each row of the grid has all the rounds.
+  bool are_free = false;         ///< Whether they may run in any order. Otherwise those of one unit must keep theirs.
 };
 
 /// Rewrites a kernel that was optimised as one round, whose counter is `absolute_pos`, as if its cubes were one unit
 /// wide and had been fused. Or does nothing.
 std::optional<Strides> make_rounds_units(ir::Kernel& kernel);
 
-/// `find_counters` keeps a `while` for the launches in which its counter could wrap. This is the kernel for all others.
-std::optional<Assumed> assume_while_counts(const ir::Kernel& kernel);
+/// `find_counters` keeps a `while` for the launches in which its counter could wrap. This is the kernel for all others,
+/// in which the end of a loop that strides also fits an `Index`.
+std::optional<Assumed> assume_strides_count(const ir::Kernel& kernel);
 
 }  // namespace cubelet::passes

@@ -11,6 +11,7 @@
 #include "passes/lanes/lanes.hpp"
 #include "passes/ranges.hpp"
 #include "passes/slopes.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -37,11 +38,14 @@ std::optional<Elem> type_for(Range range, int fewest_bytes = 1) {
 std::map<Value, Range> find_narrow_variables(const Kernel& kernel) {
   constexpr int most_rounds = 6;
   std::map<Value, Range> assumed;
+  if (!contains(kernel, [](const ir::Inst& inst) { return inst.op == Op::var && is_word(inst.type); })) return {};
+  const std::vector<bool> is_carried = find_carried_variables(kernel);
   walk(kernel, [&](Value value) {
-    if (kernel[value].op == Op::var && is_word(kernel[value].type)) assumed[value] = {0, 1};
+    if (is_carried[value] && is_word(kernel[value].type)) assumed[value] = {0, 1};
   });
-  for (int round = 0; round < most_rounds && !assumed.empty(); ++round) {
+  for (int round = 0; round < most_rounds; ++round) {
     Ranges ranges(kernel, assumed);
+    std::map<Value, Range> all = ranges.follow_branches();
     bool holds = true;
     walk(kernel, [&](Value value) {
       const ir::Inst& inst = kernel[value];
@@ -55,7 +59,9 @@ std::map<Value, Range> find_narrow_variables(const Kernel& kernel) {
         assumed.erase(found);
       }
     });
-    if (holds) return assumed;
+    if (!holds) continue;
+    std::erase_if(all, [&](const auto& each) { return !is_word(kernel[each.first].type) || !type_for(each.second); });
+    return all;
   }
   return {};
 }

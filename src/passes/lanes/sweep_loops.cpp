@@ -34,22 +34,6 @@ constexpr std::int64_t rounds_at_once = 8, rounds_without_variables = 2;
 constexpr std::int64_t long_stride_bytes = 512, fewest_units = 128, longest_step = 1 << 20;
 constexpr std::size_t longest_body = 120, most_loops = 16;
 
-/// Emits a round of `loop` in which a flat cube's units take the positions from `first` on, as far as `end`, and then
-/// wait for each other. `first` is not negative, and is below `end`.
-void emit_round_of_cube(ir::Rewriter& out, Value loop, Value first, Value end) {
-  const Elem elem = out.type_of(first).elem;
-  const Value unit = out.convert(out.append(Op::unit_pos, out.kernel.index(), {}, 0), elem);
-  const Value left = out.apply(Op::sub, end, first);
-  const auto run = [&] {
-    out.bind(loop, out.natural(Op::add, first, unit));
-    out.visit_region(out.source[loop].regions[0]);
-  };
-  out.if_else(
-      out.apply_integer(Op::lt, left, out.kernel.settings.cube_dim.x),
-      [&] { out.if_then(out.apply(Op::lt, unit, left), run); }, run);
-  out.append(Op::sync_cube, {});
-}
-
 class Sweeper final : public ir::Rewriter {
  public:
   explicit Sweeper(const Kernel& from)
@@ -64,12 +48,17 @@ class Sweeper final : public ir::Rewriter {
     bool is_true = false;
   };
 
-  /// A formula as one unit of the cube has it. Of fused cubes, that unit is always in the middle along x.
-  Value in_unit(Value value, const Dim3& unit) {
+  enum class Unit : std::uint8_t { first, middle };
+
+  /// A formula as one unit of the cube has it, or of the span of fused cubes.
+  Value in_unit(Value value, Unit unit) {
     return emit_formula(*this, value, Naturals::dropped, [&](Value part) {
       const ir::Inst& inst = source[part];
-      if (inst.op == Op::unit_pos) return integer(inst.type, unit[static_cast<int>(inst.immediate)]);
+      if (inst.op == Op::unit_pos)
+        return integer(inst.type,
+                       unit == Unit::first ? 0 : source.settings.cube_dim[static_cast<int>(inst.immediate)] / 2);
       if (inst.op != Op::absolute_pos) return none;
+      if (unit == Unit::first) return span_.first;
       return apply(Op::add, span_.first, apply_integer(Op::shift_right, apply(Op::sub, span_.end, span_.first), 1));
     });
   }
@@ -125,13 +114,30 @@ class Sweeper final : public ir::Rewriter {
   /// Every gang goes through a swept loop, even if none of its units came here. If the unit in the middle did, most are
   /// likely to have, and the loop's bounds are meant.
   void sweep_if_most_come(Value loop) {
-    const Dim3 dim = source.settings.cube_dim, middle = {dim.x / 2, dim.y / 2, dim.z / 2};
     Value comes = boolean(true);
     for (const auto& [condition, is_true] : conditions_) {
-      const Value value = in_unit(condition, middle);
+      const Value value = in_unit(condition, Unit::middle);
       comes = apply(Op::bit_and, comes, is_true ? value : apply(Op::bit_not, value));
     }
     if_else(comes, [&] { sweep_uniform(loop); }, [&] { copy(loop); });
+  }
+
+  /// Emits a round of `loop` in which a flat cube's units take the positions from `first` on, as far as `end`, and then
+  /// wait for each other. `first` is not negative, and is below `end`.
+  void emit_round_of_cube(Value loop, Value first, Value end) {
+    const Elem elem = type_of(first).elem;
+    const bool is_fused = span_.first != none;
+    const Value own = append(is_fused ? Op::absolute_pos : Op::unit_pos, kernel.index(), {}, 0);
+    const Value unit = convert(is_fused ? natural(Op::sub, own, span_.first) : own, elem);
+    const Value units =
+        is_fused ? apply(Op::sub, span_.end, span_.first) : integer(kernel.index(), kernel.settings.cube_dim.x);
+    const Value left = apply(Op::sub, end, first);
+    const auto run = [&] {
+      bind(loop, natural(Op::add, first, unit));
+      visit_region(source[loop].regions[0]);
+    };
+    if_else(apply(Op::lt, left, convert(units, elem)), [&] { if_then(apply(Op::lt, unit, left), run); }, run);
+    append(Op::sync_cube, {});
   }
 
   bool sweep(Value loop) {
@@ -153,15 +159,15 @@ class Sweeper final : public ir::Rewriter {
     const Dim3 dim = source.settings.cube_dim;
     if (!all_come || dim.x != dim.product() || !is_position_plus_uniform(begin)) return false;
     const Value limit = operand(loop, 1);
-    for_range(in_unit(begin, {0, 0, 0}), limit, operand(loop, 2),
-              [&](Value first) { emit_round_of_cube(*this, loop, first, limit); });
+    for_range(in_unit(begin, Unit::first), limit, operand(loop, 2),
+              [&](Value first) { emit_round_of_cube(loop, first, limit); });
     return true;
   }
 
   /// With no wrapping on the way.
   bool is_position_plus_uniform(Value value) {
     const ir::Inst& inst = source[value];
-    if (inst.op == Op::unit_pos) return inst.immediate == 0;
+    if (is_own_position(inst)) return inst.immediate == 0;
     if (ranges_[value].low < 0 || !ir::is_signed(inst.type.elem) || !is_formula(source, value)) return false;
     if (inst.op == Op::convert)
       return ir::size_of(inst.type) >= ir::size_of(source.type_of(inst.operands[0])) &&
