@@ -77,6 +77,17 @@ std::pair<Value, std::int64_t> split_address(const ir::Kernel& kernel, Value add
   return {sum.operands[0], offset};
 }
 
+Value divisor_of_remainder(const ir::Kernel& kernel, const ir::Inst& difference) {
+  if (difference.op != Op::sub) return ir::none;
+  const ir::Inst& product = kernel[difference.operands[1]];
+  for (int i = 0; i < 2 && product.op == Op::mul; ++i) {
+    const ir::Inst& quotient = kernel[product.operands[i]];
+    if (quotient.op == Op::div && quotient.operands == std::vector{difference.operands[0], product.operands[1 - i]})
+      return quotient.operands[1];
+  }
+  return ir::none;
+}
+
 std::optional<std::int64_t> offset_from_position(const ir::Kernel& kernel, Ranges& ranges, Value value) {
   if (kernel[value].op == Op::absolute_pos) return 0;
   const auto [rest, number] = kernel[value].op == Op::convert ? std::pair(kernel[value].operands[0], std::int64_t{0})

@@ -26,6 +26,8 @@ ir::Value emit_formula(ir::Rewriter& out, ir::Value value, ir::Value start);
 std::vector<bool> find_address_parts(const ir::Kernel& kernel);
 /// An address as something else plus a small number, which may be 0.
 std::pair<ir::Value, std::int64_t> split_address(const ir::Kernel& kernel, ir::Value address);
+/// The `w` of `i - i / w * w`, and `none` of anything else.
+ir::Value divisor_of_remainder(const ir::Kernel& kernel, const ir::Inst& difference);
 /// The number by which a value exceeds `absolute_pos`, if that is all that it does.
 std::optional<std::int64_t> offset_from_position(const ir::Kernel& kernel, Ranges& ranges, ir::Value value);
 /// Whether an access's guard is just that its address is in its memory.

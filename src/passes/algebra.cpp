@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "passes/addresses.hpp"
 #include "passes/combiner.hpp"
 
 namespace cubelet::passes {
@@ -120,7 +121,9 @@ class Algebra {
     if (is(a_, Op::add) && part(a_, 0) == b_) return part(a_, 1);
     if (is(a_, Op::add) && part(a_, 1) == b_) return part(a_, 0);
     if (is(b_, Op::constant) && !inst_.natural) return make_.make(Op::add, a_, make_.make(Op::neg, b_));
-    if (has_constant(a_, Op::add)) return make_.make(Op::add, make_.make(Op::sub, part(a_, 0), b_), part(a_, 1));
+    // `i - i / w * w` must stay whole to be known as a remainder.
+    if (has_constant(a_, Op::add) && divisor_of_remainder(kernel_, inst_) == none)
+      return make_.make(Op::add, make_.make(Op::sub, part(a_, 0), b_), part(a_, 1));
     return std::nullopt;
   }
 

@@ -55,8 +55,6 @@ inline Bound as_bound(Wide value, bool loose = false) {
 inline Bound lowest_of(Elem elem) { return as_bound(std::max<Wide>(Range::of_type(elem).low, -bound_limit)); }
 inline Bound highest_of(Elem elem) { return as_bound(std::min<Wide>(Range::of_type(elem).high, bound_limit)); }
 
-/// The `w` of `i - i / w * w`, and `none` of anything else.
-ir::Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference);
 /// The `r = a % w` of `(r ^ w) < 0`, by which `floor_mod` compares signs, and `none` of anything else.
 ir::Value remainder_in_sign_test(const Kernel& kernel, const ir::Inst& test);
 

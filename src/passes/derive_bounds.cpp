@@ -26,17 +26,6 @@ bool is_floor_mod(const Kernel& kernel, const ir::Inst& choice) {
 
 }  // namespace
 
-Value divisor_of_remainder(const Kernel& kernel, const ir::Inst& difference) {
-  if (difference.op != Op::sub) return none;
-  const ir::Inst& product = kernel[difference.operands[1]];
-  for (int i = 0; i < 2 && product.op == Op::mul; ++i) {
-    const ir::Inst& quotient = kernel[product.operands[i]];
-    if (quotient.op == Op::div && quotient.operands == std::vector{difference.operands[0], product.operands[1 - i]})
-      return quotient.operands[1];
-  }
-  return none;
-}
-
 Value remainder_in_sign_test(const Kernel& kernel, const ir::Inst& test) {
   if (test.op != Op::lt || kernel.constant(test.operands[1]) != 0) return none;
   const ir::Inst& both = kernel[test.operands[0]];

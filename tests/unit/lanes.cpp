@@ -8,6 +8,7 @@
 #include <cubelet/cubelet.hpp>
 
 #include "ir/info_layout.hpp"
+#include "passes/addresses.hpp"
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/find_trim.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
@@ -453,6 +454,14 @@ TEST(Lanes, ASumOfBytesUnderBranchesIsSmallEnoughToDivideAsFloats) {
   });
   const Kernel divided = divide_small_numbers(kernel);
   EXPECT_FALSE(contains(divided, [&](const ir::Inst& inst) { return divides_by_variable(divided, inst); }));
+}
+
+TEST(Lanes, ARemainderThatIsWrittenOutSurvivesAConstantInItsDividend) {
+  const Kernel kernel = optimised([](In x, Out y) {
+    const Index i = absolute_pos() + 256;
+    y[0] = I32(i - i / x.size() * x.size());
+  });
+  EXPECT_TRUE(contains(kernel, [&](const ir::Inst& inst) { return divisor_of_remainder(kernel, inst) != ir::none; }));
 }
 
 TEST(Lanes, AKnownPowerNeedsNoLogarithmUnlessItsExponentIsAwkward) {

@@ -110,9 +110,14 @@ class ProgramEmitter {
     const bool may_move = trim.is_free && program_.interior;
     Ref longest = code.intrinsic("llvm.smin", {row_end(code, frame), code.integer(64, may_move ? long_row : 0)});
     Ref is_short = code.compare(LLVMIntSLE, high, longest), shift = code.select(is_short, low, code.integer(64, 0));
+    if (program_.main().spans.overlaps) {
+      // Where gangs overlap, a short row is all one thread's, so that its versions do not depend on the shares.
+      Ref is_first = code.compare(LLVMIntEQ, first, Code::zero_like(first));
+      end = code.select(is_short, code.select(is_first, high, first), end);
+      overlaps_ = is_short;
+    }
     first = code.binary(LLVMAdd, first, shift);
     end = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, end, shift), high});
-    overlaps_from_ = code.select(is_short, low, high);
     code.if_else(code.compare(LLVMIntSLT, first, end), [&] { emit_positions(code, frame, first, end); }, [] {});
   }
 
@@ -181,53 +186,60 @@ class ProgramEmitter {
     });
   }
 
-  /// How far from `first` the test holds, in whole steps. It tries one step, then all, and then backs off from the end,
+  /// The fewest positions that either version may be given.
+  std::int64_t whole_step() const {
+    return program_.is_fused() ? std::max(program_.general.lanes, program_.interior->lanes) : 1;
+  }
+
+  /// Where gangs overlap, the interior may start and end at any gang of the edge.
+  Ref emit_step(Code& code) const {
+    Ref whole = code.integer(64, whole_step());
+    return overlaps_ == nullptr ? whole : code.select(overlaps_, code.integer(64, program_.general.lanes), whole);
+  }
+
+  /// How far from `first` the test holds, in steps. It tries a whole step, then all, and then backs off from the end,
   /// near which the data usually ends.
-  Ref emit_search(Code& code, const Frame& frame, Ref first, Ref end, std::int64_t step) {
+  Ref emit_search(Code& code, const Frame& frame, Ref first, Ref end, Ref step) {
     const auto plus = [&](Ref a, std::int64_t b) { return code.binary(LLVMAdd, a, code.integer(64, b)); };
     if (program_.extent == passes::Extent::cube)
       return code.select(emit_test(code, frame_for(code, frame, first, end)), plus(first, 1), first);
-    const bool overlaps = program_.interior->spans.overlaps;
-    const bool is_ragged = program_.trim || program_.general.kernel.settings.cube_dim.x % step != 0;
-    Ref length = plus(code.binary(LLVMSub, end, first), overlaps ? step - 1 : 0);
-    Ref last = is_ragged ? code.binary(LLVMAdd, first, code.binary(LLVMAnd, length, code.integer(64, -step))) : end;
-    const auto holds_up_to = [&](Ref tried) {
-      Ref is_whole = code.compare(LLVMIntSLE, tried, end);
-      if (!overlaps) {
-        Ref holds = emit_test(code, frame_for(code, frame, first, tried));
-        return is_ragged ? code.binary(LLVMAnd, holds, is_whole) : holds;
-      }
-      // A gang that moves back must find the same version in all of the step before it.
-      Ref from = code.select(is_whole, first, code.intrinsic("llvm.smin", {first, plus(tried, -2 * step)}));
-      Ref holds = emit_test(code, frame_for(code, frame, from, code.intrinsic("llvm.smin", {tried, end})));
-      return code.binary(LLVMAnd, holds, code.binary(LLVMOr, is_whole, code.compare(LLVMIntSGE, from, overlaps_from_)));
+    const auto in_steps = [&](Ref length) {
+      return code.binary(LLVMAnd, length, code.binary(LLVMSub, Code::zero_like(step), step));
     };
-    Ref good = code.variable(first), bad = code.variable(plus(last, step));
-    Ref probe = code.variable(plus(first, step)), retreat = code.variable(code.integer(64, step));
-    code.repeat([&] {
-      Ref tried = code.get(probe), holds = holds_up_to(tried);
+    const auto cut_off = [&](Ref position) {
+      return overlaps_ == nullptr ? position
+                                  : code.select(overlaps_, code.intrinsic("llvm.smin", {position, end}), position);
+    };
+    const bool is_ragged = program_.trim || program_.general.kernel.settings.cube_dim.x % whole_step() != 0;
+    Ref length = code.binary(LLVMSub, end, first), shortest = plus(first, whole_step());
+    if (overlaps_ != nullptr) length = code.select(overlaps_, plus(code.binary(LLVMAdd, length, step), -1), length);
+    Ref last = is_ragged ? code.binary(LLVMAdd, first, in_steps(length)) : end;
+    Ref good = code.variable(first), bad = code.variable(code.binary(LLVMAdd, last, step));
+    Ref probe = code.variable(shortest), retreat = code.variable(step);
+    const auto try_next = [&] {
+      Ref tried = code.get(probe), holds = emit_test(code, frame_for(code, frame, first, cut_off(tried)));
       Ref low = code.select(holds, tried, code.get(good)), high = code.select(holds, code.get(bad), tried);
-      Ref gap = code.binary(LLVMSub, high, low), back = code.get(retreat);
-      Ref half = code.binary(LLVMAnd, code.binary(LLVMLShr, gap, code.integer(64, 1)), code.integer(64, -step));
-      back = code.intrinsic("llvm.smin", {back, half});
+      Ref gap = code.binary(LLVMSub, high, low), half = in_steps(code.binary(LLVMLShr, gap, code.integer(64, 1)));
+      Ref back = code.intrinsic("llvm.smin", {code.get(retreat), half});
       code.set(good, low);
       code.set(bad, high);
       code.set(probe, code.binary(LLVMSub, high, back));
       code.set(retreat, code.binary(LLVMAdd, back, back));
-      return code.compare(LLVMIntSGT, gap, code.integer(64, step));
-    });
-    return overlaps ? code.intrinsic("llvm.smin", {code.get(good), end}) : code.get(good);
+      return code.binary(LLVMAnd, code.compare(LLVMIntSGT, gap, step), code.compare(LLVMIntSGT, low, first));
+    };
+    Ref has_room = is_ragged ? code.compare(LLVMIntSLE, shortest, end) : code.integer(1, 1);
+    code.if_else(has_room, [&] { code.repeat(try_next); }, [] {});
+    return cut_off(code.get(good));
   }
 
   /// Runs the interior as far as the test holds, and the edge for each run of steps for which it fails. The two may
   /// round differently, so which a unit gets must not depend on where a thread's share begins.
   void emit_row(Code& code, const Frame& frame, Ref first, Ref end) {
-    const std::int64_t step = program_.is_fused() ? std::max(program_.general.lanes, program_.interior->lanes) : 1;
-    Ref next = code.variable(first), done = code.variable(first);
+    Ref step = emit_step(code), next = code.variable(first), done = code.variable(first);
     code.repeat([&] {
       Ref start = code.get(next), reach = emit_search(code, frame, start, end, step);
       Ref holds = code.compare(LLVMIntSGT, reach, start);
-      Ref after = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, code.integer(64, step)), end});
+      Ref after = code.intrinsic("llvm.smin", {code.binary(LLVMAdd, start, step), end});
       Ref edge_first = code.get(done), edge_end = code.select(holds, start, after);
       const auto run_edge = [&] {
         emit_pieces(code, frame, program_.general, edge_first, edge_end,
@@ -286,7 +298,7 @@ class ProgramEmitter {
   Lines lines_;
   CubeEmitter cubes_{program_, lines_};
   LLVMTypeRef pointer_, word_, index_, nothing_;
-  Ref overlaps_from_ = nullptr;  ///< In a trimmed row, no gang moves back to before this.
+  Ref overlaps_ = nullptr;  ///< If given, an i1: whether the last gang of an interior may move back in this row.
 };
 
 }  // namespace

@@ -15,7 +15,6 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
-#include "passes/bounds.hpp"
 #include "passes/guards.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
