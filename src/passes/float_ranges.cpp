@@ -36,7 +36,15 @@ FloatRange product(FloatRange a, FloatRange b) {
 }
 
 FloatRange sum(FloatRange a, FloatRange b) {
-  return rounded(a.low + b.low, a.high + b.high, a.may_be_nan || b.may_be_nan);
+  const bool may_be_nan = a.may_be_nan || b.may_be_nan;
+  const FloatRange range = rounded(a.low + b.low, a.high + b.high, may_be_nan);
+  const bool only_grows = a.low >= 0 && b.low >= 0 && std::isinf(range.high);
+  return only_grows ? FloatRange{std::max(a.low, b.low), HUGE_VAL, may_be_nan} : range;
+}
+
+FloatRange square(FloatRange a) {
+  const FloatRange range = product(a, a);
+  return {std::max(range.low, 0.0), range.high, a.may_be_nan};
 }
 
 class Finder {
@@ -88,7 +96,7 @@ class Finder {
       case Op::sub:
         return sum(of(0), inst.op == Op::add ? of(1) : negated(of(1)));
       case Op::mul:
-        return product(of(0), of(1));
+        return inst.operands[0] == inst.operands[1] ? square(of(0)) : product(of(0), of(1));
       case Op::fma:
         return sum(product(of(0), of(1)), of(2));
       case Op::floor:

@@ -329,6 +329,19 @@ TEST_F(Floats, AnExpressionIsNeverReassociatedAndFusesOnlyIfAllowed) {
   EXPECT_TRUE(holds(out, want));
 }
 
+TEST(FloatMaths, TheInverseRootOfASoftenedSquareIsRightUpToInfinity) {
+  const auto kernel = [](Array<const float> x, Array<float> out) {
+    const F32 gap = x[unit_pos()];
+    out[unit_pos()] = rsqrt(gap * gap + 0.25F);
+  };
+  const Buffer<float> out = filled<float>(5);
+  device().launch(kernel, Grid{.cubes = {1}, .units = {5}},
+                  device().upload(std::vector{0.0F, -1e19F, 1e30F, -HUGE_VALF, NAN}), out);
+  EXPECT_NEAR(out.download()[0], 2, 1e-6);
+  EXPECT_NEAR(out.download()[1], 1e-19, 1e-25);
+  EXPECT_TRUE(holds(out.sliced(0, 2, 5), std::vector{0.0F, 0.0F, NAN}));
+}
+
 TEST(FloatMaths, FastMathsStaysCloseAndItsTestsStillSeeTheBits) {
   const auto kernel = [](Array<const float> x, Array<float> rows) {
     write_row<float>(rows, 0, {exp(x[0]) / (1 + sqrt(x[0])), F32(isnan(x[1])), F32(isinf(x[2]))});

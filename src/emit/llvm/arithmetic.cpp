@@ -1,5 +1,6 @@
 #include "emit/llvm/arithmetic.hpp"
 
+#include <cfloat>
 #include <cmath>
 
 #include "emit/llvm/conversions.hpp"
@@ -82,9 +83,13 @@ class Arithmetic {
   Ref inverse_root() {
     const auto number = [&](double value) { return Code::real_like(a_, value); };
     const auto fused = [&](Ref a, Ref b, Ref c) { return code_.intrinsic("llvm.fma", {a, b, c}); };
-    Ref y = estimate_inverse_root(a_);
-    Ref e = fused(LLVMBuildFNeg(code_.builder, code_.binary(LLVMFMul, a_, y), ""), y, number(1));
+    Ref y = estimate_inverse_root(a_), largest = number(FLT_MAX);
+    // That leaves only an infinity to be mended, and any finite x gives its estimate of 0.
+    const bool is_large = operation_.first.low >= FLT_MIN;
+    Ref x = is_large ? code_.select(code_.compare(LLVMRealOLT, a_, largest), a_, largest) : a_;
+    Ref e = fused(LLVMBuildFNeg(code_.builder, code_.binary(LLVMFMul, x, y), ""), y, number(1));
     Ref step = code_.binary(LLVMFMul, y, e), refined = fused(step, fused(e, number(0.375), number(0.5)), y);
+    if (is_large) return refined;
     Ref is_normal = code_.to_mask(code_.compare(LLVMRealOGT, step, number(-HUGE_VAL))),
         result = code_.variable(refined);
     const auto mend = [&] {
