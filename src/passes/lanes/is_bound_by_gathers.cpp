@@ -48,17 +48,17 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
     operations += is_work(value) ? 1 : 0;
     if (!ir::is_loop(kernel[value].op) || runs_once(kernel, value)) return;
     const bool is_ragged = kernel[value].op == Op::for_ && uniformity[value].varying;
+    const bool has_own_length = kernel[value].op == Op::for_ && uniformity[kernel[value].operands[1]].varying;
     bool holds_loop = false;
     walk(kernel, kernel[value].regions[0], [&](Value inner) {
       holds_loop = holds_loop || ir::is_loop(kernel[inner].op);
       has_choice = has_choice || (is_ragged && only_chooses(kernel[inner]));
-      has_search =
-          has_search || (kernel[value].op == Op::for_ && uniformity.leaves_apart(value) && only_searches(inner));
+      has_search = has_search || (has_own_length && only_searches(inner));
       gathers += is_ragged ? count_gathers(kernel[inner]) : 0;
     });
     has_other_loop = has_other_loop || (!is_ragged && !holds_loop);
   });
-  if (has_search) return true;
+  if (has_search && !uses_space(kernel, ir::Space::shared)) return true;
   return !has_other_loop && !has_choice && gathers >= fewest_gathers && operations <= operations_for_each * gathers;
 }
 
