@@ -312,6 +312,25 @@ TEST(LoopPatterns, ASubscriptThatWrapsInANarrowTypeIsCheckedInEachRound) {
   EXPECT_TRUE(holds(out, want(std::int8_t())));
 }
 
+void stir_from_before(Array<std::uint8_t> x, U32 n) {
+  const Index i = absolute_pos();
+  Var<std::uint8_t> value = x[i];
+  for ([[maybe_unused]] U32 k : range(U32(i) - 3U, n)) value = select(value > 100, value - 7, value + value + 1);
+  x[i] = value;
+}
+
+TEST(LoopPatterns, UnitsWhoseStartHasWrappedLeaveTheOthersTheirRounds) {
+  constexpr int units = 256, n = 40;
+  const Buffer<std::uint8_t> x = filled<std::uint8_t>({units}, 5);
+  device().launch<stir_from_before>(Grid{.cubes = {2}, .units = {units / 2}}, x, unsigned{n});
+  const auto want = [](int i) {
+    int value = 5;
+    for (int k = i - 3; k >= 0 && k < n; ++k) value = value > 100 ? value - 7 : 2 * value + 1;
+    return value;
+  };
+  EXPECT_TRUE(holds(x, table(units, want)));
+}
+
 void compare_rows(Array<const int> x, Array<const int> others, Array<int> out, Index length, Index count) {
   const Index i = absolute_pos();
   U32 hash = 0;

@@ -20,6 +20,20 @@ TEST(CpuGrids, ADivisorFarBeyondTheGridDoesNotWidenIt) {
   EXPECT_EQ(out.download(), want);
 }
 
+TEST(CpuGrids, ALoopOverYMayHaveMoreRowsThanAnyGridOfItsCubes) {
+  const Device device = Device::open("cpu");
+  const auto kernel = [](Array<int> out, Index w, Index h) {
+    for (Index y : range(absolute_pos_y(), h, cube_count_y() * cube_dim_y())) {
+      for (Index x : range(absolute_pos_x(), w, cube_count_x() * cube_dim_x())) {
+        if_ (y == h - 1) out[x] = I32(y >> 22);
+      }
+    }
+  };
+  const Buffer<int> out = device.zeros<int>(1);
+  device.launch(kernel, Grid{.cubes = {1, 4}, .units = {512, 2}}, out, 1, 5'000'000);
+  EXPECT_EQ(out.download()[0], 1);
+}
+
 void add_inside(Array<const int> in, Array<int> out, Index w) {
   const Index x = absolute_pos_x(), i = absolute_pos_y() * w + x;
   const I32 value = in[i];

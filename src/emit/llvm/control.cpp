@@ -210,8 +210,8 @@ Ref Body::counter_is_short(Value loop, bool in_every_lane) {
       Ref last = code_.binary(LLVMAdd, wide(loop), code_.integer(bits, most));
       return code_.compare(LLVMIntSLT, last, wide(end));
     }
-    // A narrow mask is quicker to make from numbers of its own width.
-    if (code_.mask_bits < 32 && most < INT8_MAX && variant_.ranges[loop].low >= 0) {
+    // A narrow mask is quicker to make from numbers of its own width. Within an aligned block, no lane has wrapped.
+    if (code_.mask_bits < 32 && most < INT8_MAX && most >> std::min(spread(loop).zero_bits, 62) == 0) {
       Ref first = wide(loop), left = code_.binary(LLVMSub, wide(end), first);
       left = code_.intrinsic(
           "llvm.smin", {code_.intrinsic("llvm.smax", {left, Code::zero_like(left)}), code_.integer(bits, INT8_MAX)});

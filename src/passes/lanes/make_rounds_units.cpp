@@ -31,8 +31,9 @@ bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
   return inst.op == Op::lt && inst.operands[0] == loop.operands[0] && inst.operands[1] == loop.operands[1];
 }
 
-/// The only loop that is in no other, if nothing outside it has an effect, and no unit that has rounds can skip it.
-Value find_loop(const Kernel& kernel) {
+/// The only loop of a region that is in no other of it, if nothing outside it has an effect, and no unit that has
+/// rounds can skip it.
+Value find_loop(const Kernel& kernel, ir::RegionId within) {
   Value only = none;
   const auto scan = [&](const auto& self, ir::RegionId region) -> bool {
     return std::ranges::all_of(kernel.regions[region], [&](Value value) {
@@ -46,7 +47,7 @@ Value find_loop(const Kernel& kernel) {
              self(self, inst.regions[1]) && only == inside;
     });
   };
-  return scan(scan, Kernel::body) ? only : none;
+  return scan(scan, within) ? only : none;
 }
 
 /// The `Index` that has the same value, or `none`.
@@ -140,24 +141,29 @@ bool has_free_rounds(const Kernel& kernel, Value loop) {
   });
 }
 
-Kernel one_round(const Kernel& kernel, Value loop, Axes axes) {
+/// `rows` is the loop over y around it, or `none`.
+Kernel one_round(const Kernel& kernel, Value loop, Value rows) {
   const ir::RegionId body = kernel[loop].regions[0];
   std::vector<bool> ends_round(kernel.insts.size());
   for_each_leaving_jump(kernel, body, [&](Value jump) { ends_round[jump] = true; });
   Kernel round = ir::rewrite_each(kernel, [&](ir::Rewriter& out, Value old) {
     if (ends_round[old]) return out.append(Op::return_, {});
-    if (old != loop && !tests_first_round(kernel[old], kernel[loop])) return out.copy(old);
-    const Value position = axes == Axes::y ? out.append(Op::cube_pos, kernel.index(), {}, 1)
-                                           : out.append(Op::absolute_pos, kernel.index(), {}, 0);
-    const Value counter = out.convert(position, kernel[loop].type.elem);
+    if (old == rows) {
+      out.bind(rows, out.convert(out.append(Op::cube_pos, kernel.index(), {}, 1), kernel[rows].type.elem));
+      out.visit_region(kernel[rows].regions[0]);
+      return none;
+    }
     // No row is run that is not wanted, but a gang may have units that are not.
-    const Value runs = axes == Axes::y ? out.boolean(true) : out.apply(Op::lt, counter, out.operand(loop, 1));
+    if (rows != none && tests_first_round(kernel[old], kernel[rows])) return out.boolean(true);
+    if (old != loop && !tests_first_round(kernel[old], kernel[loop])) return out.copy(old);
+    const Value counter = out.convert(out.append(Op::absolute_pos, kernel.index(), {}, 0), kernel[loop].type.elem);
+    const Value runs = out.apply(Op::lt, counter, out.operand(loop, 1));
     if (old != loop) return runs;
     out.bind(loop, counter);
     out.if_then(runs, [&] { out.visit_region(body); });
     return none;
   });
-  round.settings.cube_dim = {axes == Axes::y ? kernel.settings.cube_dim.x : 1};
+  round.settings.cube_dim = {1};
   return convert_last(clean_up(checked(remove_dead_code(round), "make_rounds_units")));
 }
 
@@ -177,12 +183,11 @@ Strides::End end_of(const Kernel& kernel, Value loop) {
 
 /// For a loop over the grid's y.
 std::optional<Strides> make_rounds_rows(Kernel& kernel, Value outer) {
-  Kernel row = one_round(kernel, outer, Axes::y);
-  const Value inner = find_loop(row);
-  if (!strides_over(row, inner, Axes::x)) return std::nullopt;
+  const Value inner = find_loop(kernel, kernel[outer].regions[0]);
+  if (!strides_over(kernel, inner, Axes::x)) return std::nullopt;
   Strides strides{
-      .units = end_of(row, inner), .rows = end_of(kernel, outer), .cube_height = kernel.settings.cube_dim.y};
-  kernel = one_round(row, inner, Axes::x);
+      .units = end_of(kernel, inner), .rows = end_of(kernel, outer), .cube_height = kernel.settings.cube_dim.y};
+  kernel = one_round(kernel, inner, outer);
   return strides;
 }
 
@@ -190,7 +195,7 @@ std::optional<Strides> make_rounds_rows(Kernel& kernel, Value outer) {
 
 std::optional<Strides> make_rounds_units(Kernel& kernel) {
   const Dim3 dim = kernel.settings.cube_dim;
-  const Value loop = dim.z == 1 && has_op(kernel, Op::cube_count) ? find_loop(kernel) : none;
+  const Value loop = dim.z == 1 && has_op(kernel, Op::cube_count) ? find_loop(kernel, Kernel::body) : none;
   if (loop == none || uses_space(kernel, ir::Space::shared) || contains(kernel, is_barrier) || needs_planes(kernel))
     return std::nullopt;
   if (strides_over(kernel, loop, Axes::y)) return make_rounds_rows(kernel, loop);
@@ -198,7 +203,7 @@ std::optional<Strides> make_rounds_units(Kernel& kernel) {
   if (dim.y > 1 || !strides_over(kernel, loop, axes)) return std::nullopt;
   Strides strides{
       .units = end_of(kernel, loop), .has_all_axes = axes == Axes::all, .are_free = has_free_rounds(kernel, loop)};
-  kernel = one_round(kernel, loop, axes);
+  kernel = one_round(kernel, loop, none);
   return strides;
 }
 
