@@ -21,3 +21,7 @@
 
 // These follow more suites, and simulations.
 #include "sundry/list.inc"
+
+// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
+#include "held_out_data/list.inc"
+#include "held_out_numerics/list.inc"

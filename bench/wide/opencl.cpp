@@ -33,7 +33,13 @@ const bench::OpenclDevice& device() {
                                          SOURCE_FOLDER "/sundry/field_kernels.cl",
                                          SOURCE_FOLDER "/sundry/sample_kernels.cl",
                                          SOURCE_FOLDER "/sundry/suite_kernels.cl",
-                                         SOURCE_FOLDER "/sundry/suite_barrier_kernels.cl"});
+                                         SOURCE_FOLDER "/sundry/suite_barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out_data/constants.h",
+                                         SOURCE_FOLDER "/held_out_data/kernels.cl",
+                                         SOURCE_FOLDER "/held_out_data/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out_numerics/constants.h",
+                                         SOURCE_FOLDER "/held_out_numerics/kernels.cl",
+                                         SOURCE_FOLDER "/held_out_numerics/barrier_kernels.cl"});
   return only;
 }
 

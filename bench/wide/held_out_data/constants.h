@@ -1,0 +1,44 @@
+// What the kernels of this folder agree on in all four languages.
+#ifndef WIDE_HELD_OUT_DATA_CONSTANTS
+#define WIDE_HELD_OUT_DATA_CONSTANTS
+
+#define GRADIENT_TAPS 5
+#define ALIBI_SCALE 0.125f
+#define ALIBI_MASKED (-10000.0f)
+#define SWIN_SIDE 7
+#define SWIN_SHIFT 3
+#define PADDING_TOKEN 1
+#define OPENING_TOKEN 2
+#define DENSITY_FALLOFF (-8.0f)
+#define DENSITY_HEIGHT 2.5464791f
+#define QAM_BITS 4
+#define QAM_POINTS 16
+#define CANCELLER_TAPS 12
+#define CANCELLER_STEP 0.25f
+#define CANCELLER_FLOOR 0.1f
+#define NULL_FILLER (-1)
+#define PHILOX_ROUNDS 10
+#define PHILOX_FACTOR_A 0xd2511f53u
+#define PHILOX_FACTOR_B 0xcd9e8d57u
+#define PHILOX_STEP_A 0x9e3779b9u
+#define PHILOX_STEP_B 0xbb67ae85u
+#define MURMUR_FACTOR 0x5bd1e995u
+#define MURMUR_SEED 0x9747b28cu
+#define CSV_FIELDS 8
+#define CSV_QUOTE 34
+#define CSV_COMMA 44
+#define UNLABELLED_PIXEL 255
+#define SCATTER_DIGITS 16
+#define SCATTER_KEYS 32
+
+#define SOFTMAX_GRADIENT_UNITS 128
+#define DESCRIPTOR_LENGTH 16
+#define DESCRIPTOR_TILE 64
+#define CHI_LEVELS 16
+#define CHI_CLASSES 8
+#define PEAK_REACH 10
+#define DISTINCT_SLOTS 2048
+#define DISTINCT_SHIFT 21
+#define PACKED_FRAME 128
+
+#endif

@@ -1,0 +1,36 @@
+// Linear algebra.
+KERNEL(jacobi_dense, false, held_out)
+KERNEL(reflect_columns, false, held_out)
+KERNEL(invert_frames, false, held_out)
+KERNEL(block_spmv, false, held_out)
+KERNEL(complex_matmul, false, held_out)
+// Stencils and physics.
+KERNEL(project_velocity, false, held_out)
+KERNEL(elastic_stress, false, held_out)
+KERNEL(curvature_flow, false, held_out)
+KERNEL(brick_smooth, false, held_out)
+KERNEL(saturation_adjust, false, held_out)
+KERNEL(torsion_energy, false, held_out)
+// Finance.
+KERNEL(sabr_smile, false, held_out)
+KERNEL(mortgage_pools, false, held_out)
+// Graphics.
+KERNEL(sky_scattering, false, held_out)
+KERNEL(hillshade, false, held_out)
+KERNEL(motion_blur, false, held_out)
+// Images and video.
+KERNEL(kuwahara, false, held_out)
+KERNEL(fast_corners, false, held_out)
+KERNEL(unpack_raw10, false, held_out)
+KERNEL(foreground_mask, false, held_out)
+KERNEL(adaptive_equalise, false, held_out)
+KERNEL(deblock_edges, false, held_out)
+KERNEL(ordered_dither, false, held_out)
+// With barriers.
+KERNEL(similarity_map, true, held_out)
+KERNEL(team_spmv, true, held_out)
+KERNEL(burgers_steps, true, held_out)
+KERNEL(dominant_eigenvalue, true, held_out)
+KERNEL(meshlet_bounds, true, held_out)
+KERNEL(quarter_turn, true, held_out)
+KERNEL(brownian_bridge, true, held_out)
