@@ -386,6 +386,11 @@ TEST(Lanes, UnitsArePairedIfTheirParityPicksALoad) {
   EXPECT_EQ(paired.value().settings.cube_dim.x, 32);
   for (const Op op : { Op::if_, Op::div, Op::rem }) EXPECT_EQ(count(paired.value(), op), 0);
   EXPECT_FALSE(pair_units(optimised([](In x, Out y) { y[absolute_pos_x()] = x[absolute_pos_x() / 2]; })));
+  EXPECT_FALSE(pair_units(optimised([](In x, Out y) {
+    for (Index i : range(absolute_pos(), x.size(), cube_count() * cube_dim())) {
+      if_ (i % 2 == 1) y[i] = x[i];
+    }
+  })));
 }
 
 TEST(Lanes, OnlyAGuardWithAnOffsetFromMemoryGetsASideForWholeGangs) {

@@ -23,7 +23,7 @@ using ir::none;
 using ir::Op;
 using ir::Value;
 
-/// Over which a loop strides.
+/// The axes of the grid over which a loop strides.
 enum class Axes : std::uint8_t { x, y, all };
 
 /// Whether it asks if the loop has a round, as a load does that was moved out of it.

@@ -26,8 +26,11 @@ bool halves(const Kernel& kernel, const ir::Inst& inst) {
 /// Whether the parity of the column picks a branch that accesses memory, or its half is where a loop starts.
 bool parts_neighbours(const Kernel& kernel) {
   const std::vector<Slope> across = slopes_by_unit(kernel), down = slopes_by_unit(kernel, 1);
+  // The rounds of a grid-stride loop gain more as units of their own.
+  const std::vector<bool> strides = find_derived(
+      kernel, [&](const ir::Inst& inst) { return inst.op == Op::for_ && !kernel.constant(inst.operands[2]); });
   // On a chessboard, a gang that computes both colours is quicker than one that picks its own out of memory.
-  const auto is_column = [&](Value value) { return across[value].is(1) && down[value].is(0); };
+  const auto is_column = [&](Value value) { return across[value].is(1) && down[value].is(0) && !strides[value]; };
   const std::vector<bool> accesses = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_access(inst.op); });
   const std::vector<bool> from_parity = find_derived(
       kernel, [&](const ir::Inst& inst) { return takes_parity(kernel, inst) && is_column(inst.operands[0]); });

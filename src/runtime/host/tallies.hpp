@@ -1,5 +1,5 @@
 // An atomic takes a lock, and threads that count into the same bins take turns for each cache line. So a thread that
-// has made enough updates of a tally goes on with a copy of its own, and the last to come so far has the tally to
+// has made enough updates of a tally goes on with a copy of its own, and the last to get that far has the tally to
 // itself. When all have finished, they add the copies up together.
 //
 // The kernel gets one more buffer for each tally: an i64 in which it counts what its updates have cost, or null if no
