@@ -166,8 +166,8 @@ kernel void soft_bits(Floats symbols, Floats points, global float* restrict out,
   UNROLL for (int bit = 0; bit < QAM_BITS; ++bit) nearest[bit][0] = nearest[bit][1] = 1e30f;
   UNROLL for (int point = 0; point < QAM_POINTS; ++point) {
     float dx = re - points[2 * point], dy = im - points[2 * point + 1], square = dx * dx + dy * dy;
-    UNROLL for (int bit = 0; bit < QAM_BITS; ++bit)
-      nearest[bit][point >> bit & 1] = min(nearest[bit][point >> bit & 1], square);
+    UNROLL for (int bit = 0; bit < QAM_BITS; ++bit) nearest[bit][point >> bit & 1] =
+        min(nearest[bit][point >> bit & 1], square);
   }
   UNROLL for (int bit = 0; bit < QAM_BITS; ++bit) out[QAM_BITS * i + bit] = nearest[bit][1] - nearest[bit][0];
 }
