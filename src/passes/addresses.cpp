@@ -55,6 +55,10 @@ Value emit_formula(ir::Rewriter& out, Value value, Value start) {
                       [&](Value part) { return part < start ? out.mapped(part) : ir::none; });
 }
 
+Value emit_at_launch(ir::Rewriter& out, Value value) {
+  return emit_formula(out, value, Naturals::dropped, [](Value /*part*/) { return ir::none; });
+}
+
 std::vector<bool> find_address_parts(const ir::Kernel& kernel) {
   std::vector<bool> is_part(kernel.insts.size());
   walk(kernel, [&](Value value) {

@@ -21,6 +21,8 @@ ir::Value emit_formula(ir::Rewriter& out, ir::Value value, Naturals naturals,
                        const std::function<ir::Value(ir::Value)>& known);
 /// Computes a formula where `start` is.
 ir::Value emit_formula(ir::Rewriter& out, ir::Value value, ir::Value start);
+/// Computes a value that `is_known_at_launch` from the arguments and the grid.
+ir::Value emit_at_launch(ir::Rewriter& out, ir::Value value);
 
 /// Which values go into the address of some access.
 std::vector<bool> find_address_parts(const ir::Kernel& kernel);

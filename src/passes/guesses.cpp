@@ -43,15 +43,14 @@ Guesses::Guesses(const Kernel& kernel, Extent extent, Guards guards)
       extent_(extent),
       guards_(guards),
       origins_(kernel.insts.size()),
-      follows_x_(kernel.insts.size()),
+      follows_x_(
+          find_derived(kernel, [](const ir::Inst& inst) { return is_own_position(inst) && inst.immediate == 0; })),
       is_formula_(kernel.insts.size()),
       verdicts_(kernel.insts.size()),
       winners_(kernel.insts.size(), none) {
   walk(kernel, Kernel::body, [&](Value value) {
     const ir::Inst& inst = kernel[value];
     origins_[value] = origin_of(inst);
-    follows_x_[value] = (is_own_position(inst) && inst.immediate == 0) ||
-                        std::ranges::any_of(inst.operands, [&](Value used) { return follows_x_[used]; });
     is_formula_[value] = ir::is_pure(inst.op) && !ir::is_float(inst.type.elem) && !is_own_position(inst) &&
                          std::ranges::all_of(inst.operands, [&](Value used) { return is_formula_[used]; });
     if (inst.op == Op::for_ && !kernel.constant(inst.operands[1])) loop_ends_.insert(inst.operands[1]);

@@ -84,7 +84,7 @@ class Arithmetic {
     const auto number = [&](double value) { return Code::real_like(a_, value); };
     const auto fused = [&](Ref a, Ref b, Ref c) { return code_.intrinsic("llvm.fma", {a, b, c}); };
     Ref y = estimate_inverse_root(a_), largest = number(FLT_MAX);
-    // That leaves only an infinity to be mended, and any finite x gives its estimate of 0.
+    // A large x is no 0 or subnormal, and a NaN stays one. The estimate of an infinity stays 0 if e uses a finite x.
     const bool is_large = operation_.first.low >= FLT_MIN;
     Ref x = is_large ? code_.select(code_.compare(LLVMRealOLT, a_, largest), a_, largest) : a_;
     Ref e = fused(LLVMBuildFNeg(code_.builder, code_.binary(LLVMFMul, x, y), ""), y, number(1));

@@ -15,7 +15,6 @@ using ir::Op;
 using ir::Value;
 
 Kernel branch_on_checks(const Kernel& kernel, int lanes) {
-  const std::vector<bool> is_used = find_used(kernel);
   const auto is_shared = [&](const ir::Inst& inst) {
     return kernel.memories[inst.immediate].space == ir::Space::shared;
   };
@@ -24,6 +23,7 @@ Kernel branch_on_checks(const Kernel& kernel, int lanes) {
            (inst.op != Op::load || inst.type.width == 1 || is_shared(inst));
   };
   if (!contains(kernel, is_checked)) return kernel;
+  const std::vector<bool> is_used = find_used(kernel);
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   const auto change = [&](ir::Rewriter& out, Value old) {
     const ir::Inst& inst = kernel[old];

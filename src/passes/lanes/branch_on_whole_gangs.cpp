@@ -19,9 +19,10 @@ constexpr std::size_t most_insts_copied = 200;
 }  // namespace
 
 Kernel branch_on_whole_gangs(const Kernel& kernel, int lanes) {
+  if (lanes == 1) return kernel;
   const std::vector<bool> is_loaded = find_derived(kernel, [](const ir::Inst& inst) { return inst.op == Op::load; });
   const auto tests_loaded = [&](const ir::Inst& inst) { return inst.op == Op::if_ && is_loaded[inst.operands[0]]; };
-  if (lanes == 1 || !contains(kernel, tests_loaded)) return kernel;
+  if (!contains(kernel, tests_loaded)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   const std::vector<bool> accesses = find_holders(kernel, [](const ir::Inst& inst) { return ir::is_access(inst.op); });
   std::size_t copied = 0;

@@ -53,8 +53,7 @@ std::optional<Trim> find_trim(const Kernel& kernel) {
       if (!offset || !is_known_at_launch(kernel, edge) || kernel.type_of(edge).elem == Elem::u64) continue;
       // An edge that is further out than any position does the same as a nearer one, which leaves room for sums.
       constexpr std::int64_t farthest = std::int64_t{1} << 62;
-      Value at =
-          out.convert(emit_formula(out, edge, Naturals::dropped, [](Value /*part*/) { return none; }), Elem::i64);
+      Value at = out.convert(emit_at_launch(out, edge), Elem::i64);
       at = out.apply_integer(Op::max, out.apply_integer(Op::min, at, farthest), -farthest);
       at = out.apply_integer(Op::add, at, inst.op == Op::lt ? side - *offset : -*offset);
       if (inst.op == Op::eq) {

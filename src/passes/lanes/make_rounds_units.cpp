@@ -106,10 +106,6 @@ bool ties_rounds_to_unit(const Kernel& kernel, Value loop, Axes axes) {
   return ties;
 }
 
-Value emit_at_launch(ir::Rewriter& out, Value value) {
-  return emit_formula(out, value, Naturals::dropped, [](Value /*part*/) { return none; });
-}
-
 /// The condition on which `find_counters` has made a `for` of a `while` in the body, or `none`.
 Value find_test_of_while(const Kernel& kernel) {
   const auto holds = [&](ir::RegionId side, Op op) {

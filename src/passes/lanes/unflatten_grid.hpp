@@ -20,8 +20,8 @@ struct Unflattened {
 /// Beyond these, a launch stays flat.
 struct RowLimits {
   std::int64_t shortest_row = 1;
-  std::int64_t most_unaligned =
-      INT64_MAX;  ///< Units, in rows that are no multiple of 16, unless a remainder is split again.
+  /// Units, in rows that are no multiple of 16, unless a remainder is split again.
+  std::int64_t most_unaligned = INT64_MAX;
 };
 
 /// For a kernel that was optimised, and takes its position apart.
