@@ -127,7 +127,7 @@ KERNEL(tridiagonal, Doubles rates, Doubles a, uniform double upper[], uniform do
     double c = 0, d = 0, x = 0;
     for (Size j = 0; j < n; ++j) {
       double rate = rates[row * n + j];
-      double pivot = 1 / (1 + 2 * rate - rate * c);
+      double pivot = over(1, 1 + 2 * rate - rate * c);
       upper[row * n + j] = c = rate * pivot;
       out[row * n + j] = d = (a[row * n + j] + rate * d) * pivot;
     }

@@ -354,7 +354,7 @@ KERNEL(bond_yield, Doubles prices, Doubles coupons, Integers periods, uniform do
     int count = periods[i];
     Size most = reduce_max(count);
     for (Size attempt = 0; attempt < NEWTON_STEPS; ++attempt) {
-      double discount = 1 / (1 + rate), worth = FACE_VALUE, slope = 0;
+      double discount = over(1, 1 + rate), worth = FACE_VALUE, slope = 0;
       for (Size period = 0; period < most; ++period) {
         if (period < count) {
           slope = slope * discount + (worth + coupon);

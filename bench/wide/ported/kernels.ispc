@@ -56,7 +56,7 @@ KERNEL(forward_solve, Doubles lower, Doubles sides, uniform double out[], Size n
     for (Size i = 0; i < n; ++i) {
       double rest = sides[i * columns + column];
       for (Size k = 0; k < i; ++k) rest -= lower[i * n + k] * out[k * columns + column];
-      out[i * columns + column] = rest / lower[i * n + i];
+      out[i * columns + column] = over(rest, lower[i * n + i]);
     }
   }
 }

@@ -81,7 +81,7 @@ KERNEL(bisection, Doubles diagonal, Doubles beside, uniform double out[], Size n
       double middle = (low + high) / 2, pivot = 1;
       int below = 0;
       for (Size k = 0; k < n; ++k) {
-        pivot = diagonal[k] - middle - beside[k] * beside[k] / pivot;
+        pivot = diagonal[k] - middle - over(beside[k] * beside[k], pivot);
         below += select(pivot < 0, 1, 0);
       }
       high = select(below > i, middle, high);
