@@ -167,7 +167,7 @@ Value Body::take_common_terms(Value address, Access& access) {
 void Body::describe_windows(const ir::Inst& load, Access& access) {
   const ir::Memory& memory = kernel_.memories[load.immediate];
   if (load.type != memory.type || ir::size_of(kernel_.type_of(load.operands[0])) != 4 ||
-      !variant_.parts.lengths.empty() || !has_quick_windows(code_.target, access.scalar_bytes, lanes_)) {
+      !variant_.parts.lengths.empty() || !shape_of_windows(code_.target, access.scalar_bytes, lanes_)) {
     return;
   }
   access.memory = base_of(load.immediate);

@@ -112,7 +112,7 @@ Ref Code::zero_unless(Ref mask, Ref value) {
 
 // A `freeze` will not do: LLVM 19 sees through it to a vector's `smin`, and then drops a truncation that is needed.
 Ref Code::opaque(Ref value) {
-  constexpr std::string_view in_place = "=r,0";
+  const std::string_view in_place = is_vector(value) ? "=x,0" : "=r,0";
   LLVMTypeRef type = LLVMTypeOf(value), signature = LLVMFunctionType(type, &type, 1, 0);
   Ref nothing = LLVMGetInlineAsm(signature, "", 0, in_place.data(), in_place.size(), 0, 0, LLVMInlineAsmDialectATT, 0);
   return LLVMBuildCall2(builder, signature, nothing, &value, 1, "");
@@ -157,6 +157,13 @@ Ref Code::shuffle(Ref first, std::span<const std::int64_t> positions, Ref second
 
 Ref Code::slice(Ref vector, int begin, int length) {
   return shuffle(vector, sequence(length, [&](int i) { return begin + i; }));
+}
+
+Ref Code::padded(Ref vector, int length) {
+  const int own = length_of(vector);
+  if (own == length) return vector;
+  return frozen(
+      shuffle(vector, sequence(length, [&](int i) { return std::min(i, own); }), LLVMGetPoison(LLVMTypeOf(vector))));
 }
 
 Ref Code::concatenate(std::vector<Ref> parts) {
@@ -260,7 +267,17 @@ Ref Code::spill(Ref vector, int slot) {
     place = at_entry([&] { return LLVMBuildAlloca(builder, LLVMTypeOf(vector), ""); });
     LLVMSetAlignment(place, target.register_bytes());
   }
-  store(vector, place);
+  // Intel's processors hand a later load nothing from the upper half of a store of 64 bytes, and make it wait.
+  constexpr int forwarded_bits = 256;
+  const int count = length_of(vector), length = forwarded_bits / component_bits(vector);
+  if (target.isa != Isa::avx512 || count <= length) {
+    store(vector, place);
+    return place;
+  }
+  for (int first = 0; first < count; first += length) {
+    Ref to = byte_offset(place, first / length * forwarded_bits / 8);
+    LLVMSetVolatile(store(slice(vector, first, std::min(length, count - first)), to), 1);  // Or LLVM joins them.
+  }
   return place;
 }
 

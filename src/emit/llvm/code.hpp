@@ -72,7 +72,7 @@ class Code {
   Ref select(Ref condition, Ref yes, Ref no);
   /// `value` in the lanes of `mask`, and 0 in the others.
   Ref zero_unless(Ref mask, Ref value);
-  /// An integer that LLVM must hold in a general register, and can tell nothing about.
+  /// An integer or a vector that LLVM must hold in one register, and can tell nothing about.
   Ref opaque(Ref value);
   /// For what is only sure of the lanes that are on. The others then get some value, and no poison.
   Ref frozen(Ref value) { return LLVMBuildFreeze(builder, value, ""); }
@@ -91,6 +91,8 @@ class Code {
   /// Positions past the first vector are in the second, which defaults to zeros.
   Ref shuffle(Ref first, std::span<const std::int64_t> positions, Ref second = nullptr);
   Ref slice(Ref vector, int begin, int length);
+  /// Lengthened by components of any value.
+  Ref padded(Ref vector, int length);
   /// Of vectors of one length. The result may be padded at its end.
   Ref concatenate(std::vector<Ref> parts);
 

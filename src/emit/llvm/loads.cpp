@@ -3,6 +3,7 @@
 
 #include "emit/llvm/accessor.hpp"
 #include "emit/llvm/blocks.hpp"
+#include "emit/llvm/gathers.hpp"
 #include "emit/llvm/windows.hpp"
 
 namespace cubelet::cpu {
@@ -65,7 +66,8 @@ class Loader : Accessor {
     if (access_.likely_step == nullptr) return load_near();
     Ref is_run = code_.compare(LLVMIntEQ, access_.likely_step, code_.integer(32, 1));
     if (!has_masked_moves()) is_run = code_.binary(LLVMAnd, is_run, code_.all(access_.mask));
-    Ref is_short = code_.compare(LLVMIntULE, access_.likely_step, code_.integer(32, access_.scalar_bytes == 1 ? 5 : 2));
+    const int longest = shape_of_windows(code_.target, access_.scalar_bytes, count_).value().longest_step();
+    Ref is_short = code_.compare(LLVMIntULE, access_.likely_step, code_.integer(32, longest));
     return choose(is_run, load_run, [&] { return load_near(is_short); });
   }
 
@@ -134,10 +136,7 @@ class Loader : Accessor {
     }
     if (length == 1) {
       note_moves(needed.size());
-      Ref result = LLVMConstNull(type_);
-      for (int i = 0; i < count_; ++i)
-        result = code_.insert(result, i, code_.load(access_.scalar, address(access_.offsets[i])));
-      return result;
+      return load_each(code_, access_.scalar, addresses());
     }
     std::vector<Ref> windows;
     for (const std::int64_t start : starts)
@@ -176,10 +175,7 @@ class Loader : Accessor {
       return code_.intrinsic("llvm.masked.gather", {pointers, alignment(), bools(), LLVMConstNull(type_)},
                              {type_, LLVMTypeOf(pointers)});
     }
-    const std::vector<Ref> places = addresses();
-    Ref result = LLVMConstNull(type_);
-    for (int i = 0; i < count_; ++i) result = code_.insert(result, i, code_.load(access_.scalar, places[i]));
-    return code_.zero_unless(access_.mask, result);
+    return code_.zero_unless(access_.mask, gather_by_loads(code_, access_.scalar, addresses()));
   }
 };
 

@@ -1,19 +1,11 @@
 // Plane operations. A kernel that has any runs one plane to a gang.
 #include "emit/llvm/body.hpp"
-#include "emit/llvm/windows.hpp"
+#include "emit/llvm/permutes.hpp"
 
 namespace cubelet::cpu {
 
 using ir::Op;
 using ir::Value;
-
-namespace {
-
-bool can_permute(const Target& target, int lanes) {
-  return (target.isa == Isa::avx2 || target.isa == Isa::avx512) && (lanes == 8 || lanes == longest_window);
-}
-
-}  // namespace
 
 /// Gives a vector of one lane.
 Ref Body::reduce(Op op, ir::Type type, Ref values, Ref mask) {
@@ -72,7 +64,7 @@ Ref Body::emit_shuffle(const ir::Inst& inst) {
                            return LLVMConstIntGetSExtValue(LLVMGetAggregateElement(positions, i));
                          }));
   }
-  if (!is_one_unit && width == 1 && ir::size_of(inst.type) == 4 && can_permute(code_.target, lanes_)) {
+  if (!is_one_unit && width == 1 && ir::size_of(inst.type) == 4 && lanes_ <= longest_table(code_.target, 4, lanes_)) {
     Ref words = pick_from_table(code_, code_.cast(LLVMBitCast, values, LLVMTypeOf(positions)), positions);
     return code_.cast(LLVMBitCast, words, LLVMTypeOf(values));
   }

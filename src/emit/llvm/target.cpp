@@ -20,14 +20,16 @@ std::string take(char* message) {
   return text;
 }
 
+bool lists(const std::string& features, std::string_view feature) {
+  return (features + ",").find(fmt::format("+{},", feature)) != std::string::npos;
+}
+
 Target detect() {
   Target host{Isa::neon, take(LLVMGetDefaultTargetTriple()), take(LLVMGetHostCPUName()),
               take(LLVMGetHostCPUFeatures())};
   if (host.triple.starts_with("aarch64") || host.triple.starts_with("arm64")) return host;
   const auto has = [&](std::initializer_list<std::string_view> features) {
-    return std::ranges::all_of(features, [&](std::string_view feature) {
-      return (host.features + ",").find(fmt::format("+{},", feature)) != std::string::npos;
-    });
+    return std::ranges::all_of(features, [&](std::string_view feature) { return lists(host.features, feature); });
   };
   if (!host.triple.starts_with("x86_64") || !has({"sse4.2", "popcnt"})) {
     fail(ErrorKind::device, {}, "the CPU back end needs x86-64 with SSE4.2, or AArch64, and this is {} ({}).",
@@ -42,11 +44,15 @@ Target detect() {
 
 std::string_view Target::name() const { return names[static_cast<int>(isa)]; }
 
-// LLVM uses AVX2's only where it knows the processor.
-bool Target::has_quick_gathers() const {
-  if (is_amd()) return false;
-  return isa == Isa::avx512 || (isa == Isa::avx2 && (processor.ends_with("lake") || processor.starts_with("skylake")));
+bool Target::has(std::string_view avx512_feature) const {
+  return isa == Isa::avx512 && lists(features, avx512_feature);
 }
+
+// AMD's are slow. So are those of Skylake to Rocket Lake, since the microcode against Gather Data Sampling. Intel's
+// later cores are the ones that have `serialize`.
+bool Target::has_quick_gathers() const { return register_bytes() >= 32 && !is_amd() && lists(features, "serialize"); }
+
+bool Target::has_slow_insertions() const { return register_bytes() >= 32 && !is_amd(); }
 
 Target named_target(std::string_view name) {
   std::string lower(name);
@@ -59,7 +65,8 @@ Target named_target(std::string_view name) {
   const std::string triple = take(LLVMGetDefaultTargetTriple());
   const std::string system = triple.substr(triple.find('-'));
   if (isa == Isa::neon) return {isa, "aarch64" + system, "generic", "+neon"};
-  return {isa, "x86_64" + system, fmt::format("x86-64-v{}", 2 + static_cast<int>(isa)), ""};
+  return {isa, "x86_64" + system, fmt::format("x86-64-v{}", 2 + static_cast<int>(isa)),
+          isa == Isa::avx512 ? "+avx512f,+avx512bw" : ""};
 }
 
 Target host_target() {

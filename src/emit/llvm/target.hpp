@@ -18,8 +18,11 @@ struct Target {
   /// "sse4", "avx2", "avx512" or "neon".
   std::string_view name() const;
   bool is_amd() const { return processor.starts_with("znver"); }
-  /// Whether its gather instruction beats scalar loads, as Intel's does and AMD's does not.
+  /// Whether its instruction set is AVX-512, and has this part of it. Code that only stands in for that has none.
+  bool has(std::string_view avx512_feature) const;
+  /// Whether its gather instruction beats scalar loads.
   bool has_quick_gathers() const;
+  bool has_slow_insertions() const;
   int register_bytes() const { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
   int register_count() const { return isa == Isa::avx512 || isa == Isa::neon ? 32 : 16; }
   /// Unless the user asks for another. Any power of 2 up to 64 works.

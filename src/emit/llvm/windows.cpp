@@ -1,44 +1,23 @@
-// Eight words share a window of two registers, and four narrower scalars one of a block.
+// With AVX2, eight words share a window of two registers, and four narrower scalars one of a block. With AVX-512,
+// sixteen lanes share two or four registers.
 #include "emit/llvm/windows.hpp"
 
 #include "emit/llvm/blocks.hpp"
+#include "emit/llvm/permutes.hpp"
 
 namespace cubelet::cpu {
 namespace {
 
-constexpr int words = 8;
-
-/// From one register, or from two if there is an `upper` one.
-Ref permute(Code& code, Ref picks, Ref lower, Ref upper) {
-  const auto pick_from = [&](Ref half) { return code.target_intrinsic("llvm.x86.avx2.permd", {half, picks}); };
-  Ref from_lower = pick_from(lower);
-  if (upper == nullptr) return from_lower;
-  Ref from_upper = pick_from(upper);
-  return code.select(code.binary(LLVMShl, picks, Code::number_like(picks, 28)), from_upper, from_lower);
-}
+constexpr int words = 8, wide_words = 16;
 
 }  // namespace
 
-bool has_quick_windows(const Target& target, int scalar_bytes, int count) {
-  const bool can_pick = target.isa == Isa::avx2 || target.isa == Isa::avx512;
-  return can_pick && count % words == 0 && (scalar_bytes < 4 || (scalar_bytes == 4 && target.isa == Isa::avx2));
-}
-
-Ref load_table(Code& code, Ref memory, Ref length, int reach) {
-  const int count = reach <= words ? words : longest_window;
-  LLVMTypeRef type = code.vector_type(Elem::i32, count);
-  Ref positions = Code::integers(LLVMTypeOf(length), sequence(count, [](int i) { return i; }));
-  Ref are_inside = code.compare(LLVMIntSLT, positions, code.splat(length, count));
-  return code.intrinsic("llvm.masked.load", {memory, code.integer(32, 4), are_inside, LLVMConstNull(type)},
-                        {type, code.pointer_type()});
-}
-
-Ref pick_from_table(Code& code, Ref table, Ref positions) {
-  Ref lower = code.slice(table, 0, words), upper = length_of(table) > words ? code.slice(table, words, words) : nullptr;
-  std::vector<Ref> parts;
-  for (int first = 0; first < length_of(positions); first += words)
-    parts.push_back(permute(code, code.slice(positions, first, words), lower, upper));
-  return code.concatenate(parts);
+std::optional<WindowShape> shape_of_windows(const Target& target, int scalar_bytes, int count) {
+  if ((target.isa != Isa::avx2 && target.isa != Isa::avx512) || scalar_bytes > 4 || count % words != 0)
+    return std::nullopt;
+  if (count % wide_words == 0 && has_wide_permutes(target, scalar_bytes))
+    return WindowShape{wide_words, (scalar_bytes == 1 ? 8 : 4) * wide_words};
+  return scalar_bytes == 4 ? WindowShape{words, 2 * words} : WindowShape{4, block_bytes / scalar_bytes};
 }
 
 // A lane that fits passes its check, so a mask that says no more than that is needless.
@@ -46,29 +25,31 @@ Windows::Windows(Code& code, const Access& access)
     : code_(code),
       access_(access),
       mask_(access.last_position != nullptr ? nullptr : access.mask),
-      group_(access.scalar_bytes == 4 ? words : 4) {
-  const int count = length_of(access.positions);
-  const int length = access.scalar_bytes == 4 ? longest_window : block_bytes / access.scalar_bytes;
+      shape_(shape_of_windows(code.target, access.scalar_bytes, length_of(access.positions)).value()) {
+  const int count = length_of(access.positions), length = shape_.length, group = shape_.lanes;
+  const int in_register = std::max(group, words);
   Ref last = code.binary(LLVMSub, access.memory_length, code.integer(32, length));
   // Loads from several rows then share all the work on vectors.
   const bool has_row = mask_ == nullptr && access.row != nullptr;
   Ref positions = has_row ? access.positions_in_row : access.positions;
-  Ref firsts = code.shuffle(positions, sequence(count, [&](int i) { return i / group_ * group_; }));
+  Ref firsts = code.shuffle(positions, sequence(count, [&](int i) { return i / group * group; }));
   if (!has_row)
     firsts = code.intrinsic(mask_ == nullptr ? "llvm.umin" : "llvm.smin", {firsts, code.splat(last, count)});
   if (mask_ != nullptr) firsts = code.intrinsic("llvm.smax", {firsts, Code::zero_like(firsts)});
   picks_ = code.binary(LLVMSub, positions, firsts);
 
-  Ref on = code.zero_unless(mask_, picks_), together = code.slice(on, 0, words);
-  for (int first = words; first < count; first += words)
-    together = code.binary(LLVMOr, together, code.slice(on, first, words));
-  Ref beyond = code.binary(LLVMAnd, together, Code::number_like(together, -length));
-  beyond = code.cast(LLVMBitCast, beyond, code.integer_type(32 * words));
-  tests_ = {code.binary(LLVMAnd, code.compare(LLVMIntEQ, beyond, Code::zero_like(beyond)),
-                        code.compare(LLVMIntSGE, last, Code::zero_like(last)))};
-  if (access.scalar_bytes == 4)
-    needs_two_registers_ = code.any(code.binary(LLVMShl, together, Code::number_like(together, 28)));
-  for (int first = 0; first < count; first += group_) {
+  Ref on = code.zero_unless(mask_, picks_), together = code.slice(on, 0, in_register);
+  for (int first = in_register; first < count; first += in_register)
+    together = code.binary(LLVMOr, together, code.slice(on, first, in_register));
+  const auto has_any = [&](int bits) {
+    Ref some = code.binary(LLVMAnd, together, Code::number_like(together, bits));
+    if (in_register == wide_words) return code.any(code.compare(LLVMIntNE, some, Code::zero_like(some)));
+    some = code.cast(LLVMBitCast, some, code.integer_type(32 * words));
+    return code.compare(LLVMIntNE, some, Code::zero_like(some));
+  };
+  tests_ = {code.binary(LLVMAnd, code.invert(has_any(-length)), code.compare(LLVMIntSGE, last, Code::zero_like(last)))};
+  if (!picks_in_blocks()) needs_upper_half_ = has_any(length / 2);
+  for (int first = 0; first < count; first += group) {
     Ref start = code.extract(firsts, first);
     if (has_row) {
       start = code.binary(LLVMAdd, start, access.row);
@@ -87,17 +68,21 @@ void Windows::go_unless_fit(Block otherwise) {
 }
 
 Ref Windows::address_of_window(int lane) {
-  return code_.offset(access_.memory, access_.scalar, code_.resize(starts_[lane / group_], 64, false));
+  return code_.offset(access_.memory, access_.scalar, code_.resize(starts_[lane / shape_.lanes], 64, false));
 }
 
-Ref Windows::pick_words(int first, bool from_one_register) {
-  Ref picks = code_.slice(picks_, first, words), window = address_of_window(first);
-  Ref lower = code_.load(LLVMTypeOf(picks), window);
-  Ref upper = from_one_register ? nullptr : code_.load(LLVMTypeOf(picks), code_.byte_offset(window, 4 * words));
-  return permute(code_, picks, lower, upper);
+bool Windows::picks_in_blocks() const { return shape_.lanes < words; }
+
+/// A narrow scalar is picked by the low part of its lane's word, and arrives there.
+Ref Windows::pick_from_window(int first, int length) {
+  LLVMTypeRef scalar = code_.integer_type(8 * access_.scalar_bytes);
+  Ref picks = code_.slice(picks_, first, shape_.lanes);
+  Ref window = code_.load(LLVMVectorType(scalar, length), address_of_window(first));
+  Ref parts = code_.cast(LLVMBitCast, picks, LLVMVectorType(scalar, 4 * shape_.lanes / access_.scalar_bytes));
+  return code_.cast(LLVMBitCast, pick_from_table(code_, window, parts), LLVMTypeOf(picks));
 }
 
-Ref Windows::pick_narrow(int first) {
+Ref Windows::pick_from_blocks(int first) {
   LLVMTypeRef block = code_.vector_type(Elem::u8, block_bytes);
   Ref lower = code_.load(block, address_of_window(first)), upper = code_.load(block, address_of_window(first + 4));
   Ref blocks = code_.concatenate({lower, upper}), picks = code_.slice(picks_, first, words), bytes = picks;
@@ -113,16 +98,16 @@ Ref Windows::pick_narrow(int first) {
 Ref Windows::load() {
   const int count = length_of(access_.positions);
   Ref result = code_.variable(Code::zero_like(picks_));
-  const auto pick_all = [&](bool from_one_register) {
+  const auto pick_all = [&](int length) {
     std::vector<Ref> parts;
-    for (int first = 0; first < count; first += words)
-      parts.push_back(access_.scalar_bytes == 4 ? pick_words(first, from_one_register) : pick_narrow(first));
+    for (int first = 0; first < count; first += length_of(parts[0]))
+      parts.push_back(picks_in_blocks() ? pick_from_blocks(first) : pick_from_window(first, length));
     code_.set(result, code_.concatenate(parts));
   };
-  if (needs_two_registers_ != nullptr) {
-    code_.if_else(needs_two_registers_, [&] { pick_all(false); }, [&] { pick_all(true); });
+  if (needs_upper_half_ != nullptr) {
+    code_.if_else(needs_upper_half_, [&] { pick_all(shape_.length); }, [&] { pick_all(shape_.length / 2); });
   } else {
-    pick_all(false);
+    pick_all(shape_.length);
   }
   Ref picked = code_.zero_unless(mask_, code_.get(result));
   return code_.cast(LLVMBitCast, code_.resize(picked, 8 * access_.scalar_bytes, false),

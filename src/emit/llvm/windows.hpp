@@ -5,14 +5,16 @@
 
 namespace cubelet::cpu {
 
-/// Whether that is quicker than a gather of so many scalars.
-bool has_quick_windows(const Target& target, int scalar_bytes, int count);
+struct WindowShape {
+  int lanes;   ///< That share a window.
+  int length;  ///< In scalars.
 
-inline constexpr int longest_window = 16;  ///< In words.
+  /// From one lane's position to the next.
+  int longest_step() const { return (length - 1) / (lanes - 1); }
+};
 
-/// One or two registers with the first `reach` words of a memory, and zeros for those past its `length`.
-Ref load_table(Code& code, Ref memory, Ref length, int reach);
-Ref pick_from_table(Code& code, Ref table, Ref positions);
+/// Nothing unless windows are quicker than a gather of so many scalars.
+std::optional<WindowShape> shape_of_windows(const Target& target, int scalar_bytes, int count);
 
 class Windows {
  public:
@@ -24,16 +26,17 @@ class Windows {
   Ref load();
 
  private:
-  Ref pick_words(int first, bool from_one_register);
-  Ref pick_narrow(int first);
+  bool picks_in_blocks() const;
+  Ref pick_from_window(int first, int length);
+  Ref pick_from_blocks(int first);
   Ref address_of_window(int lane);
 
   Code& code_;
   const Access& access_;
   Ref mask_;
-  int group_;  ///< So many lanes share a window.
+  WindowShape shape_;
   std::vector<Ref> starts_, tests_;
-  Ref picks_, needs_two_registers_ = nullptr;
+  Ref picks_, needs_upper_half_ = nullptr;
 };
 
 }  // namespace cubelet::cpu

@@ -1,0 +1,13 @@
+// The last resort of a load: one scalar from each of several places.
+#pragma once
+
+#include "emit/llvm/code.hpp"
+
+namespace cubelet::cpu {
+
+/// A vector of the `scalar` at each place. LLVM joins the loads of places that it knows to be neighbours.
+Ref load_each(Code& code, LLVMTypeRef scalar, std::span<const Ref> places);
+/// The same, for places of which nothing is known.
+Ref gather_by_loads(Code& code, LLVMTypeRef scalar, std::span<const Ref> places);
+
+}  // namespace cubelet::cpu
