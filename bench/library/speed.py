@@ -178,6 +178,7 @@ class Bench:
 
 
 def main() -> int:
+    torch.manual_seed(1)  # By chance, a long sum could come so near 0 that no rounding is small beside it.
     bench = Bench(Library(Path(sys.argv[1])))
     groups = ["matmul", "bandwidth", "normalise", "attention", "conv", "fft", "sort", "shapes", "random"]
     for group in sys.argv[2:] or groups:

@@ -12,7 +12,8 @@ std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, 
   const int units = processor.lanes(sum);
   Tile tile = tile_of_registers(processor, sum, shape.rows, shape.columns);
   tile.depth = shape.depth <= RegisterTiles::shallow ? RegisterTiles::shallow : RegisterTiles::deep;
-  const int most_rows = RegisterTiles::most_rows(tile), bytes_across = RegisterTiles::most_bytes_across(tile);
+  const int most_rows = RegisterTiles::most_rows(tile);
+  const int bytes_across = RegisterTiles::most_bytes_across(tile, units * bytes_of(sum));
   if ((tile.depth + 1 + most_rows) * bytes_across / units > call.properties().max_local_memory) return std::nullopt;
 
   // How the work is cut changes no sum. A cube packs once for its tiles, and fetches the left factor once for its

@@ -11,7 +11,10 @@ struct RegisterTiles {
   static constexpr int shallow = 64, deep = 256;  ///< The depths of a block.
   /// Of a cube. A shallow product is mostly stores, so it uses the same room for fewer and longer rows.
   static int most_rows(const Tile& tile) { return 3 * tile.depth; }
-  static int most_bytes_across(const Tile& tile) { return (256 << 10) / tile.depth; }
+  /// A processor with AVX-512 has twice the second cache, or more.
+  static int most_bytes_across(const Tile& tile, int register_bytes) {
+    return (register_bytes > 32 ? 512 << 10 : 256 << 10) / tile.depth;
+  }
 
   Tile tile;
   Grid grid;                        ///< x for rows, y for columns, z for the batch.
@@ -39,7 +42,8 @@ class RegisterProduct {
         first_column_(cube_pos_y() * strips * tile.columns),
         tiles_(min(tiles_down, divide_up(product_.rows - first_row_, tile.rows))),
         strips_(min(strips, divide_up(product_.columns - first_column_, tile.columns))) {
-    const int most_strips = std::max<int>(RegisterTiles::most_bytes_across(tile) / sizeof(Sum) / tile.columns, 1);
+    const int bytes_across = RegisterTiles::most_bytes_across(tile, cube_dim() * sizeof(Sum));
+    const int most_strips = std::max<int>(bytes_across / sizeof(Sum) / tile.columns, 1);
     panels_ = local<Sum>(most_strips * (tile.depth + 1) * across_);
     kept_ = local<Sum>(most_strips * RegisterTiles::most_rows(tile) * across_);
     if (copies_left) rows_ = shared<Sum>(tile.rows * pitch());

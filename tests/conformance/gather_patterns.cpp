@@ -228,8 +228,8 @@ void pick_from_rows(Array<const std::int8_t> codes, Tensor<const int> rows, Arra
 
 TEST(GatherPatterns, ABytePicksFromRowsOfAnyLengthAndReadsZeroBeyondThem) {
   constexpr int count = 128, height = 3;
-  const auto codes = table<std::int8_t>(count, [](int i) { return static_cast<std::int8_t>(i * 7 % 15 - 2); });
-  for (const int length : {1, 4, 8, 9}) {
+  const auto codes = table<std::int8_t>(count, [](int i) { return static_cast<std::int8_t>(i * 7 % 23 - 2); });
+  for (const int length : {1, 4, 8, 9, 16, 17}) {
     const Buffer<int> list = device().upload(table(height * length, [](int i) { return i * i + 1; })),
                       out = filled({count, 2});
     device().launch<pick_from_rows>(Grid{.cubes = {2}, .units = {64}}, device().upload(codes),
@@ -242,6 +242,69 @@ TEST(GatherPatterns, ABytePicksFromRowsOfAnyLengthAndReadsZeroBeyondThem) {
     }
     EXPECT_TRUE(holds(out, want, 2)) << length;
   }
+}
+
+constexpr std::array table_sizes = {8, 16, 32, 64, 128, 256};
+
+template <class T>
+void pick_from_tables(Array<const int> codes, Array<const T> list, Array<int> out) {
+  const Index i = absolute_pos(), code = codes[i];
+  for (int k = 0; k < std::ssize(table_sizes); ++k) out[k * codes.size() + i] = I32(list[code & (table_sizes[k] - 1)]);
+}
+
+template <class T>
+void expect_picks_from_tables() {
+  constexpr int count = 256;
+  const auto entry = [](int i) { return i * 7 % 251 + 1; };
+  const std::vector<int> codes = table(count, [](int i) { return i * 37 - 300; });
+  const Buffer<T> list = device().upload(table<T>(count, entry));
+  for (const int length : {0, 5, 16, 33, 127, 200, 256}) {
+    const Buffer<int> out = filled(count * std::ssize(table_sizes));
+    device().launch<pick_from_tables<T>>(Grid{.cubes = {2}, .units = {128}}, device().upload(codes),
+                                         list.sliced(0, 0, length), out);
+    const auto want = [&](int i) {
+      const int at = codes[i % count] & (table_sizes[i / count] - 1);
+      return at < length ? entry(at) : 0;
+    };
+    EXPECT_TRUE(holds(out, table(out.size(), want), count)) << sizeof(T) << " bytes, " << length << " long";
+  }
+}
+
+TEST(GatherPatterns, LowBitsPickFromTablesOfEverySizeAndReadZeroBeyondThem) {
+  expect_picks_from_tables<std::uint8_t>();
+  expect_picks_from_tables<std::int16_t>();
+  expect_picks_from_tables<float>();
+  expect_picks_from_tables<std::int64_t>();
+}
+
+template <class T>
+void stretch_by(Array<const T> in, Array<int> out, Index thirds) {
+  const Index i = absolute_pos();
+  out[i] = I32(in[i * thirds / 3 - 2]);
+}
+
+template <class T>
+void expect_stretches() {
+  constexpr int count = 128;
+  const auto entry = [](int i) { return i * 7 % 251 + 1; };
+  for (const int size : {40, 64, 130, 1200}) {
+    const Buffer<T> in = device().upload(table<T>(size, entry));
+    for (const int thirds : {1, 4, 7, 12, 13, 25, 26}) {
+      const Buffer<int> out = filled(count);
+      device().launch<stretch_by<T>>(Grid{.cubes = {2}, .units = {64}}, in, out, thirds);
+      const auto want = [&](int i) {
+        const int at = i * thirds / 3 - 2;
+        return at >= 0 && at < size ? entry(at) : 0;
+      };
+      EXPECT_TRUE(holds(out, table(count, want))) << sizeof(T) << " bytes, " << size << " long, by " << thirds;
+    }
+  }
+}
+
+TEST(GatherPatterns, SubscriptsMayBeAnyFractionApart) {
+  expect_stretches<std::uint8_t>();
+  expect_stretches<std::int16_t>();
+  expect_stretches<float>();
 }
 
 }  // namespace

@@ -59,6 +59,18 @@ class Accessor {
   /// Whether the offsets are those of one run, in some order.
   bool is_dense() const { return span_ == count_ && std::ssize(sorted_offsets()) == count_; }
 
+  /// Empty unless the mask is a constant.
+  std::vector<int> known_lanes_on() const {
+    if (access_.mask == nullptr || LLVMIsConstant(access_.mask) == 0) return {};
+    std::vector<int> on;
+    for (int i = 0; i < count_; ++i) {
+      Ref element = LLVMGetAggregateElement(access_.mask, i);
+      if (element == nullptr || LLVMIsAConstantInt(element) == nullptr) return {};
+      if (LLVMIsNull(element) == 0) on.push_back(i);
+    }
+    return on;
+  }
+
   /// For each address of the span, the scalar that goes there.
   std::vector<std::int64_t> sources() const {
     std::vector<std::int64_t> scalars(count_);
@@ -66,11 +78,11 @@ class Accessor {
     return scalars;
   }
 
-  /// AMD's processors foresee nothing from AVX2's masked moves, so a run of them takes twice as long from memory.
+  /// AMD's processors foresee nothing from masked moves, so a run of them takes twice as long from memory.
   void look_ahead_of_masked_move(Ref from) {
-    constexpr int ahead = 256;
-    if (!access_.is_global || !has_slow_masked_moves()) return;
-    for (int byte = 0; byte < count_ * access_.scalar_bytes; byte += line_bytes)
+    const int ahead = 8 * code_.target.register_bytes();
+    if (!access_.is_global || !code_.target.is_amd()) return;
+    for (int byte = 0; byte < std::max<std::int64_t>(span_, count_) * access_.scalar_bytes; byte += line_bytes)
       code_.prefetch(code_.byte_offset(from, ahead + byte), Code::Cache::first);
   }
 

@@ -65,21 +65,26 @@ class Arithmetic {
     return with_flags(code_.intrinsic(intrinsic, {a_, b_}));
   }
 
+  bool has_fine_estimates() const { return code_.target.has("avx512f"); }
+
   /// With the same instruction for any number of floats, so that all units get the same result.
   Ref estimate_inverse_root(Ref floats) {
-    constexpr int length = 8;
-    Ref all = is_vector(floats) ? floats : code_.splat(floats, length);
-    const int count = length_of(all);
+    Ref all = is_vector(floats) ? floats : code_.splat(floats, 8);
+    const int count = length_of(all), length = has_fine_estimates() && count > 8 ? 16 : 8;
     std::vector<Ref> parts;
     for (int first = 0; first < count; first += length) {
       Ref part = code_.shuffle(all, sequence(length, [&](int i) { return std::min(first + i, count - 1); }));
-      parts.push_back(code_.target_intrinsic("llvm.x86.avx.rsqrt.ps.256", {part}));
+      parts.push_back(has_fine_estimates()
+                          ? code_.target_intrinsic(fmt::format("llvm.x86.avx512.rsqrt14.ps.{}", 32 * length),
+                                                   {part, Code::zero_like(part), code_.integer(length, -1)})
+                          : code_.target_intrinsic("llvm.x86.avx.rsqrt.ps.256", {part}));
     }
     return is_vector(floats) ? code_.slice(code_.concatenate(parts), 0, count) : code_.extract(parts[0], 0);
   }
 
   /// The processor's estimate y has 11 bits. With e = 1 - x y^2, the root is y (1 + e / 2 + 3 e^2 / 8). For a 0, an
-  /// infinity, a subnormal or a NaN, y e is a NaN or minus infinity.
+  /// infinity, a subnormal or a NaN, y e is a NaN or minus infinity. AVX-512's has 14 bits, which leave no need for the
+  /// last term, and is right for a subnormal.
   Ref inverse_root() {
     const auto number = [&](double value) { return Code::real_like(a_, value); };
     const auto fused = [&](Ref a, Ref b, Ref c) { return code_.intrinsic("llvm.fma", {a, b, c}); };
@@ -88,10 +93,12 @@ class Arithmetic {
     const bool is_large = operation_.first.low >= FLT_MIN;
     Ref x = is_large ? code_.select(code_.compare(LLVMRealOLT, a_, largest), a_, largest) : a_;
     Ref e = fused(LLVMBuildFNeg(code_.builder, code_.binary(LLVMFMul, x, y), ""), y, number(1));
-    Ref step = code_.binary(LLVMFMul, y, e), refined = fused(step, fused(e, number(0.375), number(0.5)), y);
+    Ref step = code_.binary(LLVMFMul, y, e);
+    Ref refined = fused(step, has_fine_estimates() ? number(0.5) : fused(e, number(0.375), number(0.5)), y);
     if (is_large) return refined;
-    Ref is_normal = code_.to_mask(code_.compare(LLVMRealOGT, step, number(-HUGE_VAL))),
-        result = code_.variable(refined);
+    Ref is_normal = code_.to_mask(code_.compare(LLVMRealOGT, step, number(-HUGE_VAL)));
+    if (has_fine_estimates()) return code_.select(is_normal, refined, y);
+    Ref result = code_.variable(refined);
     const auto mend = [&] {
       Ref exact = code_.binary(LLVMFDiv, number(1), code_.intrinsic("llvm.sqrt", {a_}));
       code_.set(result, code_.select(is_normal, refined, exact));

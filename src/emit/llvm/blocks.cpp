@@ -43,4 +43,25 @@ void store_blocks(Code& code, const std::vector<Ref>& components, std::span<cons
     code.store(code.slice(rows[lane % width], lane / width * width, width), places[lane]);
 }
 
+// AVX-512 picks any components from two registers with one instruction.
+bool sorts_whole_registers(const Target& target, ir::Type type, int lanes) {
+  return target.isa == Isa::avx512 && ir::size_of(type) == block_bytes && type.width <= 4 &&
+         lanes * ir::size_of(type.elem) % target.register_bytes() == 0;
+}
+
+Ref sort_out(Code& code, Ref whole, int width, int component) {
+  for (; width > 1; width /= 2, component /= 2)
+    whole = code.shuffle(whole, sequence(length_of(whole) / 2, [&](int i) { return 2 * i + component % 2; }));
+  return whole;
+}
+
+Ref interleave(Code& code, const std::vector<Ref>& components) {
+  if (components.size() == 1) return components[0];
+  std::vector<Ref> halves[2];
+  for (std::size_t i = 0; i < components.size(); ++i) halves[i % 2].push_back(components[i]);
+  Ref even = interleave(code, halves[0]), odd = interleave(code, halves[1]);
+  const int length = length_of(even);
+  return code.shuffle(even, sequence(2 * length, [&](int i) { return i / 2 + i % 2 * length; }), odd);
+}
+
 }  // namespace cubelet::cpu

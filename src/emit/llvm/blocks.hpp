@@ -12,4 +12,10 @@ std::vector<Ref> components_of(Code& code, std::span<const Ref> blocks);
 /// The reverse, which stores each lane's block at its place.
 void store_blocks(Code& code, const std::vector<Ref>& components, std::span<const Ref> places);
 
+/// Whether vectors of this type that lie side by side had better move as whole registers, and be sorted by these two.
+bool sorts_whole_registers(const Target& target, ir::Type type, int lanes);
+/// Of a vector with each lane's components side by side, one component.
+Ref sort_out(Code& code, Ref whole, int width, int component);
+Ref interleave(Code& code, const std::vector<Ref>& components);
+
 }  // namespace cubelet::cpu

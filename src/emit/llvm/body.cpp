@@ -7,6 +7,7 @@
 
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/arithmetic.hpp"
+#include "emit/llvm/blocks.hpp"
 #include "emit/llvm/mask_width.hpp"
 #include "passes/old_values.hpp"
 #include "passes/structure.hpp"
@@ -39,6 +40,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       parts(cut, result),
       is_used(passes::find_used(cut)),
       is_used_whole(cut.insts.size()),
+      is_used_under_mask(cut.insts.size()),
       is_put_off(cut.insts.size()),
       scratch_offsets(cut.memories.size()),
       tables(cut.memories.size()) {
@@ -47,6 +49,9 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
     for (const Value operand : cut[value].operands) {
       if (cut[value].op != Op::load) is_put_off[operand] = false;
       if (cut[value].op != Op::extract) is_used_whole[operand] = true;
+      if (cut[value].op != Op::select && (cut[value].op != Op::set || !uniformity.is_partial(value))) continue;
+      is_used_under_mask[operand] = true;
+      for (const Value inner : cut[operand].operands) is_used_under_mask[inner] = true;
     }
   });
   std::int64_t end = scratch_margin;
@@ -93,17 +98,13 @@ void Body::define(Value value, Ref as_held) {
 }
 
 Ref Body::get(Value variable) {
-  Ref address = export_address(variable);
-  return address == nullptr ? code_.get(values_.at(variable))
-                            : code_.load(held_type(code_, variant_, variable), address);
+  if (const auto found = values_.find(variable); found != values_.end()) return code_.get(found->second);
+  return code_.load(held_type(code_, variant_, variable), export_address(variable));
 }
 
 void Body::set(Value variable, Ref as_held) {
-  if (Ref address = export_address(variable)) {
-    code_.store(as_held, address);
-  } else {
-    code_.set(values_.at(variable), as_held);
-  }
+  if (const auto found = values_.find(variable); found != values_.end()) return code_.set(found->second, as_held);
+  code_.store(as_held, export_address(variable));
 }
 
 LLVMTypeRef Body::held_type(const Code& code, const Variant& variant, Value value) {
@@ -284,6 +285,8 @@ Ref Body::emit_vector(Value value) {
       const int bits = ir::bits_of(elem);
       return code_.resize(code_.binary(LLVMLShr, words, Code::number_like(words, component * bits)), bits, false);
     }
+    if (sorts_whole_registers(code_.target, kernel_.type_of(inst.operands[0]), lanes_))
+      return sort_out(code_, varying(inst.operands[0]), of, component);
     return code_.shuffle(varying(inst.operands[0]), sequence(lanes_, [&](int lane) { return lane * of + component; }));
   }
   std::vector<Ref> parts;
@@ -299,6 +302,8 @@ Ref Body::emit_vector(Value value) {
     }
     return code_.cast(LLVMBitCast, words, held_type(code_, variant_, value));
   }
+  if (varies && inst.op == Op::compose && sorts_whole_registers(code_.target, inst.type, lanes_))
+    return interleave(code_, parts);
   const int lanes = varies ? lanes_ : 1, count = static_cast<int>(parts.size());
   return code_.shuffle(code_.concatenate(parts),
                        sequence(lanes * width, [&](int i) { return i % width % count * lanes + i / width; }));

@@ -36,6 +36,7 @@ struct Variant {
   ir::InfoLayout info;
   Parts parts;
   std::vector<bool> is_used, is_used_whole;  ///< The second leaves out the uses of one component.
+  std::vector<bool> is_used_under_mask;      ///< By a select or a set, or by what one of those takes.
   /// Checks that only guard loads. Each load makes its own, on the paths that need it.
   std::vector<bool> is_put_off;
   std::vector<std::int64_t> scratch_offsets;  ///< By memory.
@@ -119,7 +120,7 @@ class Body {
   void emit_branch(const ir::Inst& inst, Block when_empty);
   void emit_lanes_leaving(const ir::Inst& inst, Block when_empty);
   void emit_jump(ir::Op op, Block when_empty);
-  std::vector<ir::Value> fetch_exports(ir::Value loop);
+  std::vector<ir::Value> find_exports_of(ir::Value loop) const;
   void emit_loop(ir::Value loop);
   void emit_rounds(ir::Value loop, Ref counter, bool while_all_stay);
   Ref counter_is_short(ir::Value loop, bool in_every_lane);
@@ -152,6 +153,7 @@ class Body {
   Ref to_memory(Ref value, Elem elem);
   Ref from_memory(Ref value, Elem elem);
   bool lacks_masked_load(const ir::Inst& inst) const;
+  Ref kept_unmasked(Ref loaded, ir::Type type);
   Ref emit_load_if_inside(const ir::Inst& inst);
   int reach_in_table(const ir::Inst& load) const;
   Ref emit_table_load(const ir::Inst& load, int reach);

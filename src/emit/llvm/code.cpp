@@ -112,7 +112,13 @@ Ref Code::zero_unless(Ref mask, Ref value) {
 
 // A `freeze` will not do: LLVM 19 sees through it to a vector's `smin`, and then drops a truncation that is needed.
 Ref Code::opaque(Ref value) {
-  const std::string_view in_place = is_vector(value) ? "=x,0" : "=r,0";
+  const int length = 8 * target.register_bytes() / component_bits(value);
+  if (is_vector(value) && length_of(value) > length) {
+    std::vector<Ref> parts;
+    for (int first = 0; first < length_of(value); first += length) parts.push_back(opaque(slice(value, first, length)));
+    return concatenate(parts);
+  }
+  const std::string_view in_place = !is_vector(value) ? "=r,0" : target.has("avx512f") ? "=v,0" : "=x,0";
   LLVMTypeRef type = LLVMTypeOf(value), signature = LLVMFunctionType(type, &type, 1, 0);
   Ref nothing = LLVMGetInlineAsm(signature, "", 0, in_place.data(), in_place.size(), 0, 0, LLVMInlineAsmDialectATT, 0);
   return LLVMBuildCall2(builder, signature, nothing, &value, 1, "");

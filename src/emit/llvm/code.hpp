@@ -72,7 +72,8 @@ class Code {
   Ref select(Ref condition, Ref yes, Ref no);
   /// `value` in the lanes of `mask`, and 0 in the others.
   Ref zero_unless(Ref mask, Ref value);
-  /// An integer or a vector that LLVM must hold in one register, and can tell nothing about.
+  /// An integer or a vector that LLVM must hold in registers, and can tell nothing about. A vector is of x86, and has
+  /// 16 bytes times a power of 2.
   Ref opaque(Ref value);
   /// For what is only sure of the lanes that are on. The others then get some value, and no poison.
   Ref frozen(Ref value) { return LLVMBuildFreeze(builder, value, ""); }

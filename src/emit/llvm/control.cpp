@@ -169,32 +169,39 @@ bool Body::can_peel(Value loop) {
          count_insts(kernel_, inst.regions[0]) <= max_peeled;
 }
 
-/// Loads what a short loop uses of other functions' values before it, rather than in each round. Gives those values.
-std::vector<Value> Body::fetch_exports(Value loop) {
-  const ir::RegionId body = kernel_[loop].regions[0];
-  std::vector<Value> fetched;
-  if (variant_.export_offsets.empty() || count_insts(kernel_, body) > max_peeled) return fetched;
-  std::unordered_set<Value> inner = {loop};
-  walk(kernel_, body, [&](Value value) {
-    inner.insert(value);
+/// What a loop that is all in this function uses of the values and variables in memory. It loads those before its first
+/// round, and stores the variables after its last.
+std::vector<Value> Body::find_exports_of(Value loop) const {
+  if (variant_.export_offsets.empty()) return {};
+  std::vector<Value> found;
+  std::unordered_set<Value> seen = {loop};
+  bool is_whole = true;
+  walk(kernel_, kernel_[loop].regions[0], [&](Value value) {
+    is_whole = is_whole && !variant_.parts.lengths.contains(value);
+    seen.insert(value);
     for (const Value used : kernel_[value].operands) {
-      if (inner.contains(used) || values_.contains(used) || kernel_[used].op == Op::var ||
-          !variant_.export_offsets.contains(used))
-        continue;
-      values_.emplace(used, held(used));
-      fetched.push_back(used);
+      if (seen.insert(used).second && !values_.contains(used) && variant_.export_offsets.contains(used))
+        found.push_back(used);
     }
   });
-  return fetched;
+  return is_whole ? found : std::vector<Value>();
 }
 
 void Body::emit_loop(Value loop) {
   const ir::Inst& inst = kernel_[loop];
-  const std::vector<Value> fetched = fetch_exports(loop);
+  const std::vector<Value> fetched = find_exports_of(loop);
+  for (const Value value : fetched) {
+    Ref own = kernel_[value].op == Op::var ? code_.variable(get(value)) : held(value);
+    values_.emplace(value, own);
+  }
   Ref counter = inst.op == Op::for_ ? code_.variable(held_like(inst.operands[0], loop)) : nullptr;
   if (can_peel(loop)) emit_rounds(loop, counter, true);
   emit_rounds(loop, counter, false);
-  for (const Value value : fetched) values_.erase(value);
+  for (const Value value : fetched) {
+    Ref last = kernel_[value].op == Op::var ? get(value) : nullptr;
+    values_.erase(value);
+    if (last != nullptr) set(value, last);
+  }
 }
 
 Ref Body::counter_is_short(Value loop, bool in_every_lane) {

@@ -19,6 +19,7 @@ class Loader : Accessor {
     if (has_masked_moves() && is_dense())
       return code_.shuffle(load_masked(access_.base, code_.to_bools(code_.shuffle(access_.mask, sources()))),
                            access_.offsets);
+    if (const std::vector<int> on = known_lanes_on(); !on.empty()) return load_only(on);
     const auto load_and_mask = [&] { return code_.zero_unless(access_.mask, load_whole()); };
     return choose(can_read_whole(), load_and_mask, [&] { return load_by_lane(); });
   }
@@ -29,6 +30,18 @@ class Loader : Accessor {
     Ref result = code_.variable(LLVMConstNull(type_));
     code_.if_else(condition, [&] { code_.set(result, first()); }, [&] { code_.set(result, second()); });
     return code_.get(result);
+  }
+
+  /// The other scalars repeat the lowest of these.
+  Ref load_only(const std::vector<int>& on) {
+    const auto offset_of = [&](int i) { return access_.offsets[i]; };
+    const std::int64_t least = offset_of(std::ranges::min(on, {}, offset_of));
+    Access some = access_;
+    some.base = address(least);
+    some.mask = nullptr;
+    std::ranges::fill(some.offsets, 0);
+    for (const int i : on) some.offsets[i] = offset_of(i) - least;
+    return code_.zero_unless(access_.mask, Loader(code_, some).load_whole());
   }
 
   /// Memory is protected by the page, so what shares one with a lane that is on can be read, and then dropped.

@@ -45,6 +45,7 @@ bool Body::moves_blocks(const ir::Inst& inst, bool are_components_apart) const {
   const ir::Type type = kernel_.accessed_type(inst);
   const passes::Spread& addresses = spread(inst.operands[0]);
   if (ir::size_of(type) != block_bytes || type.width > 4 || lanes_ % type.width != 0) return false;
+  if (addresses.stride() == type.width && sorts_whole_registers(code_.target, type, lanes_)) return false;
   return addresses.varying || (are_components_apart && addresses.stride().value_or(0) >= type.width &&
                                mask_ == nullptr && kernel_.constant(inst.operands[1]) == 1);
 }
@@ -84,6 +85,7 @@ void Body::emit_block_store(const ir::Inst& inst) {
 
 /// Whether only some lanes read at known distances in a buffer, and a mask is slow. There is none for bytes, halves,
 /// strides and lanes that share elements, and one that only makes a check is hardly ever needed in the interior.
+/// AVX-512 has one for every size, which only on Intel's processors is as quick as none.
 bool Body::lacks_masked_load(const ir::Inst& inst) const {
   const ir::Memory& memory = kernel_.memories[inst.immediate];
   const passes::Spread& addresses = spread(inst.operands[0]);
@@ -94,8 +96,16 @@ bool Body::lacks_masked_load(const ir::Inst& inst) const {
   if (const auto [least, most] = std::ranges::minmax(addresses.offsets); most - least + 1 < lanes_) return true;
   if (const std::int64_t stride = std::abs(addresses.stride().value_or(0)); stride > 1)
     return stride * ir::size_of(inst.type) <= block_bytes || mask_ == nullptr;
+  if (code_.target.isa == Isa::avx512) return code_.target.is_amd();
   const bool only_checks = variant_.is_interior && mask_ == nullptr && passes::is_own_check(kernel_, inst);
-  return code_.target.isa != Isa::avx512 && (ir::size_of(inst.type) < 4 || only_checks);
+  return ir::size_of(inst.type) < 4 || only_checks;
+}
+
+/// With AVX-512, LLVM would put the mask of a value's use on its load, from which AMD's processors foresee nothing.
+Ref Body::kept_unmasked(Ref loaded, ir::Type type) {
+  const unsigned bytes = lanes_ * ir::size_of(type);
+  const bool is_at_risk = code_.target.has("avx512f") && code_.target.is_amd() && bytes >= block_bytes;
+  return is_at_risk && std::has_single_bit(bytes) ? code_.opaque(loaded) : loaded;
 }
 
 /// If all the lanes' addresses lie in the array, those that are off can read too.
@@ -115,7 +125,8 @@ Ref Body::emit_load_if_inside(const ir::Inst& inst) {
     Access all{.scalar = code_.scalar_type(stored_elem(inst.type.elem)), .scalar_bytes = ir::size_of(inst.type)};
     all.base = address_in_lane_0(inst, least);
     all.offsets = sequence(lanes_, [&](int i) { return offsets[i] - least; });
-    code_.set(result, code_.zero_unless(is_settled ? nullptr : varying(guard), cpu::emit_load(code_, all)));
+    Ref values = kept_unmasked(cpu::emit_load(code_, all), inst.type);
+    code_.set(result, code_.zero_unless(is_settled ? nullptr : varying(guard), values));
   };
   code_.if_else(code_.likely(is_inside), load_all,
                 [&] { code_.set(result, cpu::emit_load(code_, describe_access(inst, 1))); });
@@ -153,6 +164,9 @@ Ref Body::emit_load(Value load) {
   if (!is_uniform(inst.operands[0])) {
     const Access access = describe_access(inst, inst.type.width);
     Ref values = cpu::emit_load(code_, access);
+    if (access.is_global && access.mask == nullptr && variant_.is_used_under_mask[load] &&
+        spread(inst.operands[0]).stride() == inst.type.width)
+      values = kept_unmasked(values, inst.type);
     if (access.is_private && kernel_.constant(guard) != 1)
       values = code_.zero_unless(per_component(varying(guard), inst.type.width), values);
     return from_memory(values, elem);

@@ -1,4 +1,6 @@
 // Plane operations. A kernel that has any runs one plane to a gang.
+#include <bit>
+
 #include "emit/llvm/body.hpp"
 #include "emit/llvm/permutes.hpp"
 
@@ -25,9 +27,12 @@ Ref Body::reduce(Op op, ir::Type type, Ref values, Ref mask) {
 Ref Body::scan(Op op, ir::Type type, Ref values, Ref mask, bool inclusive) {
   const int count = length_of(values);
   Ref identity = code_.constant_vector(type.elem, count, ir::identity(op, type.elem));
+  // Zeros that LLVM can see it would move in by `vexpand`, which is slow, and on AMD's waits for its destination.
+  const bool hides_zeros = code_.target.has("avx512f") && type.elem != Elem::boolean &&
+                           std::has_single_bit<unsigned>(count) && count * ir::size_of(type.elem) >= 16;
+  Ref below = hides_zeros ? code_.opaque(identity) : identity;
   const auto moved_up = [&](int scalars) {
-    return code_.shuffle(values, sequence(count, [&](int i) { return i >= scalars ? i - scalars : count + i; }),
-                         identity);
+    return code_.shuffle(below, sequence(count, [&](int i) { return count - scalars + i; }), values);
   };
   values = code_.select(per_component(mask, type.width), values, identity);
   for (int scalars = type.width; scalars < count; scalars *= 2)

@@ -21,7 +21,8 @@ class Storer : Accessor {
           all_on(follow_first(1)), [&] { code_.store(values, first_address()); }, [&] { scatter(values); });
     }
     if (store_few_known(values)) return;
-    if (access_.is_private && can_blend_windows()) return blend_windows(values);
+    if (code_.target.isa == Isa::avx512 && can_mask_windows()) return mask_windows(values);
+    if (code_.target.isa != Isa::avx512 && access_.is_private && can_blend_windows()) return blend_windows(values);
     if (access_.mask == nullptr)
       return access_.bits_against_streaming != nullptr ? stream(values) : store_whole(values);
 
@@ -40,21 +41,22 @@ class Storer : Accessor {
   }
 
  private:
+  void store_where(Ref mask, Ref values, Ref to) {
+    code_.intrinsic("llvm.masked.store", {values, to, alignment(), code_.to_bools(mask)},
+                    {LLVMTypeOf(values), code_.pointer_type()});
+  }
+
   /// Both are in the order of memory. At the end of a row, only one register of several needs its mask.
   void store_masked(Ref values, Ref mask) {
-    const auto store_some = [&](Ref some, Ref on, Ref to) {
-      code_.intrinsic("llvm.masked.store", {some, to, alignment(), code_.to_bools(on)},
-                      {LLVMTypeOf(some), code_.pointer_type()});
-    };
     look_ahead_of_masked_move(access_.base);
     const int length = register_length();
     if (has_slow_masked_moves() && access_.may_alternate && access_.width == 1)
-      return store_alternate(values, mask, [&] { store_some(values, mask, access_.base); });
+      return store_alternate(values, mask, [&] { store_where(mask, values, access_.base); });
     if (!has_slow_masked_moves() || !access_.is_mask_regular || count_ == length || count_ % length != 0)
-      return store_some(values, mask, access_.base);
+      return store_where(mask, values, access_.base);
     for (int first = 0; first < count_; first += length) {
       Ref part = code_.slice(values, first, length), on = code_.slice(mask, first, length), to = address(first);
-      const auto unless_all = [&] { code_.if_else(code_.any(on), [&] { store_some(part, on, to); }, [] {}); };
+      const auto unless_all = [&] { code_.if_else(code_.any(on), [&] { store_where(on, part, to); }, [] {}); };
       code_.if_else(code_.all(on), [&] { code_.store(part, to); }, unless_all);
     }
   }
@@ -117,18 +119,19 @@ class Storer : Accessor {
         [&] { store_pieces(false); });
   }
 
-  /// Where it is known that only a few are on, as at the border of a tile. To blend them in would wait for the stores
-  /// beside them.
+  /// Where it is known that only a few are on, as at the border of a tile, or that one short run is. To blend them in
+  /// would wait for the stores beside them.
   bool store_few_known(Ref values) {
-    if (access_.mask == nullptr || LLVMIsConstant(access_.mask) == 0) return false;
-    std::vector<int> on;
-    for (int i = 0; i < count_; ++i) {
-      Ref element = LLVMGetAggregateElement(access_.mask, i);
-      if (element == nullptr || LLVMIsAConstantInt(element) == nullptr) return false;
-      if (LLVMIsNull(element) == 0) on.push_back(i);
+    const std::vector<int> on = known_lanes_on();
+    const auto breaks_run = [&](int i, int next) { return access_.offsets[next] != access_.offsets[i] + 1; };
+    const bool is_run = std::has_single_bit(on.size()) && std::ranges::adjacent_find(on, breaks_run) == on.end();
+    if (on.empty() || (!is_run && 4 * std::ssize(on) > count_)) return false;
+    if (is_run && on.size() > 1) {
+      code_.store(code_.shuffle(values, std::vector<std::int64_t>(on.begin(), on.end())),
+                  address(access_.offsets[on[0]]));
+    } else {
+      for (const int i : on) code_.store(code_.extract(values, i), address(access_.offsets[i]));
     }
-    if (4 * std::ssize(on) > count_) return false;
-    for (const int i : on) code_.store(code_.extract(values, i), address(access_.offsets[i]));
     return true;
   }
 
@@ -140,17 +143,40 @@ class Storer : Accessor {
   }
   int register_length() const { return code_.target.register_bytes() / access_.scalar_bytes; }
 
-  /// Reads the span a register at a time, and writes it back with the scalars in their places.
-  void blend_windows(Ref values) {
+  /// Whether that takes fewer stores than the runs of addresses do, or those cannot be stored whole.
+  bool can_mask_windows() const {
+    constexpr int widest_stride = 8, cost_of_window = 2;
+    const std::vector<std::int64_t> sorted = sorted_offsets();
+    if (is_dense() || std::ssize(sorted) != count_ || span_ > std::int64_t{widest_stride} * count_) return false;
+    int runs = 1;
+    for (int i = 1; i < count_; ++i) runs += sorted[i] != sorted[i - 1] + 1 ? 1 : 0;
+    return access_.mask != nullptr || runs > cost_of_window * ((span_ - 1) / register_length() + 1);
+  }
+
+  /// Gives `visit` each register's worth of the span that has some scalars: its address, its mask and its values.
+  template <class Visit>
+  void for_each_window(Ref values, Visit visit) {
     const int length = register_length();
     Ref on = access_.mask != nullptr ? access_.mask : code_.constant_vector(Elem::boolean, count_, 1);
     for (std::int64_t start = 0; start < span_; start += length) {
       const std::vector<std::int64_t> scalars = sequence(
           length, [&](int i) { return std::ranges::find(access_.offsets, start + i) - access_.offsets.begin(); });
       if (std::ranges::min(scalars) == count_) continue;
-      Ref old = code_.load(LLVMVectorType(access_.scalar, length), address(start));
-      code_.store(code_.select(code_.shuffle(on, scalars), code_.shuffle(values, scalars), old), address(start));
+      Ref mask = code_.shuffle(on, scalars);
+      visit(address(start), mask, code_.shuffle(values, scalars, LLVMGetUndef(type_)));
     }
+  }
+
+  void mask_windows(Ref values) {
+    look_ahead_of_masked_move(access_.base);
+    for_each_window(values, [&](Ref to, Ref on, Ref some) { store_where(on, some, to); });
+  }
+
+  /// Reads the span a register at a time, and writes it back with the scalars in their places.
+  void blend_windows(Ref values) {
+    for_each_window(values, [&](Ref to, Ref on, Ref some) {
+      code_.store(code_.select(on, some, code_.load(LLVMTypeOf(some), to)), to);
+    });
   }
 
   /// One store for each run of consecutive addresses.
