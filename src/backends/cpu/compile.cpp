@@ -9,6 +9,7 @@
 #include <future>
 
 #include "backends/cpu/cost.hpp"
+#include "backends/cpu/gangs.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
 #include "emit/llvm/module.hpp"
@@ -81,11 +82,12 @@ Output generate(decltype(emit_entry)* emit, const Program& program, const Target
 }
 
 std::vector<Output> generate_all(const Program& program, const Target& target, LLVMCodeGenFileType format) {
-  if (!program.interior) return {generate(emit_entry, program, target, format)};
+  const Target of_entry = wants_short_masks(program.main(), target) ? target.with_short_masks() : target;
+  if (!program.interior) return {generate(emit_entry, program, of_entry, format)};
   std::packaged_task<Output()> task([&] { return generate(emit_edge, program, target, format); });
   std::future<Output> edge = task.get_future();
   const SideThread thread(std::ref(task));
-  return {generate(emit_entry, program, target, format), edge.get()};
+  return {generate(emit_entry, program, of_entry, format), edge.get()};
 }
 
 }  // namespace

@@ -83,10 +83,20 @@ class Version {
       return role_ == Role::edge || role_ == Role::across ? gangs : passes::keep_rows(gangs, lanes_);
     };
     Kernel gangs = make_gangs();
+    if (const int fewer = role_ == Role::across ? lanes_ : lanes_in_one_tile(kernel, target_, cube_, lanes_);
+        fewer != lanes_) {
+      const int before = std::exchange(lanes_, fewer);
+      Kernel narrow = make_gangs();
+      if (2 * count_gathers(narrow, fewer) < count_gathers(gangs, before)) {
+        gangs = std::move(narrow);
+      } else {
+        lanes_ = before;
+      }
+    }
     // How the lanes go through memory in loops only shows once there are gangs.
     const bool has_free_loops =
         passes::has_op(kernel, Op::for_) && !passes::needs_planes(kernel) && role_ != Role::across;
-    if (const int lanes = has_free_loops ? lanes_for_gathers(gangs, lanes_, role_ == Role::jammed) : lanes_;
+    if (const int lanes = has_free_loops ? lanes_for_gathers(gangs, target_, lanes_, role_ == Role::jammed) : lanes_;
         lanes != lanes_) {
       lanes_ = lanes;
       gangs = make_gangs();

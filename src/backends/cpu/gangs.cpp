@@ -127,7 +127,7 @@ bool is_crowded(const Survey& survey, const Target& target) {
 /// What a round of a loop does in each unit.
 struct Round {
   bool calls = false;  ///< A maths function.
-  bool gathers = false;
+  bool gathers = false, scatters = false;
   bool divides = false;  ///< Or takes a root.
   bool meets = false, accesses = false;
   int sums = 0;  ///< The floats that it hands on.
@@ -143,6 +143,9 @@ Round describe_round(const Survey& survey, Value loop) {
     const bool is_own = !survey.uniformity.is_uniform(value), computes = is_own && ir::is_float(inst.type.elem);
     round.calls = round.calls || (computes && ir::info(inst.op).approximate);
     round.gathers = round.gathers || (is_own && gathers);
+    round.scatters =
+        round.scatters || (inst.op == Op::store && kernel.memories[inst.immediate].space == ir::Space::global &&
+                           survey.slopes[inst.operands[0]].kind == passes::Slope::irregular);
     round.divides = round.divides || (computes && (inst.op == Op::sqrt || inst.op == Op::div));
     round.accesses = round.accesses || (ir::is_access(inst.op) && !survey.uniformity.is_uniform(inst.operands[0]));
     round.meets = round.meets || passes::is_barrier(inst);
@@ -152,8 +155,7 @@ Round describe_round(const Survey& survey, Value loop) {
 }
 
 /// Whether the kernel is likely to wait on long chains of arithmetic, which four registers to a value fill with other
-/// work. In a quick loop that diverges, 64 lanes would only wait for each other, and in a long kernel they cost too
-/// much time to compile.
+/// work. In a long kernel they cost too much time to compile.
 bool waits_on_latency(const Survey& survey, const Target& target) {
   const Kernel& kernel = survey.kernel;
   constexpr int longest = 150, longest_without_loop = 80, many_sums = 4;
@@ -189,7 +191,7 @@ bool waits_on_latency(const Survey& survey, const Target& target) {
     const bool is_long = round.calls || round.gathers;
     const bool is_busy =
         round.sums >= many_sums || (is_long ? 2 : 4) * count_kept(kernel, survey.uniformity, value) > registers;
-    const bool has_room = !is_busy && (!diverges || target.register_bytes() <= 32);
+    const bool has_room = !is_busy && !(diverges && round.scatters && target.isa == Isa::avx512);
     const bool waits_anyway = diverges && survey.uniformity.jumps_apart(value) && (is_long || round.divides);
     would_lose = would_lose || (!has_room && !waits_anyway);
   });
@@ -286,14 +288,56 @@ bool has_wide_border(const Kernel& kernel) {
   });
 }
 
+int lanes_in_one_tile(const Kernel& kernel, const Target& target, Dim3 cube, int lanes) {
+  const int fewest = fewest_lanes(kernel, target, cube);
+  if (lanes <= fewest) return lanes;
+  const std::vector<passes::Slope> slopes = passes::slopes_by_unit(kernel);
+  walk(kernel, [&](Value value) {
+    const ir::Inst& inst = kernel[value];
+    if ((inst.op != Op::div && inst.op != Op::shift_right) || !slopes[inst.operands[0]].is(1)) return;
+    const ir::Bits known = kernel.constant(inst.operands[1]).value_or(0);
+    const auto width = static_cast<int>(std::gcd(inst.op == Op::div ? known : ir::Bits{1} << known % 64, lanes));
+    if (width >= fewest) lanes = width;
+  });
+  return lanes;
+}
+
+int count_gathers(const Kernel& gangs, int lanes) {
+  const passes::Uniformity uniformity = passes::Uniformity::across_lanes(gangs, lanes);
+  int count = 0;
+  walk(gangs, [&](Value value) {
+    count += gangs[value].op == Op::load && uniformity[gangs[value].operands[0]].varying ? 1 : 0;
+  });
+  return count;
+}
+
 /// Each lane that has addresses of its own takes a general register, and a run of memory for the processor to foresee.
-int lanes_for_gathers(const Kernel& gangs, int lanes, bool is_jammed) {
+int lanes_for_gathers(const Kernel& gangs, const Target& target, int lanes, bool is_jammed) {
   constexpr int most_rows = 8;
   const passes::Uniformity uniformity = passes::Uniformity::across_lanes(gangs, lanes);
-  if (passes::is_bound_by_gathers(gangs, uniformity) || passes::scatters_from_few_lanes(gangs, uniformity)) return 1;
+  const bool has_scatter = target.isa == Isa::avx512;
+  if (passes::is_bound_by_gathers(gangs, uniformity, has_scatter) || passes::scatters_from_few_lanes(gangs, uniformity))
+    return 1;
   const int bytes = lanes > most_rows ? passes::bytes_along_rows(gangs, uniformity) : 0;
-  // With one short step along one row, a round waits for the one before.
-  return bytes == 0 ? lanes : bytes <= 4 && !is_jammed ? 2 * most_rows : most_rows;
+  // With one short step along one row, a round waits for the one before. Fewer rows leave half of 64 bytes empty.
+  const bool takes_more = (bytes <= 4 && !is_jammed) || (target.isa == Isa::avx512 && lanes > 2 * most_rows);
+  return bytes == 0 ? lanes : takes_more ? 2 * most_rows : most_rows;
+}
+
+/// A loop that diverges waits in each round for its mask. Other code gains more from needing fewer of the 7 registers.
+bool wants_short_masks(const Cut& cut, const Target& target) {
+  const Kernel& kernel = cut.kernel;
+  const auto is_narrow = [&](const ir::Inst& inst) {
+    const ir::Type type = ir::is_access(inst.op) ? kernel.accessed_type(inst) : inst.type;
+    return !type.is_void() && ir::size_of(type.elem) < 4 && (type.elem != Elem::boolean || ir::is_access(inst.op));
+  };
+  if (!target.has("avx512bw") || cut.lanes <= target.plane_dim() || contains(kernel, is_narrow)) return false;
+  const passes::Uniformity uniformity = passes::Uniformity::across_lanes(kernel, cut.lanes);
+  bool diverges = false;
+  walk(kernel, [&](Value value) {
+    diverges = diverges || (uniformity.leaves_apart(value) && !passes::runs_once(kernel, value));
+  });
+  return diverges;
 }
 
 /// Long runs are best for memory, unless the rows of a cube share what they keep in the first cache, as they do in a

@@ -2,6 +2,8 @@
 
 #include <llvm-c/Target.h>
 
+#include <climits>
+
 namespace cubelet::cpu {
 namespace {
 
@@ -195,8 +197,11 @@ Ref Code::to_bools(Ref mask) { return holds_bools(mask) ? mask : compare(LLVMInt
 Ref Code::to_bits(Ref mask) { return cast(LLVMBitCast, to_bools(mask), integer_type(length_of(mask))); }
 
 Ref Code::fold_mask(LLVMOpcode opcode, Ref mask) {
-  while (!holds_bools(mask) && length_of(mask) * component_bits(mask) > 8 * target.register_bytes() &&
-         length_of(mask) % 2 == 0) {
+  const bool is_short = target.has("avx512f") && !target.has("avx512bw");
+  const int in_register = !holds_bools(mask) ? 8 * target.register_bytes() / component_bits(mask)
+                          : is_short         ? 16
+                                             : INT_MAX;
+  while (length_of(mask) > in_register && length_of(mask) % 2 == 0) {
     const int half = length_of(mask) / 2;
     Ref low = slice(mask, 0, half);
     mask = binary(opcode, low, slice(mask, half, half));

@@ -4,6 +4,7 @@
 #include "emit/llvm/accessor.hpp"
 #include "emit/llvm/blocks.hpp"
 #include "emit/llvm/gathers.hpp"
+#include "emit/llvm/permutes.hpp"
 #include "emit/llvm/windows.hpp"
 
 namespace cubelet::cpu {
@@ -103,31 +104,31 @@ class Loader : Accessor {
     return code_.get(result);
   }
 
-  /// Narrow scalars a short stride apart are nearly always widened next. If each four lie within 16 bytes, one shuffle
-  /// within blocks both picks and widens them. Null if they do not.
-  Ref load_into_words() {
-    const int length = block_bytes / access_.scalar_bytes, in_word = length / 4;
-    if (is_wide() || count_ % 4 != 0 || span_ < std::max(length, count_)) return nullptr;
+  /// Narrow scalars a short stride apart are nearly always widened next. If as many as there are words in so many bytes
+  /// lie within those, one shuffle both picks and widens them. Null if they do not.
+  Ref load_into_words(int bytes) {
+    const int length = bytes / access_.scalar_bytes, words = bytes / 4, in_word = length / words;
+    if (is_wide() || count_ % words != 0 || span_ < std::max(length, count_)) return nullptr;
     std::vector<std::int64_t> starts;
-    for (int first = 0; first < count_; first += 4) {
-      const auto [least, most] = std::ranges::minmax(std::span(access_.offsets).subspan(first, 4));
+    for (int first = 0; first < count_; first += words) {
+      const auto [least, most] = std::ranges::minmax(std::span(access_.offsets).subspan(first, words));
       if (most - least >= length) return nullptr;
       starts.push_back(std::min(least, span_ - length));
     }
-    const int blocks_in_part = std::gcd(count_ / 4, code_.target.register_bytes() / block_bytes);
+    const int blocks_in_part = std::gcd(count_ / words, code_.target.register_bytes() / bytes);
     std::vector<Ref> parts;
-    for (int first = 0; first < count_ / 4; first += blocks_in_part) {
+    for (int first = 0; first < count_ / words; first += blocks_in_part) {
       std::vector<Ref> blocks;
       for (int k = 0; k < blocks_in_part; ++k)
         blocks.push_back(code_.load(LLVMVectorType(access_.scalar, length), address(starts[first + k])));
       const auto source = [&](int i) -> std::int64_t {
-        const int lane = 4 * first + i / in_word;
+        const int lane = words * first + i / in_word;
         return i % in_word != 0 ? blocks_in_part * length
-                                : i / length * length + access_.offsets[lane] - starts[lane / 4];
+                                : i / length * length + access_.offsets[lane] - starts[lane / words];
       };
       parts.push_back(code_.cast(LLVMBitCast,
                                  code_.shuffle(code_.concatenate(blocks), sequence(blocks_in_part * length, source)),
-                                 LLVMVectorType(code_.integer_type(32), 4 * blocks_in_part)));
+                                 LLVMVectorType(code_.integer_type(32), words * blocks_in_part)));
     }
     return code_.slice(code_.concatenate(parts), 0, count_);
   }
@@ -135,7 +136,10 @@ class Loader : Accessor {
   /// Covers the offsets with windows of a register or less, none of which reaches past the ends, and shuffles those.
   Ref load_whole() {
     if (span_ == count_) return code_.shuffle(code_.load(type_, access_.base), access_.offsets);
-    if (Ref words = load_into_words()) return code_.resize(words, 8 * access_.scalar_bytes, false);
+    const bool has_permutes = has_wide_permutes(code_.target, access_.scalar_bytes);
+    for (const int bytes : {has_permutes ? code_.target.register_bytes() : block_bytes, block_bytes}) {
+      if (Ref words = load_into_words(bytes)) return code_.resize(words, 8 * access_.scalar_bytes, false);
+    }
     const std::vector<std::int64_t> needed = sorted_offsets();
     std::int64_t length = std::min<std::int64_t>(code_.target.register_bytes() / access_.scalar_bytes, span_);
     std::vector<std::int64_t> starts;

@@ -54,6 +54,15 @@ bool Target::has_quick_gathers() const { return register_bytes() >= 32 && !is_am
 
 bool Target::has_slow_insertions() const { return register_bytes() >= 32 && !is_amd(); }
 
+Target Target::with_short_masks() const {
+  Target other = *this;
+  for (const std::string_view feature : {"+avx512bw", "+avx512vbmi"}) {
+    for (std::size_t at = 0; (at = other.features.find(feature)) != std::string::npos;) other.features[at] = '-';
+  }
+  other.features += ",-avx512bw";  // Last, since other features imply it.
+  return other;
+}
+
 Target named_target(std::string_view name) {
   std::string lower(name);
   std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });

@@ -23,6 +23,9 @@ struct Target {
   /// Whether its gather instruction beats scalar loads.
   bool has_quick_gathers() const;
   bool has_slow_insertions() const;
+  /// The same without AVX-512's instructions for bytes and halves. LLVM then keeps a mask for each register of words,
+  /// where it would otherwise join them, and part them again for each use.
+  Target with_short_masks() const;
   int register_bytes() const { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
   int register_count() const { return isa == Isa::avx512 || isa == Isa::neon ? 32 : 16; }
   /// Unless the user asks for another. Any power of 2 up to 64 works.

@@ -12,7 +12,7 @@ namespace cubelet::passes {
 using ir::Op;
 using ir::Value;
 
-bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
+bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity, bool has_scatter) {
   constexpr int fewest_gathers = 2, operations_for_each = 2;
   // Addresses and their checks take no longer in scalar code than the gathers do.
   const auto is_work = [&](Value value) {
@@ -20,9 +20,9 @@ bool is_bound_by_gathers(const Kernel& kernel, const Uniformity& uniformity) {
     return ir::is_pure(inst.op) && uniformity[value].varying && inst.op != Op::in_range && inst.op != Op::add &&
            inst.type.elem != Elem::boolean;
   };
-  // A scatter under a mask costs about as much as two.
+  // A scatter under a mask costs about as much as two, unless it is one instruction.
   const auto count_gathers = [&](const ir::Inst& inst) {
-    const int weight = inst.op == Op::load ? 1 : inst.op == Op::store ? 2 : 0;
+    const int weight = inst.op == Op::load ? 1 : inst.op != Op::store ? 0 : has_scatter ? 1 : 2;
     return weight > 0 && uniformity[inst.operands[0]].varying ? weight : 0;
   };
   // Scalar code would branch on the data, and often foresee it wrongly. Around a store, a gang does so too.

@@ -100,7 +100,7 @@ ir::Kernel divide_in_scalars(const ir::Kernel& kernel, int lanes);
 ir::Kernel keep_rows(const ir::Kernel& kernel, int lanes);
 
 /// Whether its time goes to loops in which the lanes only wait for each other's scattered loads.
-bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity);
+bool is_bound_by_gathers(const ir::Kernel& kernel, const Uniformity& uniformity, bool has_scatter = false);
 
 /// Whether its time goes to a loop of scattered atomics, which only the lanes that the data picks come to.
 bool scatters_from_few_lanes(const ir::Kernel& kernel, const Uniformity& uniformity);
