@@ -7,7 +7,7 @@ namespace cubelet::library {
 /// `columns` are the lines that a cube takes side by side.
 const Strategies& reduction_strategies() {
   static const Strategies strategies(
-      "reduce", {{.items = 4, .columns = 2048}, {.items = 2, .columns = 512}, {.items = 8, .columns = 4096}},
+      "reduce", {{.items = 4, .columns = 4096}, {.items = 2, .columns = 512}, {.items = 8, .columns = 2048}},
       {{.units = 256, .items = 4}, {.units = 128, .items = 8}, {.units = 512, .items = 2}});
   return strategies;
 }

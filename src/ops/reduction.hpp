@@ -104,8 +104,10 @@ struct Reduction {
   }
 
   /// A unit has several lines, so that a CPU reads long runs of memory, and it takes a few steps along each at a time.
+  /// Where their order is free, those lie far apart, so that each run goes on in the next round.
   void across(const AnyTensor& out, int items, const Index& begin, const Index& end) const {
-    constexpr int steps = 8;
+    const bool lie_apart = items > 1 && !has_positions;
+    const int steps = lie_apart ? 4 : 8;
     const Position outer = out.unravel(cube_pos_z(), out.rank() - 2);
     const Index left = cube_pos_x() * (cube_dim() * items), lines = out.shape(-1) - left;
     const Partials partials(false, items, has_positions);
@@ -116,10 +118,10 @@ struct Reduction {
       for (const Index& item : range(whole)) visit(item);
       if_ ((whole < items) & (whole * cube_dim() + unit_pos() < lines)) visit(whole);
     };
-    const auto take = [&](const Index& first, int count) {
+    const auto take = [&](const Index& first, int count, const Index& gap) {
       each_line([&](const Index& item, const Index& inner) {
         std::vector<Partial<T>> loaded;
-        for (int step = 0; step < count; ++step) loaded.push_back(load(outer, first + step, inner));
+        for (int step = 0; step < count; ++step) loaded.push_back(load(outer, first + step * gap, inner));
         partials.set(item, append(partials.get(item), combine_all<Partial<T>>(loaded, append)));
       });
     };
@@ -128,9 +130,13 @@ struct Reduction {
       if_ (unit_pos() >= lines) return_();
     }
     each_line([&](const Index& item, const Index& /*inner*/) { partials.set(item, identity); });
-    const Index whole = begin + (end - begin) / steps * steps;
-    for (const Index& first : range(begin, whole, steps)) take(first, steps);
-    for (const Index& first : range(whole, end)) take(first, 1);
+    const Index rounds = (end - begin) / steps, whole = begin + rounds * steps;
+    if (lie_apart) {
+      for (const Index& first : range(begin, begin + rounds)) take(first, steps, rounds);
+    } else {
+      for (const Index& first : range(begin, whole, steps)) take(first, steps, 1);
+    }
+    for (const Index& first : range(whole, end)) take(first, 1, 1);
     each_line([&](const Index& item, const Index& inner) { store(outer, cube_pos_y(), inner, partials.get(item)); });
   }
 };

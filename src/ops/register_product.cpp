@@ -12,6 +12,8 @@ std::optional<RegisterTiles> plan_registers(const Call& call, const Plan& plan, 
   const int units = processor.lanes(sum);
   Tile tile = tile_of_registers(processor, sum, shape.rows, shape.columns);
   tile.depth = shape.depth <= RegisterTiles::shallow ? RegisterTiles::shallow : RegisterTiles::deep;
+  // Where the second cache has room for it, the left factor comes in runs that are long enough to be foreseen.
+  if (shape.depth > RegisterTiles::deep && processor.register_bytes > 32) tile.depth = RegisterTiles::deepest;
   const int most_rows = RegisterTiles::most_rows(tile);
   const int bytes_across = RegisterTiles::most_bytes_across(tile, units * bytes_of(sum));
   if ((tile.depth + 1 + most_rows) * bytes_across / units > call.properties().max_local_memory) return std::nullopt;

@@ -8,7 +8,7 @@
 namespace cubelet::library {
 
 struct RegisterTiles {
-  static constexpr int shallow = 64, deep = 256;  ///< The depths of a block.
+  static constexpr int shallow = 64, deep = 256, deepest = 1024;  ///< The depths of a block.
   /// Of a cube. A shallow product is mostly stores, so it uses the same room for fewer and longer rows.
   static int most_rows(const Tile& tile) { return 3 * tile.depth; }
   /// A processor with AVX-512 has twice the second cache, or more.

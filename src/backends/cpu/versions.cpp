@@ -90,7 +90,9 @@ std::int64_t shared_bytes(const Kernel& kernel) { return passes::bytes_used(kern
 /// The program whose interior has a cube in each lane, if that is much quicker than `by_units`.
 std::optional<Program> plan_across_cubes(const Kernel& kernel, const Target& target, const Cut& by_units) {
   constexpr std::int64_t most_scratch_bytes = 256 << 10;
-  constexpr double least_scattered = 0.25, least_gain = 1.3;
+  constexpr double least_scattered = 0.25;
+  // The estimate leaves out that loads wait for stores which they overlap, as wide ones more often do.
+  const double least_gain = target.isa == Isa::avx512 ? 1 : 1.3;
   // Random programs have few cubes, and get groups of 2 and of 4 in equal parts.
   const int cubes = is_eager() ? 2 + 2 * static_cast<int>(kernel.insts.size() % 2) : target.plane_dim();
   if (kernel.settings.cube_dim.product() < cubes || !passes::may_make_cubes_units(kernel)) return std::nullopt;
