@@ -2,6 +2,7 @@
 #ifdef CUBELET_HAS_CPU
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cubelet/cubelet.hpp>
 #include <sstream>
 
@@ -433,6 +434,34 @@ TEST_P(Assembly, TheInteriorSeesThroughHelpersSlicesAndFloorMod) {
     if_ (i < n) y[i] = x[call<kept_below>(i + 1, n)] + x[floor_mod(i - 1, n)] + x.slice(i, i + 3)[2];
   });
   EXPECT_EQ(vector_comparisons(code) + lane_moves(code) + calls(code), 0) << joined(code);
+}
+
+TEST_P(Assembly, ALoopInAVeryLongKernelStoresNoSum) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    const Index i = absolute_pos();
+    F32 sum = x[i];
+    for (int step = 0; step < 900; ++step) sum = sqrt(sum);
+    for (Index k : range(n)) sum = sum * 3 + F32(k);
+    for (int step = 0; step < 300; ++step) sum = sqrt(sum);
+    y[i] = sum;
+  });
+  const Lines loop = hottest_loop(code, multiply_add());
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(std::ranges::count_if(loop, [](const std::string& line) { return line.ends_with(')'); }), 0)
+      << joined(loop);
+  EXPECT_EQ(count(loop, {"\tst"}), 0) << joined(loop);
+}
+
+TEST_P(Assembly, ATileOfSixteenUnitsReadsItsRecordWithoutAGather) {
+  const Lines code = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    const Index i = absolute_pos();
+    F32 sum = 0;
+    for (Index k : range(n)) sum += x[i / 16 * n + k] * F32(i);
+    y[i] = sum;
+  });
+  const Lines loop = hottest_loop(code, multiply_add());
+  ASSERT_FALSE(loop.empty()) << joined(code);
+  EXPECT_EQ(lane_moves(loop) + count(loop, {"unpck", "vinsert"}), 0) << joined(loop);
 }
 
 }  // namespace
