@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "passes/addresses.hpp"
+#include "passes/structure.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -284,6 +285,13 @@ Spread Uniformity::spread_of_division(const ir::Inst& inst, std::int64_t divisor
   return with_offsets(inst.type.elem, lanes_, zero_bits, [&](int lane) {
     return wants_quotient ? dividend.offsets[lane] / divisor : dividend.offsets[lane] % divisor;
   });
+}
+
+bool has_diverging_loop(const ir::Kernel& kernel, const Uniformity& uniformity) {
+  bool diverges = false;
+  walk(kernel,
+       [&](ir::Value value) { diverges = diverges || (uniformity.leaves_apart(value) && !runs_once(kernel, value)); });
+  return diverges;
 }
 
 }  // namespace cubelet::passes

@@ -64,4 +64,7 @@ class Uniformity {
   bool changed_ = false;
 };
 
+/// Whether the lanes may leave some loop in different rounds.
+bool has_diverging_loop(const ir::Kernel& kernel, const Uniformity& uniformity);
+
 }  // namespace cubelet::passes

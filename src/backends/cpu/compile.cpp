@@ -9,9 +9,9 @@
 #include <future>
 
 #include "backends/cpu/cost.hpp"
-#include "backends/cpu/gangs.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
+#include "emit/llvm/mask_width.hpp"
 #include "emit/llvm/module.hpp"
 #include "passes/explain/explain.hpp"
 #include "passes/lanes/lanes.hpp"
@@ -82,7 +82,8 @@ Output generate(decltype(emit_entry)* emit, const Program& program, const Target
 }
 
 std::vector<Output> generate_all(const Program& program, const Target& target, LLVMCodeGenFileType format) {
-  const Target of_entry = wants_short_masks(program.main(), target) ? target.with_short_masks() : target;
+  const Cut& main = program.main();
+  const Target of_entry = wants_short_masks(main.kernel, target, main.lanes) ? target.with_short_masks() : target;
   if (!program.interior) return {generate(emit_entry, program, of_entry, format)};
   std::packaged_task<Output()> task([&] { return generate(emit_edge, program, target, format); });
   std::future<Output> edge = task.get_future();

@@ -116,12 +116,7 @@ struct Survey {
 /// Whether even one register to a value leaves too few. So many values are work enough for the processor, unless a loop
 /// diverges.
 bool is_crowded(const Survey& survey, const Target& target) {
-  const Kernel& kernel = survey.kernel;
-  bool diverges = false;
-  walk(kernel, [&](Value value) {
-    diverges = diverges || (survey.uniformity.leaves_apart(value) && !passes::runs_once(kernel, value));
-  });
-  return !diverges && 2 * survey.live > 3 * target.register_count();
+  return !passes::has_diverging_loop(survey.kernel, survey.uniformity) && 2 * survey.live > 3 * target.register_count();
 }
 
 /// What a round of a loop does in each unit.
@@ -322,22 +317,6 @@ int lanes_for_gathers(const Kernel& gangs, const Target& target, int lanes, bool
   // With one short step along one row, a round waits for the one before. Fewer rows leave half of 64 bytes empty.
   const bool takes_more = (bytes <= 4 && !is_jammed) || (target.isa == Isa::avx512 && lanes > 2 * most_rows);
   return bytes == 0 ? lanes : takes_more ? 2 * most_rows : most_rows;
-}
-
-/// A loop that diverges waits in each round for its mask. Other code gains more from needing fewer of the 7 registers.
-bool wants_short_masks(const Cut& cut, const Target& target) {
-  const Kernel& kernel = cut.kernel;
-  const auto is_narrow = [&](const ir::Inst& inst) {
-    const ir::Type type = ir::is_access(inst.op) ? kernel.accessed_type(inst) : inst.type;
-    return !type.is_void() && ir::size_of(type.elem) < 4 && (type.elem != Elem::boolean || ir::is_access(inst.op));
-  };
-  if (!target.has("avx512bw") || cut.lanes <= target.plane_dim() || contains(kernel, is_narrow)) return false;
-  const passes::Uniformity uniformity = passes::Uniformity::across_lanes(kernel, cut.lanes);
-  bool diverges = false;
-  walk(kernel, [&](Value value) {
-    diverges = diverges || (uniformity.leaves_apart(value) && !passes::runs_once(kernel, value));
-  });
-  return diverges;
 }
 
 /// Long runs are best for memory, unless the rows of a cube share what they keep in the first cache, as they do in a

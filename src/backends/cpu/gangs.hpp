@@ -23,8 +23,6 @@ int lanes_in_one_tile(const ir::Kernel& kernel, const Target& target, Dim3 cube,
 int count_gathers(const ir::Kernel& gangs, int lanes);
 /// Fewer than the `lanes` that `gangs` was cut for, if its loops gather.
 int lanes_for_gathers(const ir::Kernel& gangs, const Target& target, int lanes, bool is_jammed);
-/// Whether its masks had better be those of `Target::with_short_masks`.
-bool wants_short_masks(const Cut& cut, const Target& target);
 
 Spans choose_spans(const ir::Kernel& kernel, Dim3 cube);
 

@@ -50,4 +50,13 @@ int choose_mask_bits(const ir::Kernel& kernel, const passes::Uniformity& uniform
   return best;
 }
 
+bool wants_short_masks(const ir::Kernel& kernel, const Target& target, int lanes) {
+  const auto is_narrow = [&](const ir::Inst& inst) {
+    const ir::Type type = ir::is_access(inst.op) ? kernel.accessed_type(inst) : inst.type;
+    return !type.is_void() && ir::size_of(type.elem) < 4 && (type.elem != Elem::boolean || ir::is_access(inst.op));
+  };
+  return target.has("avx512bw") && lanes > target.plane_dim() && !contains(kernel, is_narrow) &&
+         passes::has_diverging_loop(kernel, passes::Uniformity::across_lanes(kernel, lanes));
+}
+
 }  // namespace cubelet::cpu
