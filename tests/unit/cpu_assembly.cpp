@@ -464,6 +464,22 @@ TEST_P(Assembly, ATileOfSixteenUnitsReadsItsRecordWithoutAGather) {
   EXPECT_EQ(lane_moves(loop) + count(loop, {"unpck", "vinsert"}), 0) << joined(loop);
 }
 
+TEST_P(Assembly, AWalkThroughLayersAsksForTheNextOnlyIfItFillsThem) {
+  const Traced fills = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (Index z : range(n)) {
+      const Index i = (z * n + absolute_pos_y()) * n + absolute_pos_x();
+      y[i] = x[i - n] + x[i + n];
+    }
+  };
+  const Traced multiplies = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    F32 sum = 0;
+    for (Index k : range(n)) sum += x[absolute_pos_y() * n + k] * x[k * n + absolute_pos_x()];
+    y[absolute_pos_y() * n + absolute_pos_x()] = sum;
+  };
+  EXPECT_GT(count(compile(fills, {64, 8}), {"prefetch", "prfm"}), 0);
+  EXPECT_EQ(count(compile(multiplies, {64, 8}), {"prefetch", "prfm"}), 0);
+}
+
 }  // namespace
 }  // namespace cubelet::cpu
 #endif

@@ -65,9 +65,8 @@ void CubeEmitter::emit(Code& code, const Cut& cut, Frame frame, bool is_interior
           code.opaque(code.resize(code.compare(LLVMIntNE, rest, Code::zero_like(rest)), 64, true));
     }
   }
-  // Fused cubes make runs that are long enough.
-  if (is_interior && !program_.is_fused() && variant.parts.lengths.empty())
-    variant.prefetches = find_prefetches(cut.kernel, variant.uniformity);
+  if (is_interior && variant.parts.lengths.empty())
+    variant.prefetches = find_prefetches(cut.kernel, variant.uniformity, program_.is_fused());
   scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
   code.mask_bits = variant.mask_bits;
   for (const ir::Function& function : cut.kernel.functions)

@@ -49,20 +49,21 @@ bool holds_long_run(const ir::Kernel& kernel, const passes::Uniformity& uniformi
 
 class PrefetchFinder {
  public:
-  PrefetchFinder(const ir::Kernel& kernel, const passes::Uniformity& uniformity)
-      : kernel_(kernel), uniformity_(uniformity) {}
+  PrefetchFinder(const ir::Kernel& kernel, const passes::Uniformity& uniformity, bool is_fused)
+      : kernel_(kernel), uniformity_(uniformity), is_fused_(is_fused) {}
 
   std::unordered_map<Value, Value> prefetches;
 
   void look_at_loop(Value loop) {
     if (kernel_[loop].op != Op::for_ || !uniformity_.is_uniform(loop) ||
         passes::known_rounds(kernel_, loop).value_or(few_rounds + 1) <= few_rounds || !holds_loop(kernel_, loop) ||
-        ++loops_ > most_loops || holds_long_run(kernel_, uniformity_, loop)) {
+        ++loops_ > most_loops || (!is_fused_ && holds_long_run(kernel_, uniformity_, loop))) {
       return;
     }
     const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel_, loop);
     const std::optional<ir::Bits> bits = kernel_.constant(kernel_[loop].operands[2]);
     const auto step = static_cast<double>(bits ? ir::to_integer(kernel_[loop].type.elem, *bits) : long_stride_bytes);
+    std::vector<Value> jumping;
     walk(kernel_, kernel_[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = kernel_[value];
       if (!is_global_move(kernel_, inst)) return;
@@ -72,8 +73,10 @@ class PrefetchFinder {
           slope.kind == passes::Slope::unknown_number ||
           (slope.kind == passes::Slope::number &&
            std::abs(static_cast<double>(slope.value * ir::size_of(type.elem)) * step) >= long_stride_bytes);
-      if (jumps && uniformity_[inst.operands[0]].stride() == type.width) add(value, loop);
+      if (jumps && uniformity_[inst.operands[0]].stride() == type.width) jumping.push_back(value);
     });
+    if (is_fused_ && std::ranges::none_of(jumping, [&](Value value) { return kernel_[value].op == Op::store; })) return;
+    for (const Value value : jumping) add(value, loop);
   }
 
   /// What a loop of many rounds reads is likely to be read again, or to be a long run.
@@ -109,17 +112,19 @@ class PrefetchFinder {
 
   const ir::Kernel& kernel_;
   const passes::Uniformity& uniformity_;
+  bool is_fused_;
   std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines_;
   std::size_t loops_ = 0;
 };
 
 }  // namespace
 
-std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity) {
-  PrefetchFinder finder(kernel, uniformity);
+std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity,
+                                                 bool is_fused) {
+  PrefetchFinder finder(kernel, uniformity, is_fused);
   walk(kernel, ir::Kernel::body, [&](Value value) { finder.look_at_loop(value); });
   for (const Value value : kernel.regions[ir::Kernel::body]) {
-    if (kernel[value].op == Op::cube_pos && kernel[value].immediate == 0)
+    if (!is_fused && kernel[value].op == Op::cube_pos && kernel[value].immediate == 0)
       finder.look_at_cube(value, ir::Kernel::body, passes::slopes_by(kernel, value),
                           kernel.settings.cube_dim.product() * 2);
   }

@@ -9,7 +9,8 @@
 namespace cubelet::cpu {
 
 /// For each such access, the `for` for whose next round it asks, or the `cube_pos` if it asks for a later cube.
-std::unordered_map<ir::Value, ir::Value> find_prefetches(const ir::Kernel& kernel,
-                                                         const passes::Uniformity& uniformity);
+/// Fused cubes make runs that are long enough, unless they fill a volume layer by layer.
+std::unordered_map<ir::Value, ir::Value> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity,
+                                                         bool is_fused);
 
 }  // namespace cubelet::cpu
