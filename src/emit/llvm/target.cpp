@@ -92,6 +92,8 @@ Target host_target() {
     fail(ErrorKind::argument, {}, "CUBELET_CPU_TARGET is {}, which this processor cannot run. Its best is {}.",
          target.name(), host.name());
   }
+  // The last of AMD's without AVX-512, so that the code still avoids what is slow on this maker's.
+  if (target.isa == Isa::avx2 && host.is_amd()) target.processor = "znver3";
   return target;
 }
 
