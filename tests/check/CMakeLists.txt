@@ -16,7 +16,9 @@ set(out_of_range
     GatherPatterns.ARecordThatIsPartlyOutsideReadsZerosOnlyThere
     GatherPatterns.BytesThatSomeUnitsReadEndWhereTheirArrayDoes
     GatherPatterns.EachOfTwoNeighboursInATensorIsCheckedAlone
+    GatherPatterns.LowBitsPickFromTablesOfEverySizeAndReadZeroBeyondThem
     GatherPatterns.NearSubscriptsEndWhere*
+    GatherPatterns.SubscriptsMayBeAnyFractionApart
     KnownCases.AProductWhoseSidesAreNoWholeTilesIsExact
     KnownCases.TheSumOfAnEmptyTensorIsZero
     LoopPatterns.ALoopWhoseEndHasWrappedKeepsItsChecks

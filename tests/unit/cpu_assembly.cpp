@@ -318,7 +318,9 @@ TEST_P(Assembly, OnlyTilesThatJumpThroughMemoryArePrefetched) {
       {64});
   EXPECT_GT(count(tiles, {"prefetch", "prfm"}), 0) << joined(tiles);
   const Lines rows = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
-    for (Index z : range(n)) y[z * n + absolute_pos()] = x[z * n + absolute_pos()];
+    F32 sum = 0;
+    for (Index z : range(n)) sum += x[z * n + absolute_pos()];
+    y[absolute_pos()] = sum;
   });
   EXPECT_EQ(count(rows, {"prefetch", "prfm"}), 0) << joined(rows);
 }
