@@ -116,6 +116,23 @@ TEST(Atomics, CompareExchangeLetsOneUnitWinAtATime) {
   expect_compare_exchange<float>();
 }
 
+TEST(Atomics, AFlagIsRaisedJustIfSomeUnitStoresIt) {
+  const auto kernel = [](Array<const int> counts, Array<int> flags) {
+    const Array<int> flag = shared<int>(1);
+    if_ (unit_pos() == 0) atomic::store(flag[0], 0);
+    sync_cube();
+    if_ (cube_dim() - 1 - unit_pos() < counts[cube_pos()]) {
+      atomic::store(flag[0], 5);
+      atomic::store(flags[2 * cube_pos()], I32(cube_pos()));
+    }
+    sync_cube();
+    if_ (unit_pos() == 0) atomic::store(flags[2 * cube_pos() + 1], atomic::load(flag[0]));
+  };
+  const Buffer<int> flags = filled({4, 2});
+  device().launch(kernel, Grid{.cubes = {4}, .units = {100}}, device().upload(std::vector{0, 1, 37, 100}), flags);
+  EXPECT_TRUE(holds(flags, {-1, 0, 1, 5, 2, 5, 3, 5}, 2));
+}
+
 TEST(Atomics, NoUpdateOfSixtyFourBitsIsLost) {
   SKIP_IF_UNSUPPORTED(expect_updates<std::int64_t>());
   expect_updates<std::uint64_t>();

@@ -154,6 +154,13 @@ Ref Body::emit_updates(Value value, bool is_own) {
                    code_.select(mask, combine(op, elem, code_.splat(code_.get(old), lanes_), before_lane), zeros));
   }
 
+  if (inst.op == Op::atomic_store && is_uniform(address) && is_uniform(inst.operands[2])) {
+    const Ref stored[] = {held(inst.operands[2])};
+    code_.if_else(
+        code_.any(mask), [&] { emit_scalar_atomic(inst, is_own, address_in_lane_0(inst, 0), stored); }, [] {});
+    return nullptr;
+  }
+
   if (is_own && ir::combines(inst.op) && !is_used && spread(address).stride() == 1) {
     emit_dense_update(inst);
     return nullptr;
