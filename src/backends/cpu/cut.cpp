@@ -83,11 +83,11 @@ class Version {
       return role_ == Role::edge || role_ == Role::across ? gangs : passes::keep_rows(gangs, lanes_);
     };
     Kernel gangs = make_gangs();
-    if (const int fewer = role_ == Role::across ? lanes_ : lanes_in_one_tile(kernel, target_, cube_, lanes_);
-        fewer != lanes_) {
+    const int fewer = role_ == Role::across ? lanes_ : lanes_in_one_tile(kernel, target_, cube_, lanes_);
+    if (const int gathers = fewer != lanes_ ? count_gathers(gangs, lanes_) : 0; gathers > 0) {
       const int before = std::exchange(lanes_, fewer);
       Kernel narrow = make_gangs();
-      if (2 * count_gathers(narrow, fewer) < count_gathers(gangs, before)) {
+      if (2 * count_gathers(narrow, fewer) < gathers) {
         gangs = std::move(narrow);
       } else {
         lanes_ = before;

@@ -48,6 +48,7 @@ class Code {
   LLVMTypeRef vector_type(Elem elem, int length) const;
   /// `scalar`, or a vector of it if `like` is one.
   static LLVMTypeRef shaped(LLVMTypeRef scalar, Ref like);
+  int component_bits(Ref value) const;
 
   // Constants.
 
@@ -205,7 +206,6 @@ class Code {
  private:
   /// Halves a mask by `opcode` until it fits a register.
   Ref fold_mask(LLVMOpcode opcode, Ref mask);
-  int component_bits(Ref value) const;
   unsigned alignment_of(LLVMTypeRef type) const;
 
   std::map<std::pair<int, LLVMTypeRef>, Ref> spills_;

@@ -137,9 +137,9 @@ class Loader : Accessor {
   Ref load_whole() {
     if (span_ == count_) return code_.shuffle(code_.load(type_, access_.base), access_.offsets);
     const bool has_permutes = has_wide_permutes(code_.target, access_.scalar_bytes);
-    for (const int bytes : {has_permutes ? code_.target.register_bytes() : block_bytes, block_bytes}) {
-      if (Ref words = load_into_words(bytes)) return code_.resize(words, 8 * access_.scalar_bytes, false);
-    }
+    Ref words = has_permutes ? load_into_words(code_.target.register_bytes()) : nullptr;
+    if (words == nullptr) words = load_into_words(block_bytes);
+    if (words != nullptr) return code_.resize(words, 8 * access_.scalar_bytes, false);
     const std::vector<std::int64_t> needed = sorted_offsets();
     std::int64_t length = std::min<std::int64_t>(code_.target.register_bytes() / access_.scalar_bytes, span_);
     std::vector<std::int64_t> starts;

@@ -10,13 +10,9 @@ namespace {
 
 constexpr int words_of_avx2 = 8;
 
-int bits_of_component(Ref vector) {
-  return static_cast<int>(LLVMGetIntTypeWidth(LLVMGetElementType(LLVMTypeOf(vector))));
-}
-
 /// One instruction. It picks from one register, or with AVX-512 from two.
 Ref permute(Code& code, Ref table, Ref picks) {
-  const int bits = bits_of_component(table), length = length_of(picks);
+  const int bits = code.component_bits(table), length = length_of(picks);
   if (bits * length == 256) return code.target_intrinsic("llvm.x86.avx2.permd", {table, picks});
   if (length_of(table) == length) {
     const char* const kind = bits == 8 ? "qi" : bits == 16 ? "hi" : bits == 32 ? "si" : "di";
@@ -29,7 +25,7 @@ Ref permute(Code& code, Ref table, Ref picks) {
 
 /// A register of picks. The highest bit that counts chooses between the halves of a long table.
 Ref pick_register(Code& code, Ref table, Ref picks) {
-  const int bits = bits_of_component(table), half = length_of(table) / 2;
+  const int bits = code.component_bits(table), half = length_of(table) / 2;
   const bool is_wide = bits * length_of(picks) == 512;
   if (half < length_of(picks) || (is_wide && half == length_of(picks))) return permute(code, table, picks);
   Ref lower = pick_register(code, code.slice(table, 0, half), picks);
@@ -67,7 +63,7 @@ Ref load_table(Code& code, Ref memory, Ref length, int scalar_bytes, int reach, 
 }
 
 Ref pick_from_table(Code& code, Ref table, Ref positions) {
-  const int bits = bits_of_component(table), count = length_of(positions);
+  const int bits = code.component_bits(table), count = length_of(positions);
   const bool is_wide = has_wide_permutes(code.target, bits / 8) && bits * length_of(table) >= 512;
   const int length = is_wide ? 512 / bits : words_of_avx2;
   Ref picks = code.resize(positions, bits, false);
