@@ -273,16 +273,20 @@ void Body::emit_prefetch(Value access) {
   if (found == variant_.prefetches.end()) return;
   const ir::Inst& inst = kernel_[access];
   const ir::Type type = kernel_.accessed_type(inst);
+  const auto [counter, bytes_ahead] = found->second;
+  if (counter == ir::none && variant_.streams.contains(access)) return;
   std::unordered_map<Value, Ref> known;
-  Ref index = code_.resize(in_next_round(inst.operands[0], found->second, known), 64, true);
+  Ref index = code_.resize(in_next_round(inst.operands[0], counter, known), 64, true);
   Ref start = code_.offset(base_of(inst.immediate), code_.integer_type(8 * ir::size_of(type.elem)), index);
   if (const auto stream = variant_.streams.find(access); stream != variant_.streams.end()) {
     Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),
                             bits_against_streaming(inst.immediate, stream->second));
     start = code_.select(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), frame_.launch, start);
   }
-  for (int byte = 0; byte < lanes_ * *spread(inst.operands[0]).stride() * ir::size_of(type.elem); byte += line_bytes)
-    code_.prefetch(code_.byte_offset(start, byte), Code::Cache::second);
+  const std::int64_t scalars = std::max<std::int64_t>(lanes_ * *spread(inst.operands[0]).stride(), type.width);
+  for (std::int64_t byte = 0; byte < scalars * ir::size_of(type.elem); byte += line_bytes)
+    code_.prefetch(code_.byte_offset(start, bytes_ahead + byte),
+                   counter == ir::none ? Code::Cache::first : Code::Cache::second);
 }
 
 }  // namespace cubelet::cpu

@@ -5,6 +5,7 @@
 
 #include "emit/llvm/target.hpp"
 #include "passes/addresses.hpp"
+#include "passes/gang_loop.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
 
@@ -52,7 +53,7 @@ class PrefetchFinder {
   PrefetchFinder(const ir::Kernel& kernel, const passes::Uniformity& uniformity, bool is_fused)
       : kernel_(kernel), uniformity_(uniformity), is_fused_(is_fused) {}
 
-  std::unordered_map<Value, Value> prefetches;
+  std::unordered_map<Value, Prefetch> prefetches;
 
   void look_at_loop(Value loop) {
     if (kernel_[loop].op != Op::for_ || !uniformity_.is_uniform(loop) ||
@@ -76,7 +77,7 @@ class PrefetchFinder {
       if (jumps && uniformity_[inst.operands[0]].stride() == type.width) jumping.push_back(value);
     });
     if (is_fused_ && std::ranges::none_of(jumping, [&](Value value) { return kernel_[value].op == Op::store; })) return;
-    for (const Value value : jumping) add(value, loop);
+    for (const Value value : jumping) add(value, {loop});
   }
 
   /// What a loop of many rounds reads is likely to be read again, or to be a long run.
@@ -97,30 +98,77 @@ class PrefetchFinder {
       const bool is_one_run = slope.is(stride * kernel_.settings.cube_dim.product());
       if (slope.kind == passes::Slope::number && slope.value > 0 && stride > 0 && !is_one_run &&
           stride <= most_channels * kernel_.accessed_type(inst).width) {
-        add(value, cube);
+        add(value, {cube});
       }
     }
   }
 
+  /// Of a loop over a span, or an innermost one of unknown length. Its runs share what the first cache can spare.
+  void look_at_runs(Value loop) {
+    constexpr std::int64_t spare_bytes = 20 << 10, nearest = 768, farthest = 6 << 10, most_ways = 8;
+    if (kernel_[loop].op != Op::for_) return;
+    const bool is_inner = !passes::is_over_span(kernel_, loop);
+    const std::optional<ir::Bits> step = kernel_.constant(kernel_[loop].operands[2]);
+    if (is_inner &&
+        (!step || passes::known_rounds(kernel_, loop) || holds_loop(kernel_, loop) || ++inner_loops_ > most_loops)) {
+      return;
+    }
+    const std::vector<passes::Slope> slopes =
+        is_inner ? passes::slopes_by_round(kernel_, loop) : std::vector<passes::Slope>();
+    std::vector<Value> runs;
+    for_each_move(kernel_[loop].regions[0], [&](Value value) {
+      const Value address = kernel_[value].operands[0];
+      const ir::Bits scalars = scalars_side_by_side(kernel_[value]);
+      const bool goes_on = is_inner ? slopes[address].kind == passes::Slope::number &&
+                                          slopes[address].value * *step - scalars < most_ways * scalars
+                                    : !uniformity_.is_uniform(address);
+      if (scalars > 0 && goes_on && add(value, {})) runs.push_back(value);
+    });
+    for (const Value value : runs)
+      prefetches[value].bytes_ahead = std::clamp(spare_bytes / std::ssize(runs), nearest, farthest) & -line_bytes;
+  }
+
  private:
-  void add(Value access, Value counter) {
+  /// Those in no loop of the region.
+  template <class Visit>
+  void for_each_move(ir::RegionId region, const Visit& visit) const {
+    for (const Value value : kernel_.regions[region]) {
+      const ir::Inst& inst = kernel_[value];
+      if (is_global_move(kernel_, inst)) visit(value);
+      for (int i = 0; i < ir::region_count(inst.op) && !passes::is_real_loop(kernel_, value); ++i)
+        for_each_move(inst.regions[i], visit);
+    }
+  }
+
+  /// How many a gang's access spans. 0 if they are few, or far apart.
+  std::int64_t scalars_side_by_side(const ir::Inst& access) const {
+    constexpr std::int64_t most_fields = 8;
+    const passes::Spread& spread = uniformity_[access.operands[0]];
+    const ir::Type type = kernel_.accessed_type(access);
+    if (spread.is_uniform()) return 2 * ir::size_of(type) >= line_bytes ? type.width : 0;
+    const std::int64_t stride = spread.stride().value_or(0);
+    return stride > 0 && stride <= most_fields * type.width ? stride * std::ssize(spread.offsets) : 0;
+  }
+
+  /// Unless it, or an access to the same line, has one already.
+  bool add(Value access, Prefetch prefetch) {
     const ir::Inst& inst = kernel_[access];
     const auto [base, offset] = passes::split_address(kernel_, inst.operands[0]);
     const std::int64_t line = offset * ir::size_of(kernel_.accessed_type(inst).elem) / line_bytes;
-    if (lines_.emplace(inst.immediate, base, line).second) prefetches.try_emplace(access, counter);
+    return lines_.emplace(inst.immediate, base, line).second && prefetches.try_emplace(access, prefetch).second;
   }
 
   const ir::Kernel& kernel_;
   const passes::Uniformity& uniformity_;
   bool is_fused_;
   std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines_;
-  std::size_t loops_ = 0;
+  std::size_t loops_ = 0, inner_loops_ = 0;
 };
 
 }  // namespace
 
-std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity,
-                                                 bool is_fused) {
+std::unordered_map<Value, Prefetch> find_prefetches(const ir::Kernel& kernel, const passes::Uniformity& uniformity,
+                                                    bool is_fused) {
   PrefetchFinder finder(kernel, uniformity, is_fused);
   walk(kernel, ir::Kernel::body, [&](Value value) { finder.look_at_loop(value); });
   for (const Value value : kernel.regions[ir::Kernel::body]) {
@@ -128,6 +176,7 @@ std::unordered_map<Value, Value> find_prefetches(const ir::Kernel& kernel, const
       finder.look_at_cube(value, ir::Kernel::body, passes::slopes_by(kernel, value),
                           kernel.settings.cube_dim.product() * 2);
   }
+  walk(kernel, ir::Kernel::body, [&](Value value) { finder.look_at_runs(value); });
   return std::move(finder.prefetches);
 }
 

@@ -6,6 +6,7 @@
 
 #include "emit/llvm/access.hpp"
 #include "emit/llvm/parts.hpp"
+#include "emit/llvm/prefetches.hpp"
 #include "emit/llvm/streaming.hpp"
 #include "ir/info_layout.hpp"
 #include "passes/float_ranges.hpp"
@@ -39,7 +40,7 @@ struct Variant {
   std::int64_t scratch_bytes = 0;
   std::vector<Ref> functions, tables;
   std::unordered_map<ir::Value, Stream> streams;
-  std::unordered_map<ir::Value, ir::Value> prefetches;
+  std::unordered_map<ir::Value, Prefetch> prefetches;
   std::span<const passes::Tally> tallies;
   SlowPathObserver observer;
   bool is_interior = false;
