@@ -32,6 +32,25 @@ Kernel arguments_of(const Kernel& kernel) {
   return empty;
 }
 
+bool stands_for_load(const Kernel& kernel, const ir::Inst& inst) {
+  return inst.op == Op::select && kernel[inst.operands[0]].op == Op::in_range;
+}
+
+/// The values that are needed as long as all is in range.
+std::vector<bool> find_needed_in_range(const Kernel& kernel) {
+  std::vector<bool> needed(kernel.insts.size());
+  for (const ir::Function& function : kernel.functions) {
+    if (function.result != none) needed[function.result] = true;
+  }
+  for (auto value = static_cast<Value>(kernel.insts.size()); value-- > 0;) {
+    const ir::Inst& inst = kernel[value];
+    if (!needed[value] && ir::is_pure(inst.op)) continue;
+    for (std::size_t i = 0; i < (stands_for_load(kernel, inst) ? 2 : inst.operands.size()); ++i)
+      needed[inst.operands[i]] = true;
+  }
+  return needed;
+}
+
 class Assumer final : public ir::Rewriter {
  public:
   Assumer(const Kernel& from, std::optional<Extent> extent, Guards guards)
@@ -147,14 +166,31 @@ class Assumer final : public ir::Rewriter {
 
   void rewrite_body(ir::RegionId old) override { visit_scoped(old, none, false); }
 
+  /// The value of a bool of the result, if what was assumed decides it.
+  std::optional<bool> outcome(Value condition, int depth = 0) const {
+    constexpr int deepest = 8;
+    const ir::Inst& inst = kernel[condition];
+    if (inst.op == Op::constant) return inst.immediate != 0;
+    if (depth == deepest || (inst.op != Op::bit_not && inst.op != Op::bit_and && inst.op != Op::bit_or))
+      return std::nullopt;
+    const std::optional<bool> a = outcome(inst.operands[0], depth + 1);
+    if (inst.op == Op::bit_not) return a ? std::optional(!*a) : std::nullopt;
+    const std::optional<bool> b = outcome(inst.operands[1], depth + 1);
+    const bool decisive = inst.op == Op::bit_or;
+    return a == decisive || b == decisive ? decisive : a && b ? a : std::nullopt;
+  }
+
   Value rewrite_construct(Value old) {
     const ir::Inst& inst = source[old];
     const Value condition = inst.op == Op::if_ ? inst.operands[0] : none;
     ir::Inst copied = translated(old);
     if (condition != none) copied.operands[0] = guard_here(condition, 0);
+    std::optional<bool> taken = condition != none ? outcome(copied.operands[0]) : std::nullopt;
+    if (taken) bounds_.settle_branch(old, *taken);
     const Value construct = open(std::move(copied));
     bind(old, construct);
     for (int i = 0; i < ir::region_count(inst.op); ++i) {
+      if (taken == (i != 0)) continue;  // What that side would need could only fail the test.
       inside(kernel[construct].regions[i], [&] { visit_scoped(inst.regions[i], condition, i == 0); });
     }
     for (int i = 0; i < 2 && condition != none; ++i) {
@@ -171,7 +207,7 @@ class Assumer final : public ir::Rewriter {
       access.operands[1] = guard_here(inst.operands[1], 0);
       return append(std::move(access));
     }
-    if (inst.op == Op::select && source[inst.operands[0]].op == Op::in_range)  // Stands for a load.
+    if (stands_for_load(source, inst) && is_needed_[old])
       return apply(Op::select, guard_here(inst.operands[0], 0), operand(old, 1), operand(old, 2));
     if (is_flat_ && is_upper_axis(inst)) {
       changed_ = true;
@@ -222,6 +258,7 @@ class Assumer final : public ir::Rewriter {
   ir::Builder test_;
   Bounds bounds_;
   std::optional<Guesses> guesses_;
+  std::vector<bool> is_needed_ = find_needed_in_range(source);
   std::set<Value> unwrapped_;  ///< Remainders that change nothing.
   Requirements requirements_;
   bool is_flat_ = false, changed_ = false;

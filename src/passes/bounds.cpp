@@ -52,7 +52,7 @@ void Bounds::find_assignments() {
       for (int side = 0; side < 2; ++side) {
         for (const Value set : kernel_.regions[branch.regions[side]]) {
           if (kernel_[set].op == Op::set && kernel_[set].operands[0] == variable)
-            assignments_[region[i]] = {branch.operands[0], kernel_[set].operands[1], side == 0};
+            assignments_[region[i]] = {region[i - 1], kernel_[set].operands[1], side == 0};
         }
       }
     }
@@ -63,7 +63,8 @@ void Bounds::find_assignments() {
 void Bounds::learn_of_variable(Value read, bool value, int depth) {
   const auto found = assignments_.find(read);
   if (found == assignments_.end()) return;
-  const auto [condition, assigned, side] = found->second;
+  const auto [branch, assigned, side] = found->second;
+  const Value condition = kernel_[branch].operands[0];
   const auto is_not = [&](Value a, Value b) { return kernel_[a].op == Op::bit_not && kernel_[a].operands[0] == b; };
   const Value first = kernel_[kernel_[read].operands[0]].operands[0];
   std::optional<ir::Bits> kept = kernel_.constant(first);

@@ -85,6 +85,8 @@ class Bounds {
   void learn(ir::Value condition, bool value, int depth = 0);
   /// Notes that a bool has this value everywhere, if the test holds.
   void settle(ir::Value condition, bool value) { settled_[condition] = value; }
+  /// Notes the same of the condition of one `if`, there.
+  void settle_branch(ir::Value branch, bool value) { settled_[branch] = value; }
   std::size_t fact_count() const { return facts_.size(); }
   void forget_since(std::size_t count);
 
@@ -102,7 +104,7 @@ class Bounds {
 
   /// `v = var …; if (condition == side) set v, value; get v`, as `&&` and `||` leave it.
   struct Assignment {
-    ir::Value condition, value;
+    ir::Value branch, value;
     bool side;
   };
 
@@ -113,6 +115,7 @@ class Bounds {
   /// For the units in which a `select` takes that side.
   Interval of_side(ir::Value value, ir::Value condition, bool side);
   std::optional<Interval> derive(ir::Value value);
+  std::optional<Interval> derive_variable(ir::Value read);
   std::optional<Interval> derive_regrouped(const ir::Inst& sum);
   Interval follow_counter(const ir::Inst& sum, Interval interval);
   /// Adds to the interval's requirements that `term` plus anything from `least` to `most` fits its type, if it can.

@@ -73,6 +73,7 @@ std::optional<Interval> Bounds::derive(Value value) {
   if (inst.op == Op::cube_pos && knows_grid_)
     return Interval{as_bound(0), cube_count(static_cast<int>(inst.immediate)) + -1};
   if (inst.op == Op::for_) return derive_counter(inst);
+  if (inst.op == Op::get) return derive_variable(value);
   if (!ir::is_pure(inst.op) || inst.operands.empty()) return std::nullopt;
   if (const auto found = settled_.find(inst.operands[0]); inst.op == Op::select && found != settled_.end())
     return of(inst.operands[found->second ? 1 : 2]);
@@ -145,6 +146,14 @@ std::optional<Interval> Bounds::derive(Value value) {
       break;
   }
   return std::nullopt;
+}
+
+/// Only if it is settled whether the variable was set.
+std::optional<Interval> Bounds::derive_variable(Value read) {
+  const auto set = assignments_.find(read);
+  const auto taken = set != assignments_.end() ? settled_.find(set->second.branch) : settled_.end();
+  if (taken == settled_.end()) return std::nullopt;
+  return of(taken->second == set->second.side ? set->second.value : kernel_[kernel_[read].operands[0]].operands[0]);
 }
 
 /// `row + x + k` as `row + (x + k)`, where a guard has tested the second term.

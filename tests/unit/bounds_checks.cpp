@@ -125,33 +125,37 @@ bool runs_interior(Traced kernel, int x_size) {
 }
 
 TEST(Passes, TheMiddleOfTheDataRunsTheInteriorHoweverItsEdgesAreSpelt) {
-  const Traced kernels[] = {[](const Array<const int>& x, const Array<int>& y) {
-                              if_ (absolute_pos() >= y.size()) return_();
-                              for (Index k : range(min(absolute_pos() + 1, x.size()))) y[absolute_pos()] += x[k];
-                            },
-                            [](const Array<const int>& x, const Array<int>& y) {
-                              Index left = y.size() - absolute_pos();
-                              if_ (left > x.size()) left = x.size();
-                              for (Index k : range(left)) y[absolute_pos()] += x[k];
-                            },
-                            [](const Array<const int>& x, const Array<int>& y) {
-                              if_ (absolute_pos() >= y.size()) return_();
-                              if_ (absolute_pos() < x.size() / 2) y[absolute_pos()] = x[0];
-                              y[absolute_pos()] += I32(min(absolute_pos(), x.size()));
-                            },
-                            [](const Array<const int>& x, const Array<int>& y) {
-                              y[absolute_pos()] =
-                                  x[U32(absolute_pos()) * 12345679U & 7] + x[U32(absolute_pos()) * 2654435761U % 8];
-                            },
-                            [](const Array<const int>& /*x*/, const Array<int>& y) {
-                              const Index row = cube_pos() + unit_pos_x() / 32 + 1;
-                              y[absolute_pos()] = y[select(row < 1000, row, 1998 - row)];
-                            },
-                            [](const Array<const int>& /*x*/, const Array<int>& y) {
-                              Index i = absolute_pos();
-                              for (Index k : range(y.size() - i)) y[i] += y[i + k];
-                              for (Index k : range(i + 1)) y[i] += y[i - k] + y[floor_mod(k, y.size())];
-                            }};
+  const Traced kernels[] = {
+      [](const Array<const int>& x, const Array<int>& y) {
+        if_ (absolute_pos() >= y.size()) return_();
+        for (Index k : range(min(absolute_pos() + 1, x.size()))) y[absolute_pos()] += x[k];
+      },
+      [](const Array<const int>& x, const Array<int>& y) {
+        Index left = y.size() - absolute_pos();
+        if_ (left > x.size()) left = x.size();
+        for (Index k : range(left)) y[absolute_pos()] += x[k];
+      },
+      [](const Array<const int>& x, const Array<int>& y) {
+        if_ (absolute_pos() >= y.size()) return_();
+        if_ (absolute_pos() < x.size() / 2) y[absolute_pos()] = x[0];
+        y[absolute_pos()] += I32(min(absolute_pos(), x.size()));
+      },
+      [](const Array<const int>& x, const Array<int>& y) {
+        y[absolute_pos()] = x[U32(absolute_pos()) * 12345679U & 7] + x[U32(absolute_pos()) * 2654435761U % 8];
+      },
+      [](const Array<const int>& /*x*/, const Array<int>& y) {
+        const Index row = cube_pos() + unit_pos_x() / 32 + 1;
+        y[absolute_pos()] = y[select(row < 1000, row, 1998 - row)];
+      },
+      [](const Array<const int>& /*x*/, const Array<int>& y) {
+        Index i = absolute_pos();
+        for (Index k : range(y.size() - i)) y[i] += y[i + k];
+        for (Index k : range(i + 1)) y[i] += y[i - k] + y[floor_mod(k, y.size())];
+      },
+      [](const Array<const int>& /*x*/, const Array<int>& y) {
+        const auto ring = TensorViewBuilder<int>(y, {y.size()}).with_clamp_mode(TensorClampMode::repeat()).finish();
+        y[absolute_pos()] = ring(absolute_pos() - 1) + ring(cube_pos());
+      }};
   for (const Traced& kernel : kernels) EXPECT_TRUE(runs_interior(kernel, 8)) << &kernel - kernels;
 }
 

@@ -48,6 +48,7 @@ Likely guess(const ir::Kernel& kernel, ir::Value value, const Uniformity& unifor
     const std::int64_t step = spread.offsets[1];
     return step == 1 ? Likely::consecutive : step >= 0 && step <= 2 ? Likely::near : Likely::irregular;
   }
+  if (inst.op == Op::get) return known[inst.operands[0]];
   if (!ir::is_pure(inst.op)) return Likely::data;
   const auto count = [&](Likely likely) {
     return std::ranges::count_if(inst.operands, [&](ir::Value operand) { return known[operand] == likely; });
@@ -79,6 +80,11 @@ Likely guess(const ir::Kernel& kernel, ir::Value value, const Uniformity& unifor
                                                                                              : Likely::irregular;
 }
 
+Likely either(Likely a, Likely b) {
+  const auto [best, worst] = std::minmax(a, b);
+  return best == Likely::consecutive && worst != Likely::data ? best : worst;
+}
+
 /// For each instruction of the kernel's body, whether branches on such conditions pick the lanes that come to it.
 template <class Test>
 std::vector<bool> find_picked(const ir::Kernel& kernel, Test is_such) {
@@ -101,7 +107,25 @@ std::vector<bool> find_picked(const ir::Kernel& kernel, Test is_such) {
 std::vector<Likely> guess_patterns(const ir::Kernel& kernel, const Uniformity& uniformity) {
   std::vector<Likely> known(kernel.insts.size(), Likely::data);
   const std::vector<bool> is_size = find_sizes(kernel);
-  walk(kernel, [&](ir::Value value) { known[value] = guess(kernel, value, uniformity, known, is_size); });
+  const std::vector<bool> is_carried = find_carried_variables(kernel);
+  // A variable that branches on positions set is taken for a `select`.
+  const auto scan = [&](const auto& self, ir::RegionId region, bool is_on_data) -> void {
+    for (const ir::Value value : kernel.regions[region]) {
+      const ir::Inst& inst = kernel[value];
+      if (inst.op == Op::var) {
+        if (!is_carried[value] && ir::is_integer(inst.type.elem)) known[value] = known[inst.operands[0]];
+      } else if (inst.op == Op::set) {
+        Likely& held = known[inst.operands[0]];
+        held = is_on_data ? Likely::data : either(held, known[inst.operands[1]]);
+      } else {
+        known[value] = guess(kernel, value, uniformity, known, is_size);
+      }
+      const bool nests_on_data = is_on_data || (inst.op == Op::if_ && known[inst.operands[0]] == Likely::data);
+      for (int i = 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i], nests_on_data);
+    }
+  };
+  for (const ir::Function& function : kernel.functions) scan(scan, function.body, false);
+  scan(scan, ir::Kernel::body, false);
   return known;
 }
 

@@ -112,11 +112,18 @@ Turns find_turns(const Kernel& kernel, ir::RegionId region, int lanes) {
     return inst.op == Op::div ? Course::fixed : Course::column;
   };
   walk(kernel, Kernel::body, [&](Value value) { turns.courses[value] = course_of(value); });
-  // What is chosen must be computed within the region.
+  // What is chosen must be computed within the region, and not only for a subscript that is out of range.
   std::set<Value> inside;
-  walk(kernel, region, [&](Value value) {
-    if (turns.chosen.contains(value)) inside.insert(value);
-  });
+  const auto scan = [&](const auto& self, ir::RegionId from) -> void {
+    for (const Value value : kernel.regions[from]) {
+      const ir::Inst& inst = kernel[value];
+      if (turns.chosen.contains(value)) inside.insert(value);
+      const bool is_rare = inst.op == Op::if_ && kernel[inst.operands[0]].op == Op::bit_not &&
+                           kernel[kernel[inst.operands[0]].operands[0]].op == Op::in_range;
+      for (int i = is_rare ? 1 : 0; i < ir::region_count(inst.op); ++i) self(self, inst.regions[i]);
+    }
+  };
+  scan(scan, region);
   turns.chosen = std::move(inside);
   return turns;
 }
