@@ -258,6 +258,23 @@ TEST(Lanes, TheSizeOfAPixelIsCompiledInOnlyIfItIsSmall) {
   EXPECT_EQ(count(compile_in(kernel, sizes, small_with(3)), Op::scalar), 0);
 }
 
+TEST(Lanes, AFlagThatFlipsIsCompiledInEitherWay) {
+  const ir::Kernel kernel = traced_apart({.cube_dim = {64}}, [](KernelBuilder& builder) {
+    const Array<int> y = builder.array<int>("y");
+    const Bool flips = builder.scalar<bool>("flips");
+    y[select(flips, y.size() - 1 - absolute_pos(), absolute_pos())] = 1;
+  });
+  const std::vector<SmallSize> sizes = find_small_sizes(optimise(kernel));
+  ASSERT_EQ(sizes.size(), 1);
+  for (const bool flips : {false, true}) {
+    std::vector<std::uint64_t> info(ir::InfoLayout(kernel).size() / 8);
+    std::memcpy(reinterpret_cast<char*>(info.data()) + sizes[0].offset, &flips, sizeof flips);
+    const Kernel known = optimise(compile_in(kernel, sizes, key_of_small_sizes(sizes, info)));
+    EXPECT_EQ(count(known, Op::select), 0);
+    EXPECT_EQ(count(known, Op::sub), flips ? 1 : 0);
+  }
+}
+
 TEST(Lanes, ASumOfBytesUnderBranchesIsSmallEnoughToDivideAsFloats) {
   const Kernel kernel = optimised([](In x, Out y) {
     I32 sum = 0, terms = 0;

@@ -16,12 +16,12 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::uint16_t largest_factor = 4, largest_window = 7, largest_divisor = 64;
-/// A key has four bits for each size, which pick one of these. 0 is any other value.
-constexpr std::array<std::uint64_t, 16> values = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 32, 64};
+constexpr std::uint16_t largest_flag = 3, largest_factor = 4, largest_window = 7, largest_divisor = 64;
+/// A key has four bits for each size, which pick one of these. The first stands for any other value.
+constexpr std::array<std::uint64_t, 16> values = {UINT64_MAX, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 32, 64};
 
 bool is_size(const ir::Inst& inst) {
-  return ir::InfoLayout::reads_info(inst.op) && inst.op != Op::length && ir::is_integer(inst.type.elem);
+  return ir::InfoLayout::reads_info(inst.op) && inst.op != Op::length && !ir::is_float(inst.type.elem);
 }
 
 class SizeFinder {
@@ -42,24 +42,45 @@ class SizeFinder {
       }
     });
     find_loops(Kernel::body, false);
+    find_flags(slopes);
     if (std::ranges::count(sizes, 0, &SmallSize::is_enough) == std::ssize(sizes)) sizes.clear();
   }
 
   std::vector<SmallSize> sizes;
 
  private:
-  void add(Value value, std::uint16_t largest, bool is_enough) {
+  void add(Value value, std::uint16_t largest, bool is_enough, bool is_flag = false) {
     while (kernel_[value].op == Op::convert) value = kernel_[value].operands[0];
     if (!is_size(kernel_[value])) return;
     const std::uint64_t offset = layout_.offset_of(kernel_[value]);
-    const auto known = std::ranges::find(sizes, offset, &SmallSize::offset);
-    if (known != sizes.end()) {
-      known->largest = std::max(known->largest, largest);
-      known->is_enough |= is_enough ? 1 : 0;
-    } else if (sizes.size() < most_small_sizes) {
-      sizes.push_back(
-          {offset, static_cast<std::uint16_t>(ir::size_of(kernel_[value].type)), largest, is_enough ? 1U : 0U});
-    }
+    auto size = std::ranges::find(sizes, offset, &SmallSize::offset);
+    if (size == sizes.end() && sizes.size() == most_small_sizes) return;
+    if (size == sizes.end())
+      size = sizes.insert(size, {offset, static_cast<std::uint16_t>(ir::size_of(kernel_[value].type)), 0, 0, 0});
+    size->largest = std::max(size->largest, largest);
+    size->is_enough |= is_enough ? 1 : 0;
+    size->is_flag |= is_flag ? 1 : 0;
+  }
+
+  void add_flag(Value condition) {
+    while (kernel_[condition].op == Op::bit_not) condition = kernel_[condition].operands[0];
+    const ir::Inst& test = kernel_[condition];
+    const bool is_one_value =
+        test.op == Op::eq && kernel_.constant(test.operands[1]).value_or(UINT64_MAX) <= largest_flag;
+    add(is_one_value ? test.operands[0] : condition, largest_flag, true, true);
+  }
+
+  /// Those that pick between subscripts in which neighbours are not equally far apart, or between loads in a loop.
+  void find_flags(const std::vector<Slope>& slopes) {
+    const std::vector<bool> loads = find_holders(kernel_, [](const ir::Inst& inst) { return inst.op == Op::load; });
+    walk_weighted(kernel_, Kernel::body, [&](Value value, double times) {
+      const ir::Inst& inst = kernel_[value];
+      if (inst.op == Op::if_ && times > 1 && loads[value] && !kernel_.regions[inst.regions[1]].empty())
+        add_flag(inst.operands[0]);
+      if (inst.op != Op::select || !is_part_[value]) return;
+      const Slope yes = slopes[inst.operands[1]], no = slopes[inst.operands[2]];
+      if (yes.kind != no.kind || yes.value != no.value) add_flag(inst.operands[0]);
+    });
   }
 
   /// The sizes that are added up or clamped into a bound.
@@ -98,7 +119,7 @@ std::uint64_t key_of_small_sizes(std::span<const SmallSize> sizes, std::span<con
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     std::uint64_t value = 0;
     std::memcpy(&value, reinterpret_cast<const char*>(info.data()) + sizes[i].offset, sizes[i].bytes);
-    if (value == 0 || value > sizes[i].largest) continue;
+    if ((value == 0 && sizes[i].is_flag == 0) || value > sizes[i].largest) continue;
     const std::uint64_t code = (std::ranges::find(values, value) - values.begin()) % values.size();
     key |= code << 4 * i;
     is_enough = is_enough || (code != 0 && sizes[i].is_enough != 0);
@@ -110,8 +131,9 @@ Kernel compile_in(const Kernel& kernel, std::span<const SmallSize> sizes, std::u
   const ir::InfoLayout layout(kernel);
   const auto change = [&](ir::Rewriter& out, Value old) {
     for (std::size_t i = 0; i < sizes.size() && is_size(kernel[old]); ++i) {
-      const ir::Bits value = values[key >> 4 * i & 15];
-      if (value != 0 && sizes[i].offset == layout.offset_of(kernel[old])) return out.constant(kernel[old].type, value);
+      const std::uint64_t code = key >> 4 * i & 15;
+      if (code != 0 && sizes[i].offset == layout.offset_of(kernel[old]))
+        return out.constant(kernel[old].type, values[code]);
     }
     return out.copy(old);
   };

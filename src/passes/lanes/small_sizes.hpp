@@ -1,5 +1,5 @@
-// The channels of a pixel, the stride of a pool and the side of a window are often arguments, and small. As constants,
-// they let lanes share whole registers, and loops be written out.
+// The channels of a pixel, the stride of a pool and the side of a window are often arguments, and small. So are flags
+// that flip or transpose. As constants, they let lanes share whole registers, and loops be written out.
 #pragma once
 
 #include "passes/passes.hpp"
@@ -11,7 +11,8 @@ struct SmallSize {
   std::uint64_t offset;  ///< In the info block.
   std::uint16_t bytes;
   std::uint16_t largest;    ///< That is worth compiling in.
-  std::uint32_t is_enough;  ///< Whether it is worth a variant on its own.
+  std::uint16_t is_enough;  ///< Whether it is worth a variant on its own.
+  std::uint16_t is_flag;    ///< Whether it picks among ways to go through memory. Only then does a 0 count.
 };
 
 inline constexpr std::size_t most_small_sizes = 16;
