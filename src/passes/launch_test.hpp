@@ -2,8 +2,6 @@
 // without allocating, and that can be stored beside the compiled kernel.
 #pragma once
 
-#include <algorithm>
-
 #include "passes/passes.hpp"
 
 namespace cubelet::passes {
@@ -32,7 +30,6 @@ class LaunchTest {
 
   ir::Bits answer(std::span<const std::uint64_t> info, Dim3 cube_count) const;
   bool holds(std::span<const std::uint64_t> info, Dim3 cube_count) const { return answer(info, cube_count) != 0; }
-  bool reads_grid() const { return std::ranges::count(steps_, ir::Op::cube_count, &Step::op) > 0; }
   const std::vector<Step>& steps() const { return steps_; }
 
  private:

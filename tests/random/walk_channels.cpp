@@ -174,4 +174,38 @@ Node Walker::averages() {
   return guarded({below(i, n.node)}, all);
 }
 
+/// A unit, or a round of a grid-stride loop, for each channel: `out[i] = in[f(i / 3) * 3 + g(i % 3)]`.
+Node Walker::subpixels() {
+  const bool has_rows = total_ != cube_dim_.x * cubes_.x, strides = !has_rows && random_.percent(30);
+  const Node unit = grid_position(has_rows ? 0 : 3), i = strides ? fresh(position_) : unit, total = fresh(computed_);
+  const std::int64_t count = random_.pick({2, 2, 3, 3, 3, 4, 4, 5, 7});
+  const std::int64_t units = cube_dim_.x * cubes_.x * (strides ? random_.between(1, 3) : 1);
+  const Size w = size(random_.pick<std::int64_t>({random_.between(1, 40), 16, 32}));
+  const std::int64_t whole = units - units % (count * (units > count * w.value && random_.percent(70) ? w.value : 1));
+  const Size n = size(whole + (random_.percent(80) ? 0 : random_.pick<std::int64_t>({-1, 1, count, -whole - count})));
+  const Node d = random_.percent(75) ? constant(position_, count) : size(count).node;
+  const Node pitch = random_.pick({w.node * d, w.node * d, size(w.value * count + random_.pick({0, 0, 1})).node});
+  const bool shifts = (count == 2 || count == 4) && random_.percent(40);
+  const auto pixel_of = [&](const Node& at) { return shifts ? apply("shift_right", at, count / 2) : at / d; };
+  const auto channel_of = [&](const Node& at) {
+    return shifts ? apply("bit_and", at, count - 1) : random_.percent(80) ? at % d : at - at / d * d;
+  };
+  std::vector<Node> body;
+  for (std::int64_t left = random_.between(1, 3); left > 0; --left) {
+    const Node place = random_.pick({i, i, i % pitch}) + random_.pick({0, 0, 0, 0, 1, -1, -2, 5});
+    const Node pixel = pixel_of(place), c = channel_of(place);
+    const Node at = random_.pick({pixel * d + (d - 1 - c), c * w.node + pixel, (w.node - 1 - pixel % w.node) * d + c,
+                                  pixel / w.node + c, i / pitch * pitch + pixel, place / 2 + place % 2,
+                                  clamped(pixel - 1, w.node) * d + c});
+    const Node step = accumulate_in(total, read(snug_input(units), at));
+    body.push_back(random_.percent(70) ? step : only_if(equal(c, random_.between(-1, 2)), step));
+  }
+  if (random_.percent(10)) body.push_back(only_if(equal(channel_of(i), 1), {"return"}));
+  const Node row = has_rows ? grid_position(1) * units : constant(position_, 0);
+  body.push_back(write(output(std::max(units, total_)), has_rows ? row + i : i, total));
+  const Node work = with_total(total, body);
+  if (strides) return loop(i, unit, n.node, as_position(where("cube_count")) * units_, {work});
+  return random_.percent(85) ? guarded({below(i, n.node)}, work) : work;
+}
+
 }  // namespace cubelet::fuzz

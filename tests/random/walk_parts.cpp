@@ -54,6 +54,7 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"pairs", &Walker::pairs, 4, 5, 8},
       {"blocks", &Walker::blocks, 2, 5, 4, 50},
       {"channels", &Walker::channels, 14, 5, 8, 80},
+      {"subpixels", &Walker::subpixels, 8, 25, 4, 70},
       {"points", &Walker::points, 6, 5, 8},
       {"averages", &Walker::averages, 3, 5, 4},
       {"spans", &Walker::spans, 7, 5, 4, 50},

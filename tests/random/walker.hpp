@@ -134,6 +134,7 @@ class Walker : Generator {
 
   // walk_channels.cpp
   Node channels();
+  Node subpixels();
   Node points();
   Node averages();
 

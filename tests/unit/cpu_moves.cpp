@@ -120,13 +120,37 @@ TEST_P(Assembly, OnlyTilesThatJumpThroughMemoryArePrefetched) {
         }
       },
       {64});
-  EXPECT_GT(count(tiles, {"prefetch", "prfm"}), 0) << joined(tiles);
+  EXPECT_GT(count(tiles, {"prefetcht1", "pldl2"}), 0) << joined(tiles);
   const Lines rows = compile([](const Array<const float>& x, const Array<float>& y, const Index& n) {
     F32 sum = 0;
     for (Index z : range(n)) sum += x[z * n + absolute_pos()];
     y[absolute_pos()] = sum;
   });
-  EXPECT_EQ(count(rows, {"prefetch", "prfm"}), 0) << joined(rows);
+  EXPECT_EQ(count(rows, {"prefetcht1", "pldl2"}), 0) << joined(rows);
+}
+
+TEST_P(Assembly, ARunIsPrefetchedOnceHoweverManyNeighboursReadIt) {
+  const Lines alone = compile(
+      [](const Array<const float>& x, const Array<float>& y, const Index&) { y[absolute_pos()] += x[absolute_pos()]; });
+  const Lines stencil = compile([](const Array<const float>& x, const Array<float>& y, const Index&) {
+    y[absolute_pos()] += x[absolute_pos()] + x[absolute_pos() + 1] + x[absolute_pos() + 2];
+  });
+  EXPECT_GT(count(alone, {"prefetcht0", "pldl1"}), 0) << joined(alone);
+  EXPECT_EQ(count(stencil, {"prefetcht0", "pldl1"}), count(alone, {"prefetcht0", "pldl1"})) << joined(stencil);
+}
+
+TEST_P(Assembly, AUnitForEachChannelNeedsNoGather) {
+  const Traced guarded = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    const Index i = absolute_pos();
+    if_ (i < 3 * n) y[i] = x[i % 3 * n + i / 3];
+  };
+  const Traced strided = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    for (Index i : range(absolute_pos(), 3 * n, cube_count() * cube_dim())) y[i] = x[i % 3 * n + i / 3];
+  };
+  for (const Traced kernel : {guarded, strided}) {
+    const Lines code = compile(kernel);
+    EXPECT_EQ(count(code, {"gather", "movss", "ld1\t"}), 0) << joined(code);
+  }
 }
 
 TEST_P(Assembly, AnAddressThatSharesItsPartsIsPrefetchedWithLittleCode) {
@@ -204,8 +228,8 @@ TEST_P(Assembly, AWalkThroughLayersAsksForTheNextOnlyIfItFillsThem) {
     for (Index k : range(n)) sum += x[absolute_pos_y() * n + k] * x[k * n + absolute_pos_x()];
     y[absolute_pos_y() * n + absolute_pos_x()] = sum;
   };
-  EXPECT_GT(count(compile(fills, {64, 8}), {"prefetch", "prfm"}), 0);
-  EXPECT_EQ(count(compile(multiplies, {64, 8}), {"prefetch", "prfm"}), 0);
+  EXPECT_GT(count(compile(fills, {64, 8}), {"prefetcht1", "pldl2"}), 0);
+  EXPECT_EQ(count(compile(multiplies, {64, 8}), {"prefetcht1", "pldl2"}), 0);
 }
 
 }  // namespace

@@ -101,8 +101,9 @@ Object compile(const ir::Kernel& kernel, const Target& target, Use use) {
   const std::int64_t batch = std::max<std::int64_t>(program.main().spans.worthwhile / program.item_width, 1);
   object.items = {program.cube_width, program.item_width, batch, estimate_cost(program), program.axis};
   object.tallies = program.tallies;
-  object.test = program.launch_test;
+  object.premise = program.premise;
   object.regrid = program.regrid;
+  object.test = program.launch_test;
   object.small_sizes = program.small_sizes;
   for (const Output& file : generate_all(program, target, LLVMObjectFile)) {
     const std::uint64_t size = file.text.size();

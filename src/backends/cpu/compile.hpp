@@ -22,8 +22,10 @@ struct Object {
   std::int64_t scratch_bytes = 0;  ///< Per thread.
   host::Items items = {};
   std::vector<passes::Tally> tallies = {};
-  std::optional<passes::LaunchTest> test = {};  ///< If it has one, a launch must pass it.
-  std::optional<passes::Regrid> regrid = {};    ///< If it has one, that gives the grid, for the test too.
+  /// A launch must pass those of these that it has. The test sees the grid that `regrid` gives.
+  std::optional<passes::LaunchTest> premise = {};
+  std::optional<passes::Regrid> regrid = {};
+  std::optional<passes::LaunchTest> test = {};
   std::vector<passes::SmallSize> small_sizes = {};
 };
 

@@ -57,27 +57,26 @@ class CompiledModule : public host::Module {
 /// It takes a test or a grid for granted. A variant that does not is compiled when a launch first needs it.
 class TestedModule : public CompiledModule {
  public:
-  TestedModule(const Object& object, ir::Kernel kernel, Target target, Use use = Use::tested_launch)
+  TestedModule(const Object& object, ir::Kernel kernel, Target target)
       : CompiledModule(object),
         kernel_(std::move(kernel)),
         target_(std::move(target)),
-        use_(use),
+        premise_(object.premise),
         test_(object.test),
         regrid_(object.regrid) {}
 
   void settle(backend::Launch& launch) const override {
     launch.module = this;
-    if (!test_ && !regrid_) return;
+    if (!premise_ && !test_ && !regrid_) return;
     const std::optional<Dim3> cubes = cube_count(launch);
     if (cubes && (!test_ || test_->holds(launch.info, *cubes))) {
       launch.cube_count = *cubes;
       return;
     }
-    const bool may_be_sized = cubes && use_ == Use::tested_launch;
-    const std::size_t slot = may_be_sized ? 1 : 0;
+    const std::size_t slot = cubes ? 1 : 0;
     const auto obtain = [&] {
-      others_.put(slot, may_be_sized ? make_variant("checked", kernel_, Use::sized_launch)
-                                     : make_variant("general", kernel_, Use::any_launch));
+      others_.put(slot, cubes ? make_variant("checked", kernel_, Use::sized_launch)
+                              : make_variant("general", kernel_, Use::any_launch));
     };
     others_.get(slot, obtain).settle(launch);
   }
@@ -88,7 +87,7 @@ class TestedModule : public CompiledModule {
     obtain_variant(
         name, [&] { return to_bytes(compile(kernel, target_, use)); },
         [&](const std::string& binary) {
-          variant = std::make_unique<TestedModule>(from_bytes(binary, kernel), kernel, target_, use);
+          variant = std::make_unique<TestedModule>(from_bytes(binary, kernel), kernel, target_);
         });
     variant->obtain_variant = [this, name](std::string_view own, const Compile& make, const Load& load) {
       obtain_variant(fmt::format("{}, {}", name, own), make, load);
@@ -99,16 +98,16 @@ class TestedModule : public CompiledModule {
   const ir::Kernel& kernel() const { return kernel_; }
 
  private:
-  /// As the kernel sees it. Nothing if it is not known yet, or the kernel's grid is not for this launch.
+  /// As the kernel sees it. Nothing if it is not known yet, or the kernel is not for these sizes.
   std::optional<Dim3> cube_count(const backend::Launch& launch) const {
-    if (launch.grid_source != nullptr) return std::nullopt;
+    if (launch.grid_source != nullptr || (premise_ && !premise_->holds(launch.info, launch.cube_count)))
+      return std::nullopt;
     return regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
   }
 
   ir::Kernel kernel_;
   Target target_;
-  Use use_;
-  std::optional<passes::LaunchTest> test_;
+  std::optional<passes::LaunchTest> premise_, test_;
   std::optional<passes::Regrid> regrid_;
   OnDemand<TestedModule, 2> others_;
 };
@@ -145,7 +144,7 @@ class SmallSizeModule final : public TestedModule {
 
 std::unique_ptr<host::Module> make_module(const Object& object, const ir::Kernel& kernel, const Target& target) {
   if (!object.small_sizes.empty()) return std::make_unique<SmallSizeModule>(object, kernel, target);
-  if (object.test || object.regrid) return std::make_unique<TestedModule>(object, kernel, target);
+  if (object.premise || object.test || object.regrid) return std::make_unique<TestedModule>(object, kernel, target);
   return std::make_unique<CompiledModule>(object);
 }
 

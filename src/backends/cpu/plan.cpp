@@ -107,31 +107,22 @@ std::optional<Program> plan_rows(const Kernel& kernel, const Target& target, Use
   return program;
 }
 
-/// What `plan(kernel, may_regrid)` makes of a kernel that was `assumed`, with both their tests. A test sees the grid
-/// that the kernel does.
-template <class Plan>
-std::optional<Program> plan_assuming(const std::optional<passes::Assumed>& assumed, Plan plan) {
-  std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
-  std::optional<Program> program = test ? plan(assumed->kernel, !test->reads_grid()) : std::nullopt;
-  if (!program) return std::nullopt;
-  program->launch_test =
-      program->launch_test ? passes::LaunchTest::of_both(*test, *program->launch_test) : std::move(test);
-  return program->launch_test ? std::move(program) : std::nullopt;
-}
-
-/// For the launches whose sizes fit an `Index`, and whose grid-stride loops do not wrap.
-Program plan_sized_launch(const Kernel& kernel, const Target& target, Use use) {
-  const auto plan_sized = [&](const Kernel& sized, bool may_regrid) -> std::optional<Program> {
-    const auto plan_if_it_strides = [&](Kernel counted, bool may_too) {
-      std::optional<Program> rows = may_regrid && may_too ? plan_rows(counted, target, use) : std::nullopt;
-      return rows ? std::move(rows) : plan_strides(counted, target, use);
-    };
-    if (auto strided = plan_assuming(passes::assume_strides_count(sized), plan_if_it_strides)) return strided;
-    std::optional<Program> rows = may_regrid ? plan_rows(sized, target, use) : std::nullopt;
-    return rows ? std::move(rows) : plan_grid(sized, target, use);
+/// For the launches whose sizes are as one would expect.
+Program plan_sized_launch(Kernel kernel, const Target& target, Use use) {
+  std::optional<passes::LaunchTest> premise;
+  const auto take_for_granted = [&](std::optional<passes::Assumed> assumed) {
+    std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
+    if (test && premise) test = passes::LaunchTest::of_both(*premise, *test);
+    if (!test) return;
+    premise = std::move(test);
+    kernel = std::move(assumed->kernel);
   };
-  std::optional<Program> program = plan_assuming(passes::assume_sizes_fit(kernel), plan_sized);
-  if (!program) program = plan_sized(kernel, true);
+  take_for_granted(passes::assume_sizes_fit(kernel));
+  take_for_granted(passes::assume_strides_count(kernel));
+  take_for_granted(passes::group_channels(kernel));
+  std::optional<Program> program = plan_rows(kernel, target, use);
+  if (!program) program = plan_grid(std::move(kernel), target, use);
+  program->premise = std::move(premise);
   return std::move(*program);
 }
 
@@ -155,7 +146,7 @@ Program plan_program(const Kernel& kernel, const Target& target, Use use) {
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
   std::vector<passes::SmallSize> small_sizes =
       use == Use::tested_launch ? passes::find_small_sizes(optimised) : std::vector<passes::SmallSize>();
-  Program program = use >= Use::sized_launch ? plan_sized_launch(optimised, target, use)
+  Program program = use >= Use::sized_launch ? plan_sized_launch(std::move(optimised), target, use)
                                              : plan_grid(std::move(optimised), target, use);
   program.tallies = std::move(tallies);
   program.small_sizes = std::move(small_sizes);

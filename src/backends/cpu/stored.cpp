@@ -16,22 +16,26 @@ using Step = passes::LaunchTest::Step;
 struct Header {
   std::int64_t scratch_bytes;
   host::Items items;
-  std::array<std::uint64_t, 3> steps;  ///< Of the test, and of the columns and the rows of the grid.
+  std::array<std::uint64_t, 4> steps;  ///< Of the premise, the test, and of the columns and the rows of the grid.
   std::uint64_t tallies, small_sizes, symbol_size;
 };
 
 }  // namespace
 
 std::string to_bytes(const Object& object) {
-  std::span<const Step> test, columns, rows;
+  std::span<const Step> premise, test, columns, rows;
+  if (object.premise) premise = object.premise->steps();
   if (object.test) test = object.test->steps();
   if (object.regrid) columns = object.regrid->columns.steps(), rows = object.regrid->rows.steps();
-  const Header header{
-      object.scratch_bytes,      object.items,        {test.size(), columns.size(), rows.size()}, object.tallies.size(),
-      object.small_sizes.size(), object.symbol.size()};
+  const Header header{object.scratch_bytes,
+                      object.items,
+                      {premise.size(), test.size(), columns.size(), rows.size()},
+                      object.tallies.size(),
+                      object.small_sizes.size(),
+                      object.symbol.size()};
   std::string bytes;
   put_plain<Header>(bytes, {&header, 1});
-  for (const std::span<const Step> steps : {test, columns, rows}) put_plain(bytes, steps);
+  for (const std::span<const Step> steps : {premise, test, columns, rows}) put_plain(bytes, steps);
   put_plain<passes::Tally>(bytes, object.tallies);
   put_plain<passes::SmallSize>(bytes, object.small_sizes);
   return bytes + object.symbol + object.bytes;
@@ -48,8 +52,9 @@ Object from_bytes(std::string_view bytes, const ir::Kernel& kernel) {
     require(formula || steps == 0);
     return formula;
   };
-  object.test = take_formula(header.steps[0]);
-  const auto columns = take_formula(header.steps[1]), rows = take_formula(header.steps[2]);
+  object.premise = take_formula(header.steps[0]);
+  object.test = take_formula(header.steps[1]);
+  const auto columns = take_formula(header.steps[2]), rows = take_formula(header.steps[3]);
   if (columns && rows) object.regrid = {*columns, *rows};
   object.tallies = take_plain<passes::Tally>(bytes, header.tallies, require);
   object.small_sizes = take_plain<passes::SmallSize>(bytes, header.small_sizes, require);

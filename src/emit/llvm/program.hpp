@@ -40,8 +40,9 @@ struct Program {
   std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   std::vector<passes::Tally> tallies = {};
   std::vector<passes::SmallSize> small_sizes = {};
-  std::optional<passes::LaunchTest> launch_test = {};  ///< What all of it takes for granted.
+  std::optional<passes::LaunchTest> premise = {};  ///< What all of it takes for granted of the sizes.
   std::optional<passes::Regrid> regrid = {};
+  std::optional<passes::LaunchTest> launch_test = {};  ///< Stands in for bounds checks.
   SlowPathObserver observer = {};
 
   const Cut& main() const { return interior ? *interior : general; }

@@ -50,6 +50,9 @@ ir::Kernel turn_grid(const ir::Kernel& kernel, int axis);
 /// The kernel for cubes of half the width, in which a unit does the work of two, if even and odd ones differ.
 std::optional<ir::Kernel> pair_units(const ir::Kernel& kernel);
 
+/// The kernel in which a unit takes all the channels of a pixel, for the launches that cover whole pixels.
+std::optional<Assumed> group_channels(const ir::Kernel& kernel);
+
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
@@ -105,19 +106,28 @@ bool ties_rounds_to_unit(const Kernel& kernel, Value loop, Axes axes) {
   return ties;
 }
 
-/// Whether what can be written is touched only at the counter, through one argument.
+/// The `n` of an access that keeps to the elements from `n * counter` up to those of the next round. Otherwise 0.
+std::int64_t elements_of_round(const Kernel& kernel, const ir::Inst& access, Value loop) {
+  const std::int64_t width = kernel.accessed_type(access).width;
+  const auto [start, offset] = split_address(kernel, access.operands[0]);
+  const ir::Inst& product = kernel[start];
+  const bool scales = product.op == Op::mul && product.operands[0] == loop;
+  const ir::Bits count = start == loop ? 1 : scales ? kernel.constant(product.operands[1]).value_or(0) : 0;
+  const bool cannot_wrap = product.natural || std::cmp_equal(count, kernel.memories[access.immediate].type.width);
+  return cannot_wrap && offset >= 0 && std::cmp_less_equal(offset + width, count) ? static_cast<std::int64_t>(count)
+                                                                                  : 0;
+}
+
+/// Whether each round touches elements of its own in what can be written, through one argument.
 bool has_free_rounds(const Kernel& kernel, Value loop) {
-  std::map<int, std::uint64_t> by_group;
+  std::map<int, std::pair<std::uint64_t, std::int64_t>> by_group;
   return !contains(kernel, [&](const ir::Inst& inst) {
     if (!ir::is_access(inst.op)) return touches_memory(kernel, inst) && !ir::is_jump(inst.op);
     if (kernel.is_invariant(inst.immediate)) return false;
     const ir::Memory& memory = kernel.memories[inst.immediate];
-    const ir::Inst& address = kernel[inst.operands[0]];
-    const bool is_own = memory.type.width == 1 ? inst.operands[0] == loop
-                                               : address.op == Op::mul && address.operands[0] == loop &&
-                                                     kernel.constant(address.operands[1]) == memory.type.width;
-    return !is_own || kernel.accessed_type(inst) != memory.type ||
-           by_group.try_emplace(memory.overlap_group, inst.immediate).first->second != inst.immediate;
+    const std::pair use(inst.immediate, elements_of_round(kernel, inst, loop));
+    return use.second == 0 || kernel.accessed_type(inst) != memory.type ||
+           by_group.try_emplace(memory.overlap_group, use).first->second != use;
   });
 }
 
@@ -165,8 +175,10 @@ Strides::End end_of(const Kernel& kernel, Value loop) {
 std::optional<Strides> make_rounds_rows(Kernel& kernel, Value outer) {
   const Value inner = find_loop(kernel, kernel[outer].regions[0]);
   if (!strides_over(kernel, inner, Axes::x)) return std::nullopt;
-  Strides strides{
-      .units = end_of(kernel, inner), .rows = end_of(kernel, outer), .cube_height = kernel.settings.cube_dim.y};
+  Strides strides{.loop = inner,
+                  .units = end_of(kernel, inner),
+                  .rows = end_of(kernel, outer),
+                  .cube_height = kernel.settings.cube_dim.y};
   kernel = one_round(kernel, inner, outer);
   return strides;
 }
@@ -181,8 +193,10 @@ std::optional<Strides> make_rounds_units(Kernel& kernel) {
   if (strides_over(kernel, loop, Axes::y)) return make_rounds_rows(kernel, loop);
   const Axes axes = goes_over_grid(kernel, kernel[loop], Axes::all) ? Axes::all : Axes::x;
   if (dim.y > 1 || !strides_over(kernel, loop, axes)) return std::nullopt;
-  Strides strides{
-      .units = end_of(kernel, loop), .has_all_axes = axes == Axes::all, .are_free = has_free_rounds(kernel, loop)};
+  Strides strides{.loop = loop,
+                  .units = end_of(kernel, loop),
+                  .has_all_axes = axes == Axes::all,
+                  .are_free = has_free_rounds(kernel, loop)};
   kernel = one_round(kernel, loop, none);
   return strides;
 }

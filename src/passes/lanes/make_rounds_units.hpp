@@ -11,6 +11,7 @@ struct Strides {
     ir::Value value;     ///< An `Index` of that.
   };
 
+  ir::Value loop;  ///< Over x, in the kernel as it was.
   End units;
   /// If there is a loop over y around it, the end of that. Its counter is then the kernel's `cube_pos` on y.
   std::optional<End> rows = {};

@@ -18,6 +18,7 @@
 #include "passes/guards.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
+#include "passes/lanes/splits.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
@@ -29,37 +30,6 @@ using ir::Value;
 
 constexpr Dim3 cube = {16, 16};
 constexpr std::size_t most_splits = 24;
-
-/// A quotient or a remainder of the position, or of such a remainder.
-struct Split {
-  enum Spelling : std::uint8_t { divisor, bits, mask };
-
-  Value dividend, by;
-  Spelling spelling;
-  bool is_remainder;
-};
-
-std::optional<Split> as_split(const Kernel& kernel, const ir::Inst& inst) {
-  if (!ir::is_pure(inst.op) || inst.operands.size() != 2 || !ir::is_integer(inst.type.elem)) return std::nullopt;
-  const Value a = inst.operands[0], b = inst.operands[1];
-  if (inst.op == Op::div || inst.op == Op::rem) return Split{a, b, Split::divisor, inst.op == Op::rem};
-  if (inst.op == Op::shift_right) return Split{a, b, Split::bits, false};
-  if (const Value divisor = divisor_of_remainder(kernel, inst); divisor != none)
-    return Split{a, divisor, Split::divisor, true};
-  const auto is_mask = [&](Value value) {
-    const std::optional<ir::Bits> bits = kernel.constant(value);
-    return inst.op == Op::bit_and &&
-           (bits ? std::has_single_bit(*bits + 1) : split_address(kernel, value).second == -1);
-  };
-  if (is_mask(b)) return Split{a, b, Split::mask, true};
-  return is_mask(a) ? std::optional(Split{b, a, Split::mask, true}) : std::nullopt;
-}
-
-std::optional<ir::Bits> known_size(const Kernel& kernel, const Split& split) {
-  const std::optional<ir::Bits> bits = kernel.constant(split.by);
-  if (!bits || split.spelling == Split::divisor) return bits;
-  return split.spelling == Split::mask ? *bits + 1 : ir::Bits{1} << std::min<ir::Bits>(*bits, 63);
-}
 
 /// How a fused kernel takes its position apart.
 struct Parts {
@@ -80,9 +50,7 @@ std::optional<Parts> find_parts(const Kernel& kernel, std::int64_t shortest_row)
     const std::optional<Split> split = as_split(kernel, inst);
     const auto place = parts.places.find(split ? split->dividend : inst.operands.empty() ? none : inst.operands[0]);
     if (place == parts.places.end()) return;
-    if (inst.op == Op::convert && ir::is_integer(inst.type.elem) &&
-        ir::size_of(inst.type) >= ir::size_of(kernel.index()))
-      parts.places[value] = place->second;
+    if (keeps_position(kernel, inst)) parts.places[value] = place->second;
     if (inst.op == Op::lt && parts.guard == none && kernel[place->second].op == Op::absolute_pos &&
         std::ranges::count(guards, Term{value, true}) > 0 && is_known_at_launch(kernel, inst.operands[1])) {
       parts.guard = value;
@@ -245,13 +213,6 @@ class Unflattener final : public Sizes {
   Value width_ = none, x_ = none, y_ = none;
   std::map<Value, Value> rows_;  ///< Of each place.
 };
-
-Kernel on_one_axis(const Kernel& kernel) {
-  return clean_up(ir::rewrite_each(kernel, [&](ir::Rewriter& out, Value old) {
-    const ir::Inst& inst = kernel[old];
-    return is_upper_axis(inst) ? out.integer(inst.type, inst.op == Op::cube_count ? 1 : 0) : out.copy(old);
-  }));
-}
 
 }  // namespace
 
