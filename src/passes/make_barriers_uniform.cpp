@@ -24,7 +24,6 @@ class BarrierLifter final : public ir::Rewriter {
   explicit BarrierLifter(const Kernel& from)
       : Rewriter(from),
         uniformity_(Uniformity::across_cube(from)),
-        ranges_(from),
         wide_(find_cube_wide(from)),
         is_flagless_(from.insts.size()),
         home_(from.insts.size(), none) {
@@ -47,22 +46,6 @@ class BarrierLifter final : public ir::Rewriter {
       }
       return is_agreed(inst.operands[0]) && jumps_are_agreed(inst.regions[0]) && jumps_are_agreed(inst.regions[1]);
     });
-  }
-
-  /// Whether a bound is unsigned, and comes from a difference. A guard that no unit has passed may be all that kept it
-  /// from wrapping.
-  bool may_have_wrapped(Value bound) {
-    const Elem elem = source.type_of(bound).elem;
-    return !ir::is_signed(elem) && ranges_[bound].high > Range::of_type(elem).high / 2 && subtracts(bound, 0);
-  }
-
-  bool subtracts(Value value, int depth) const {
-    constexpr int deepest = 4;
-    const ir::Inst& inst = source[value];
-    if (depth > deepest || !ir::is_pure(inst.op) || !ir::is_integer(inst.type.elem)) return false;
-    const ir::Bits term = inst.op == Op::add ? source.constant(inst.operands[1]).value_or(0) : 0;
-    return inst.op == Op::sub || term >> (ir::bits_of(inst.type.elem) - 1) != 0 ||
-           std::ranges::any_of(inst.operands, [&](Value part) { return subtracts(part, depth + 1); });
   }
 
   Value is_active() { return active_ == none ? boolean(true) : get(active_); }
@@ -158,8 +141,11 @@ class BarrierLifter final : public ir::Rewriter {
       break_unless(any_unit(get(live_)));
       visit_for(get(live_), body);
     };
-    if (stays && active_ != none && inst.op == Op::for_ && may_have_wrapped(inst.operands[1])) {
+    if (stays && !once && active_ != none && active_ != voted_) {
+      // The count may be huge where no unit has passed a guard.
+      const Value outer_vote = std::exchange(voted_, active_);
       if_then(any_unit(is_active()), [&] { copy(old); });
+      voted_ = outer_vote;
     } else if (stays) {
       copy(old);
     } else if (once) {
@@ -184,11 +170,11 @@ class BarrierLifter final : public ir::Rewriter {
   }
 
   Uniformity uniformity_;
-  Ranges ranges_;
   std::vector<bool> wide_;
   std::vector<bool> is_flagless_;  ///< Whether a value is computed without anything that `active` could skip.
   std::vector<Value> home_;        ///< The `active_` under which each variable was declared.
   Value active_ = none;            ///< A variable: whether the unit is on this path. `none` where all are.
+  Value voted_ = none;             ///< An `active_` that holds in some unit, all through the loop around this place.
   Value live_ = none;              ///< A variable: whether the unit is in the innermost loop. `none` if its jumps stay.
 };
 

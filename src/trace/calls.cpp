@@ -1,4 +1,5 @@
 // Recording helpers that are called. An array's memory is part of the helper; its offset and sizes are parameters.
+#include <algorithm>
 #include <cubelet/lang/call.hpp>
 
 #include "trace/trace.hpp"
@@ -96,6 +97,7 @@ bool CallSite::begin_body() {
                function_name(signature_));
   }
   if (!is_new) return false;
+  found->second.first_memory = trace.builder.kernel.memories.size();
   open(ConstructKind::function, {}, 0, {});
   set_callers_visible(trace, false);
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
@@ -126,7 +128,11 @@ View CallSite::take_view() {
 void CallSite::end_body(const Place* result) {
   Trace& trace = Trace::at({});
   ir::Function function{function_name(signature_), trace.builder.region};
-  trace::TracedFunction traced{static_cast<std::uint32_t>(trace.builder.kernel.functions.size())};
+  trace::TracedFunction& traced = trace.functions.at(key_);
+  traced.id = static_cast<std::uint32_t>(trace.builder.kernel.functions.size());
+  traced.declares_shared =
+      std::ranges::any_of(std::span(trace.builder.kernel.memories).subspan(traced.first_memory),
+                          [](const ir::Memory& memory) { return memory.space == ir::Space::shared; });
   if (result != nullptr) {
     const trace::PlaceData& place = trace.resolve(*result);
     if (place.type.words > max_width) {
@@ -141,12 +147,13 @@ void CallSite::end_body(const Place* result) {
   set_callers_visible(trace, true);
   close();
   trace.builder.kernel.functions.push_back(std::move(function));
-  trace.functions[key_] = traced;
 }
 
 Place CallSite::finish() {
   Trace& trace = Trace::at({});
-  const trace::TracedFunction& traced = trace.functions.at(key_);
+  const trace::TracedFunction traced = trace.functions.at(key_);
+  // The next call needs arrays of its own: its writes would race with the last reads of this one.
+  if (traced.declares_shared) trace.functions.erase(key_);
   std::vector<ir::Value> arguments;
   for (const Value argument : arguments_) arguments.push_back(trace.resolve(argument));
   if (!traced.result) {

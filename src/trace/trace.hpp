@@ -111,6 +111,8 @@ struct TracedFunction {
   std::uint32_t id = none;  ///< `none` while its body is being traced.
   std::optional<ElementType> result = {};
   int width = 1;
+  std::size_t first_memory = 0;  ///< How many the kernel had before the body.
+  bool declares_shared = false;
 };
 
 /// On standard error, once for each line.

@@ -64,19 +64,42 @@ TEST(Barriers, AUnitThatHasReturnedIsNotWaitedFor) {
   }
 }
 
-TEST(Barriers, ALoopWhoseBoundHasWrappedTakesNoTimeIfAllUnitsHaveReturned) {
-  const auto kernel = [](Array<int> out, Index n) {
+TEST(Barriers, ALoopTakesNoTimeIfAllUnitsHaveReturned) {
+  const auto kernel = [](Array<int> out, Index n, I64 rounds) {
     if_ (unit_pos() >= n) return_();
     for ([[maybe_unused]] U64 round : range(U64(n - 1))) {
       out[unit_pos()] += 1;
       sync_cube();
     }
+    for ([[maybe_unused]] I64 round : range(rounds)) {
+      out[unit_pos()] += 10;
+      sync_cube();
+    }
   };
   for (const int n : {0, 5}) {
     const Buffer<int> out = filled({64}, 0);
-    device().launch(kernel, Grid{.units = {64}}, out, n);
-    EXPECT_TRUE(holds(out, table(64, [&](int i) { return i < n ? n - 1 : 0; })));
+    device().launch(kernel, Grid{.units = {64}}, out, n, n == 0 ? INT64_MAX : 2);
+    EXPECT_TRUE(holds(out, table(64, [&](int i) { return i < n ? n - 1 + 20 : 0; })));
   }
+}
+
+I32 from_next_unit(I32 value) {
+  const Array<int> tile = shared<int>(cube_dim());
+  tile[unit_pos()] = value;
+  sync_cube();
+  return tile[(unit_pos() + 1) % cube_dim()];
+}
+
+I32 doubled_from_next_unit(I32 value) { return call<from_next_unit>(2 * value); }
+
+TEST(Barriers, EachCallOfAHelperHasItsOwnSharedArrays) {
+  const auto kernel = [](Array<int> out) {
+    const I32 moved = call<from_next_unit>(call<from_next_unit>(I32(unit_pos())));
+    out[unit_pos()] = call<doubled_from_next_unit>(call<doubled_from_next_unit>(moved));
+  };
+  const Buffer<int> out = filled({128});
+  device().launch(kernel, Grid{.units = {128}}, out);
+  EXPECT_TRUE(holds(out, table(128, [](int i) { return (i + 4) % 128 * 4; })));
 }
 
 TEST(Barriers, UnitsMayReturnInDifferentRoundsOfALoop) {
