@@ -110,6 +110,7 @@ RawBuffer Device::allocate(const Shape& shape, int element_bytes, Location where
 
 RawBuffer Device::allocate_zeros(const Shape& shape, int element_bytes, Location where) const {
   RawBuffer buffer = allocate(shape, element_bytes, where);
+  buffer.block->filled_at = where;
   zero_buffer(*stream_, buffer, where);
   return buffer;
 }
@@ -120,6 +121,7 @@ RawBuffer Device::upload_raw(const void* values, std::size_t count, const Shape&
   const std::int64_t bytes = set_contiguous(buffer.layout, shape, element_bytes, where);
   check_count(buffer, count, where);
   buffer.block = stream_->device.pool.allocate(bytes, where);
+  buffer.block->filled_at = where;
   write_buffer(*stream_, buffer, values, count, where);
   return buffer;
 }

@@ -2,9 +2,30 @@
 #include "support/fail.hpp"
 
 namespace cubelet {
+namespace {
+
+/// `last_serial` is the pool's, from before the recording.
+void refuse_fills_that_replays_lack(const detail::Recording& recording, std::uint64_t last_serial) {
+  for (const detail::RecordedLaunch& launch : recording.launches) {
+    for (const detail::Binding& binding : launch.bindings) {
+      const detail::Block& block = *binding.block;
+      if (!binding.writable || block.serial <= last_serial || !block.filled_at) continue;
+      fail(ErrorKind::argument, *block.filled_at,
+           "kernel \"{}\" writes a buffer that zeros or upload filled while the graph was recorded. A replay would not "
+           "fill it again.\nUse empty, and then stream.zero or stream.write. To keep its values from one replay to the "
+           "next, make it before you record.",
+           launch.kernel->name);
+    }
+  }
+}
+
+}  // namespace
 
 Graph Device::record(detail::StreamWork work) const {
-  return Graph(std::make_shared<detail::Replay>(stream_->device, record_work(stream_->device, work)));
+  const std::uint64_t last_serial = stream_->device.pool.last_serial();
+  detail::Recording recording = record_work(stream_->device, work);
+  refuse_fills_that_replays_lack(recording, last_serial);
+  return Graph(std::make_shared<detail::Replay>(stream_->device, std::move(recording)));
 }
 
 void Device::compile(detail::StreamWork work) const {

@@ -105,6 +105,7 @@ Block* Pool::allocate_new(std::int64_t bytes, int size_class) {
 Block* Pool::hand_out(Block* block) {
   block->references.store(1, std::memory_order_relaxed);
   block->serial = ++serial_;
+  block->filled_at.reset();
   in_use_ += block->bytes;
   peak_ = std::max(peak_, in_use_);
   return block;

@@ -31,7 +31,8 @@ struct Block {
   std::int64_t bytes = 0;
   int size_class = unpooled;
   std::atomic<int> references = 1;
-  std::uint64_t serial = 0;  ///< Rises with each allocation.
+  std::uint64_t serial = 0;                ///< Rises with each allocation.
+  std::optional<Location> filled_at = {};  ///< If `zeros` or `upload` made it.
   Block* next_idle = nullptr;
 
   // Of wrapped memory.

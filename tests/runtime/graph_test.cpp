@@ -64,6 +64,28 @@ TEST(Graphs, OneHoldsCopiesTemporariesOtherGraphsAndIndirectGrids) {
   EXPECT_EQ(bystander.download(), Ints(4, 7));
 }
 
+TEST(Graphs, OneMayNotWriteABufferThatWasFilledWhileItWasRecorded) {
+  const Device device = Device::best();
+  const auto counts_up = [&](Stream& stream) { stream.launch<step>(one_unit, device.zeros<int>(1), 1, 1); };
+  const std::string where = "graph_test.cpp:" + std::to_string(__LINE__ - 1) + ":";
+  EXPECT_ERROR(device.record(counts_up), argument, where, "\"step\" writes", "stream.zero");
+  EXPECT_ERROR(device.record([&](Stream& stream) { stream.launch<step>(one_unit, device.upload(Ints{1}), 1, 1); }),
+               argument, "stream.write");
+  device.compile(counts_up);
+
+  const Buffer<int> total = device.zeros<int>(1);
+  const Graph graph = device.record([&](Stream& stream) {
+    device.zeros<int>(1);  // Its block is the next one's.
+    const Buffer<int> term = device.empty<int>(1);
+    stream.zero(term);
+    stream.launch<add_to>(one_unit, term, device.upload(Ints{3}));
+    stream.launch<add_to>(one_unit, total, term);
+  });
+  graph.replay();
+  graph.replay();
+  EXPECT_EQ(total.download(), Ints{6});
+}
+
 TEST(Graphs, ARecordingStreamCannotWaitOrOutliveItsRecording) {
   const Device device = Device::best();
   EXPECT_ERROR(device.record([](Stream& stream) { stream.sync(); }), argument, "graph_test.cpp:", "recorded");

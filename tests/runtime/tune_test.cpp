@@ -39,6 +39,22 @@ TEST(Tuning, TheQuickestWinsAndAHopelessOneIsDroppedEarly) {
   EXPECT_EQ(x.download(), counting(8, 1));
 }
 
+TEST(Tuning, AFailureInARecordingSaysThatTheEarlierLaunchesHaveNotRun) {
+  const Device device = Device::best();
+  Tuned tuned(fresh_name());
+  tuned.add("demanding", [](Stream& stream, const Buffer<int>& y) { stream.launch<require_positive>(one_unit, y); });
+  const Buffer<int> x = device.zeros<int>(1);
+  const auto work = [&](Stream& stream) {
+    quick(stream, x);
+    tuned.run(stream, x);
+  };
+  EXPECT_ERROR(device.record(work), check, "x[0] is 0", "have not run", "before you record");
+  Stream stream = device.stream();
+  work(stream);
+  device.record(work).replay();
+  EXPECT_EQ(x.download(), Ints{2});
+}
+
 TEST(Tuning, BuffersThatAreHiddenOrOverlapAreChangedOnce) {
   struct Pair {
     Buffer<int> left, right;

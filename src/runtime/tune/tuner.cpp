@@ -38,6 +38,11 @@ bool can_run(DeviceState& device, const Candidate& candidate, const TunedCall& c
   }
 }
 
+bool has_recorded(const StreamState& stream) {
+  const std::lock_guard lock(stream.device.mutex);
+  return stream.recording != nullptr && !stream.recording->launches.empty();
+}
+
 }  // namespace
 
 struct Tuner::State {
@@ -119,7 +124,15 @@ const void* Tuner::recall(Fingerprint fingerprint) const {
 const void* Tuner::select(StreamState& stream, const std::string& key, std::optional<Fingerprint> fingerprint,
                           const TunedCall& call, Location where) const {
   const std::lock_guard lock(state_->mutex);
-  const std::size_t chosen = state_->choose(stream.device, key, call, where);
+  std::size_t chosen = 0;
+  try {
+    chosen = state_->choose(stream.device, key, call, where);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::check || !has_recorded(stream)) throw;
+    throw Error(error.kind(), fmt::format("{}\nThe launches that were recorded before this call have not run, so its "
+                                          "buffers may not be ready. Run the work once before you record it.",
+                                          error.what()));
+  }
   if (fingerprint) {
     state_->recalled[fingerprint->value % recall_slots].store((fingerprint->value & ~candidate_bits) | (chosen + 1),
                                                               std::memory_order_relaxed);
