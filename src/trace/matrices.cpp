@@ -48,10 +48,10 @@ void mark_row_reduction(Op combine, Location where) {
   builder.kernel[recorded.back()].immediate = std::ranges::find(kinds, combine) - kinds.begin() + 1;
 }
 
-EachElement::EachElement(Value matrix, Location where) : matrix_(matrix) {
+// `apply` cannot learn its line. Its errors wait for `finish`, and then name the last line of its function.
+EachElement::EachElement(Value matrix, Location where) : matrix_(matrix), where_(where) {
   open(ConstructKind::each_element, {&matrix, 1}, 0, where);
   Trace& trace = Trace::at(where);
-  where_ = trace.where();
   row_ = trace.handle(trace.emit(Op::each_row, Elem::index, false, {opened_.id}));
   column_ = trace.handle(trace.emit(Op::each_column, Elem::index, false, {opened_.id}));
 }
@@ -60,14 +60,9 @@ Value EachElement::get(Value matrix) const {
   Trace& trace = Trace::at(where_);
   const ir::MatrixShape own = shape_of(trace.builder.kernel, matrix_.id),
                         other = shape_of(trace.builder.kernel, trace.resolve(matrix));
-  if ((other.rows != own.rows && other.rows != 1) || (other.columns != own.columns && other.columns != 1)) {
-    trace.fail(
-        "a matrix of {} x {} meets one of {} x {}, which is neither of its shape nor one of its rows or columns.",
-        own.rows, own.columns, other.rows, other.columns);
-  }
   const Value zero = trace.handle(trace.integer(Elem::index, 0));
-  return matrix_element(matrix, other.rows == own.rows ? row_ : zero, other.columns == own.columns ? column_ : zero,
-                        where_);
+  return matrix_element(matrix, other.rows == 1 && own.rows > 1 ? zero : row_,
+                        other.columns == 1 && own.columns > 1 ? zero : column_, where_);
 }
 
 void EachElement::set(Value value) const {
@@ -88,12 +83,40 @@ Place EachElement::in_view(const View& view, Coordinates origin) const {
   for (const Operand<index_t>& coordinate : origin) position.push_back(coordinate.value);
   position[rank - 2] = apply(Op::add, position[rank - 2], row_, where_);
   position[rank - 1] = apply(Op::add, position[rank - 1], column_, where_);
-  return element(view, position, where_);
+  const Place place = element(view, position, where_);
+  if (!trace.places[place.id].read_reach) return place;
+
+  // Those sums may wrap. That leaves them outside, but a read that clamps must know on which side, as in a slice.
+  trace::ViewData slice = trace.resolve(view);
+  slice.windows.push_back({{}, slice.shape});
+  for (const Operand<index_t>& coordinate : origin) slice.windows.back().origin.push_back(coordinate.value.id);
+  const ir::MatrixShape shape = shape_of(trace.builder.kernel, matrix_.id);
+  slice.shape.assign(rank - 2, trace.integer(Elem::index, 1));
+  slice.shape.insert(slice.shape.end(),
+                     {trace.integer(Elem::index, shape.rows), trace.integer(Elem::index, shape.columns)});
+  std::vector<ir::Value> inside(rank - 2, trace.integer(Elem::index, 0));
+  inside.insert(inside.end(), {row_.id, column_.id});
+  trace.places[place.id].read_reach = viewed_element(trace, slice, inside).read_reach;
+  return place;
 }
 
 void EachElement::finish() {
   close();
-  checked(Trace::at(where_), opened_.id);
+  const Trace& trace = Trace::at(where_);
+  const ir::Kernel& kernel = trace.builder.kernel;
+  const ir::MatrixShape own = shape_of(kernel, matrix_.id);
+  for (const ir::Value value : kernel.regions[kernel[opened_.id].regions[0]]) {
+    const ir::Inst& read = kernel[value];
+    if (read.op != Op::matrix_get) continue;
+    const ir::MatrixShape other = shape_of(kernel, read.operands[0]);
+    if ((read.operands[1] == row_.id && other.rows != own.rows) ||
+        (read.operands[2] == column_.id && other.columns != own.columns)) {
+      trace.fail(
+          "a matrix of {} x {} meets one of {} x {}, which is neither of its shape nor one of its rows or columns.",
+          own.rows, own.columns, other.rows, other.columns);
+    }
+  }
+  checked(trace, opened_.id);
 }
 
 }  // namespace cubelet::detail

@@ -27,14 +27,26 @@ ir::Value brought_near(Trace& trace, Kind kind, ir::Value coordinate, ir::Value 
                      trace.convert(period_of(trace, size, kind == Kind::repeat_mirrored), Elem::u64));
 }
 
-ir::Value wrap(Trace& trace, ir::Value coordinate, ir::Value size, bool mirrors) {
-  const auto number = [&](std::int64_t value) { return trace.integer(Elem::i64, value); };
-  const ir::Value period = period_of(trace, size, mirrors);
-  const ir::Value rest = trace.apply(Op::rem, trace.convert(coordinate, Elem::i64), period);
+/// A coordinate. In a slice it is `step + origin`, where `step` is not negative, and may have wrapped.
+struct Sum {
+  ir::Value whole, step = whole, origin = none;
+};
+
+ir::Value wrap(Trace& trace, const Sum& coordinate, ir::Value size, bool mirrors) {
+  const auto is_negative = [&](ir::Value value) { return trace.apply(Op::lt, value, trace.constant_like(value, 0)); };
+  ir::Value wide = trace.convert(coordinate.step, Elem::i64);
+  if (coordinate.origin != none) wide = trace.apply(Op::add, wide, trace.convert(coordinate.origin, Elem::i64));
+  ir::Value is_below = is_negative(wide);
+  if (coordinate.origin != none) is_below = trace.apply(Op::bit_and, is_below, is_negative(coordinate.origin));
+
+  // Without a sign, even a sum of 64 bits is exact. One below 0 counts down from the end: ~c is -1 - c.
+  const ir::Value period = trace.convert(period_of(trace, size, mirrors), Elem::u64);
+  const ir::Value distance = trace.apply(Op::select, is_below, trace.apply(Op::bit_not, wide), wide);
+  const ir::Value rest = trace.apply(Op::rem, trace.convert(distance, Elem::u64), period);
   ir::Value wrapped =
-      trace.apply(Op::select, trace.apply(Op::lt, rest, number(0)), trace.apply(Op::add, rest, period), rest);
+      trace.apply(Op::select, is_below, trace.apply(Op::add, period, trace.apply(Op::bit_not, rest)), rest);
   if (mirrors) wrapped = trace.apply(Op::min, wrapped, trace.apply(Op::sub, period, wrapped));
-  return trace.convert(wrapped, trace.elem_of(coordinate));
+  return trace.convert(wrapped, trace.elem_of(coordinate.whole));
 }
 
 /// The same for one that is outside, without a division. It stays outside unless it is within a size of the axis.
@@ -46,20 +58,31 @@ ir::Value wrap_once(Trace& trace, ir::Value coordinate, ir::Value size, bool mir
   return trace.apply(Op::select, trace.apply(Op::lt, coordinate, trace.constant_like(size, 0)), from_below, from_above);
 }
 
+ir::Value saturated(Trace& trace, const Sum& sum) {
+  if (sum.origin == none) return sum.whole;
+  // The width of an `Index` is not settled yet, but a shift by -1 is to the top bit of any.
+  const ir::Value least =
+      trace.apply(Op::shift_left, trace.constant_like(sum.whole, 1), trace.integer(trace.elem_of(sum.whole), -1));
+  const ir::Value most = trace.apply(Op::bit_not, least);
+  return trace.apply(Op::add, trace.apply(Op::min, sum.origin, trace.apply(Op::sub, most, sum.step)), sum.step);
+}
+
 /// The coordinate that a read uses, on an axis that is not empty.
-ir::Value clamped(Trace& trace, Kind kind, ir::Value coordinate, ir::Value size) {
+ir::Value clamped(Trace& trace, Kind kind, const Sum& coordinate, ir::Value size) {
   if (kind == Kind::clamp_to_edge) {
     const ir::Value last = trace.apply(Op::sub, size, trace.constant_like(size, 1));
-    return trace.apply(Op::min, trace.apply(Op::max, coordinate, trace.constant_like(size, 0)), last);
+    return trace.apply(Op::min, trace.apply(Op::max, saturated(trace, coordinate), trace.constant_like(size, 0)), last);
   }
   const auto unless_inside = [&](ir::Value value, const auto& otherwise) {
     const ir::Value outside = trace.apply(Op::bit_not, is_inside(trace, value, size));
     return trace.choose(outside, {value}, [&] { return std::vector{otherwise()}; })[0];
   };
   const bool mirrors = kind == Kind::repeat_mirrored;
-  return unless_inside(coordinate, [&] {
-    return unless_inside(wrap_once(trace, coordinate, size, mirrors),
-                         [&] { return wrap(trace, coordinate, size, mirrors); });
+  return unless_inside(coordinate.whole, [&] {
+    ir::Value once = wrap_once(trace, coordinate.whole, size, mirrors);
+    if (coordinate.origin != none)
+      once = trace.apply(Op::select, trace.apply(Op::lt, coordinate.whole, coordinate.origin), size, once);
+    return unless_inside(once, [&] { return wrap(trace, coordinate, size, mirrors); });
   });
 }
 
@@ -73,16 +96,16 @@ Reach reach(Trace& trace, const ViewData& view, std::span<const ir::Value> coord
     if (clamps && given == Elem::u64)
       coordinate = brought_near(trace, view.clamp->kind(), coordinate, view.shape[axis]);
     coordinate = trace.convert(coordinate, elem);
-    const auto confine = [&](ir::Value extent) {
+    const auto confine = [&](const Sum& sum, ir::Value extent) {
       const ir::Value size = trace.convert(extent, elem);
-      const ir::Value inside = is_inside(trace, clamps ? trace.constant_like(size, 0) : coordinate, size);
+      const ir::Value inside = is_inside(trace, clamps ? trace.constant_like(size, 0) : sum.whole, size);
       found.inside = found.inside == none ? inside : trace.apply(Op::bit_and, found.inside, inside);
-      if (clamps) coordinate = clamped(trace, view.clamp->kind(), coordinate, size);
+      coordinate = clamps ? clamped(trace, view.clamp->kind(), sum, size) : sum.whole;
     };
-    confine(view.shape[axis]);
+    confine({coordinate}, view.shape[axis]);
     for (auto window = view.windows.rbegin(); window != view.windows.rend(); ++window) {
-      coordinate = trace.apply(Op::add, coordinate, trace.convert(window->origin[axis], elem));
-      confine(window->outer_shape[axis]);
+      const ir::Value origin = trace.convert(window->origin[axis], elem);
+      confine({trace.apply(Op::add, coordinate, origin), coordinate, origin}, window->outer_shape[axis]);
     }
     ir::Value term = trace.convert(coordinate, Elem::index);
     if (view.strides[axis] != none) term = trace.apply(Op::mul, term, view.strides[axis]);

@@ -165,7 +165,7 @@ TEST(Matrices, FlashAttentionNeedsNoLayout) {
   }
 }
 
-TEST(Matrices, MistakesNameTheirValues) {
+TEST(Matrices, MistakesNameTheirLinesAndValues) {
   const auto kernel = [](TensorView<float> view, Comptime<int> mistake) {
     cube::Matrix<float> a(8, 16), b(8, 8);
     F32 outside = 0;
@@ -177,22 +177,22 @@ TEST(Matrices, MistakesNameTheirValues) {
     if (*mistake == 5) a.apply([](const F32& x) { return plane::sum(x); });
     if (*mistake == 6) a.apply([&](const F32& x) { return outside += x; });
     if (*mistake == 7) b.mma(b, b);
-    if (*mistake == 8) cube::Matrix<float>(4096, 4096).store(view, {0, 0});
+    if (*mistake == 8) a.apply([](const F32& x, const F32& y) { return x + y; }, b);
+    if (*mistake == 9) a.apply([&, met = Barrier(1)](const F32& x) { return met.arrive(), x; });
+    if (*mistake == 10) cube::Matrix<float>(4096, 4096).store(view, {0, 0});
   };
-  const std::vector<std::vector<std::string>> words = {{line(-10), "8 x 16", "shapes"},
-                                                       {"12", "multiple of 8"},
-                                                       {"i32", "f32"},
-                                                       {"8 x 16", "8 x 8"},
-                                                       {"rank 2", "is 1"},
-                                                       {"other units"},
-                                                       {"outside"},
-                                                       {"copy"}};
+  const std::vector<std::vector<std::string>> words = {
+      {"8 x 16", "shapes"}, {"12", "multiple of 8"}, {"i32", "f32"}, {"8 x 16", "8 x 8"},
+      {"rank 2", "is 1"},   {"other units"},         {"outside"},    {"copy"},
+      {"8 x 16", "8 x 8"},  {"other units"}};
   const Buffer<float> buffer = filled<float>({8, 8});
-  for (int mistake = 0; mistake < 8; ++mistake) {
-    EXPECT_TRUE(fails(ErrorKind::kernel, words[mistake], [&] { device().launch(kernel, one_unit, buffer, mistake); }));
+  for (int mistake = 0; mistake < 10; ++mistake) {
+    std::vector<std::string> said = words[mistake];
+    said.push_back(line(mistake - 19));
+    EXPECT_TRUE(fails(ErrorKind::kernel, said, [&] { device().launch(kernel, one_unit, buffer, mistake); }));
   }
   EXPECT_TRUE(
-      fails(ErrorKind::limit, {"shared memory", "67108864"}, [&] { device().launch(kernel, one_unit, buffer, 8); }));
+      fails(ErrorKind::limit, {"shared memory", "67108864"}, [&] { device().launch(kernel, one_unit, buffer, 10); }));
   if (plane_width() == 1) return;
   const auto of_planes = [] { plane::Matrix<float>(8, 8).fill(0); };
   EXPECT_TRUE(fails(ErrorKind::kernel, {"whole planes"},

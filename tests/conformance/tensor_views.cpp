@@ -89,6 +89,26 @@ TEST(TensorViews, ASliceClampsAtItsOwnEdgesAndAtThoseOfWhatItOverhangs) {
   }
 }
 
+TEST(TensorViews, AnOriginAndACoordinateMayAddUpToMoreThanAnIndexHolds) {
+  const auto kernel = [](TensorViewBuilder<const int> input, TensorView<int> out, Index origin) {
+    for (int mode = 0; mode < 4; ++mode) {
+      const TensorView<const int> view = input.with_clamp_mode(defined_modes()[mode]).finish();
+      out(mode, 0, unit_pos()) = view.slice({0, origin}, {1, 8})(0, unit_pos());
+      cube::Matrix<int> row(1, 8);
+      row.load(view, {0, origin});
+      row.store(out, {mode, 1, 0});
+    }
+  };
+  const Buffer<int> input = device().upload(table(7, [](int i) { return 10 + i; }), {1, 7});
+  for (const std::int64_t origin : {std::int64_t{INT32_MAX - 2}, std::int64_t{INT64_MAX - 2}}) {
+    const Buffer<int> out = filled({4, 2, 8});
+    device().launch(kernel, Grid{.units = {8}}, input, out, origin);
+    const int alike = static_cast<int>(origin % 84) + 84;  // Both periods, 7 and 12, divide 84.
+    const auto want = [&](int i) { return 10 + walk_to(i / 16, alike + i % 8, 7).value_or(-17); };
+    EXPECT_TRUE(holds(out, table(64, want), 8)) << origin;
+  }
+}
+
 I32 corner(TensorView<const int> view, Index a, Index b) { return view(a, b, 1, 0, 2); }
 
 TEST(TensorViews, RankFiveSlicesAndPermutesAndGoesToACalledHelper) {
