@@ -26,7 +26,7 @@ string(REPLACE "data=. include=../include" "data=${data_from_bin} include=${incl
 file(WRITE ${PROJECT_BINARY_DIR}/installed/cubelet-lint "${script}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tools/cubelet-lint)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/installed/cubelet-lint TYPE BIN)
-install(FILES tools/native-continue.query DESTINATION ${CMAKE_INSTALL_DATADIR}/cubelet)
+install(FILES tools/lint.query DESTINATION ${CMAKE_INSTALL_DATADIR}/cubelet)
 
 if(TARGET cubelet_cli)
   file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

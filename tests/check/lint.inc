@@ -1,5 +1,7 @@
-// cubelet-lint must name just the lines that end in "hit".
+// cubelet-lint must name just the lines that end in "hit" or "swapped".
+#include <array>
 #include <cubelet/lang.hpp>
+#include <vector>
 
 using namespace cubelet;
 
@@ -54,6 +56,26 @@ void twice_instantiated(Array<T> x) {
 }
 template void twice_instantiated(Array<int>);
 template void twice_instantiated(Array<float>);
+
+#ifndef WITHOUT_SWAPS
+void swaps(Array<int> x, std::vector<I32>& given) {
+  std::vector<I32> now(2), next(2);
+  std::array<I32, 2> left, right;
+  for (Index i : range(x.size())) {
+    std::swap(now, next);            // swapped
+    if_ (x[i] > 0) now.swap(given);  // swapped
+    std::vector<I32> own(2), other(2);
+    now.swap(own);  // swapped
+    own.swap(now);  // swapped
+    own.swap(other);
+    std::swap(now[0], next[0]);
+    std::swap(left, right);
+  }
+  for ([[maybe_unused]] I32 i : range(I32(x[0])).unroll(2)) swap(now, next);  // swapped
+  while_ (x[0] > 0) swap(now, next);                                          // swapped
+  for (int k = 0; k < 3; ++k) std::swap(now, next);
+}
+#endif
 
 struct Branch {
   bool next_pass();
