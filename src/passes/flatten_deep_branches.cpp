@@ -21,9 +21,56 @@ using ir::Value;
 
 constexpr int kept_depth = 32;
 
+bool is_branch(Op op) { return op == Op::if_; }
+
+/// How many instructions of one kind are open at each place.
+class Nesting {
+ public:
+  /// Each of the `exits` also stays open until the end of its region.
+  Nesting(const ir::Kernel& kernel, bool (*counts)(Op), std::vector<bool> exits = {})
+      : kernel_(kernel), counts_(counts), exits_(std::move(exits)), depths_(kernel.insts.size()) {
+    exits_.resize(kernel.insts.size());
+    for (const ir::Function& function : kernel.functions) of_functions_.push_back(measure(function.body, 0));
+    deepest_ = measure(ir::Kernel::body, 0);
+  }
+
+  /// For each instruction, within its function and with itself.
+  const std::vector<int>& depths() const { return depths_; }
+  /// Through calls too.
+  int deepest() const { return deepest_; }
+
+ private:
+  int measure(ir::RegionId region, int depth) {
+    int deepest = 0;
+    for (const Value value : kernel_.regions[region]) {
+      const ir::Inst& inst = kernel_[value];
+      const int own = depths_[value] = depth + (counts_(inst.op) ? 1 : 0);
+      deepest = std::max(deepest, own + (inst.op == Op::call ? of_functions_[inst.immediate] : 0));
+      for (int i = 0; i < ir::region_count(inst.op); ++i) deepest = std::max(deepest, measure(inst.regions[i], own));
+      depth += exits_[value] ? 1 : 0;
+    }
+    return deepest;
+  }
+
+  const ir::Kernel& kernel_;
+  bool (*counts_)(Op);
+  std::vector<bool> exits_;
+  std::vector<int> depths_, of_functions_;
+  int deepest_ = 0;
+};
+
+/// For each instruction, the branches that a driver may have open there.
+std::vector<int> depths_with_exits(const ir::Kernel& kernel) {
+  std::vector<bool> exits = find_holders(kernel, [](const ir::Inst& inst) { return inst.op == Op::return_; });
+  walk(kernel, [&](Value value) {
+    if (is_branch(kernel[value].op) && has_leaving_jump(kernel, kernel[value])) exits[value] = true;
+  });
+  return Nesting(kernel, is_branch, std::move(exits)).depths();
+}
+
 class Flattener final : public ir::Rewriter {
  public:
-  using Rewriter::Rewriter;
+  explicit Flattener(const ir::Kernel& from) : Rewriter(from), depths_(depths_with_exits(from)) {}
 
  private:
   /// Of the region that is being emitted. Each is `none` until there is such a branch or jump.
@@ -38,18 +85,14 @@ class Flattener final : public ir::Rewriter {
 
   void rewrite_body(ir::RegionId old) override {
     const Paths outer = std::exchange(paths_, {});
-    const int depth = depth_;
     const bool jumps = source.ends_in_jump(old);
     const Op last = jumps ? source[source.regions[old].back()].op : Op::constant;
-    for (const Value value : std::span(source.regions[old]).first(source.regions[old].size() - (jumps ? 1 : 0))) {
+    for (const Value value : std::span(source.regions[old]).first(source.regions[old].size() - (jumps ? 1 : 0)))
       visit(value);
-      depth_ += source[value].op == Op::if_ && has_leaving_jump(source, source[value]) ? 1 : 0;
-    }
     for (const auto& [op, condition] : {std::pair(Op::break_, paths_.breaks), {Op::continue_, paths_.continues}}) {
       if (condition != none && op != last) if_then(condition, [&, op = op] { jump(op); });
     }
     if (jumps) jump(last);
-    depth_ = depth;
     paths_ = outer;
   }
 
@@ -84,13 +127,11 @@ class Flattener final : public ir::Rewriter {
 
   Value rewrite(Value old) override {
     const Op op = source[old].op;
-    const bool all_are_here = paths_.runs == none && paths_.stays == none;
-    if (op == Op::if_) {
-      ++depth_ > kept_depth || !all_are_here ? flatten(old) : void(copy_with_regions(old));
-      --depth_;
+    if (is_branch(op) && depths_[old] > kept_depth) {
+      flatten(old);
       return none;
     }
-    if (all_are_here) return copy_with_regions(old);
+    if (paths_.runs == none && paths_.stays == none) return copy_with_regions(old);
     if (ir::is_jump(op)) {
       const Value leaves = is_here();
       Value& waiting = op == Op::break_ ? paths_.breaks : paths_.continues;
@@ -104,56 +145,18 @@ class Flattener final : public ir::Rewriter {
     return append(std::move(inst));
   }
 
-  int depth_ = 0;
+  std::vector<int> depths_;
   Paths paths_;
 };
-
-struct Depth {
-  int branches = 0, loops = 0;
-};
-
-Depth depth_of(const ir::Kernel& kernel, ir::RegionId region, const std::vector<Depth>& functions) {
-  Depth deepest;
-  const auto note = [&](Depth inner, Op op) {
-    deepest.branches = std::max(deepest.branches, inner.branches + (op == Op::if_ ? 1 : 0));
-    deepest.loops = std::max(deepest.loops, inner.loops + (ir::is_loop(op) ? 1 : 0));
-  };
-  for (const Value value : kernel.regions[region]) {
-    const ir::Inst& inst = kernel[value];
-    if (inst.op == Op::call) note(functions[inst.immediate], inst.op);
-    for (const ir::RegionId nested : inst.regions) {
-      if (nested != none) note(depth_of(kernel, nested, functions), inst.op);
-    }
-  }
-  return deepest;
-}
-
-/// How many branches are open at most at once, if each way out opens one for what follows it.
-int depth_with_exits(const ir::Kernel& kernel, ir::RegionId region, const std::vector<bool>& returns) {
-  int deepest = 0, exits = 0;
-  for (const Value value : kernel.regions[region]) {
-    const ir::Inst& inst = kernel[value];
-    const int own = inst.op == Op::if_ ? 1 : 0;
-    for (int i = 0; i < ir::region_count(inst.op); ++i)
-      deepest = std::max(deepest, exits + own + depth_with_exits(kernel, inst.regions[i], returns));
-    exits += returns[value] || (inst.op == Op::if_ && has_leaving_jump(kernel, inst)) ? 1 : 0;
-  }
-  return deepest;
-}
 
 }  // namespace
 
 int deepest_nesting(const ir::Kernel& kernel) {
-  std::vector<Depth> functions;
-  for (const ir::Function& function : kernel.functions) functions.push_back(depth_of(kernel, function.body, functions));
-  const Depth depth = depth_of(kernel, ir::Kernel::body, functions);
-  return std::max(depth.branches, depth.loops);
+  return std::max(Nesting(kernel, is_branch).deepest(), Nesting(kernel, ir::is_loop).deepest());
 }
 
 ir::Kernel flatten_deep_branches(const ir::Kernel& kernel) {
-  const std::vector<bool> returns = find_holders(kernel, [](const ir::Inst& inst) { return inst.op == Op::return_; });
-  const auto is_deep = [&](ir::RegionId body) { return depth_with_exits(kernel, body, returns) > kept_depth; };
-  if (!is_deep(ir::Kernel::body) && std::ranges::none_of(kernel.functions, is_deep, &ir::Function::body)) return kernel;
+  if (std::ranges::all_of(depths_with_exits(kernel), [](int depth) { return depth <= kept_depth; })) return kernel;
   const ir::Kernel without_returns = remove_returns(kernel);
   return checked(Flattener(without_returns).run(), "flatten_deep_branches");
 }
