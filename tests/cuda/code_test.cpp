@@ -270,6 +270,40 @@ TEST(Compiler, AWideMapOnBlackwellNeedsTheSpecificTarget) {
   EXPECT_NE(CudaCompiler("sm_100a").compile(definition).source.find("TensorMap"), std::string::npos);
 }
 
+/// What `action` throws.
+Error error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error;
+  }
+  return {ErrorKind::internal, "nothing was thrown"};
+}
+
+TEST(Compiler, TheDescriptorsOfMapsCountAsParameters) {
+  const auto with_maps = [](int count) {
+    return define({}, [&](KernelBuilder& builder) {
+      for (int i = 0; i < count; ++i) LaunchArg<Maps>::expand({.rank = 1, .box = {4}, .steps = {1}}, builder);
+    });
+  };
+  EXPECT_GT(sass_of(with_maps(200)).instructions.size(), 0);
+  const KernelDefinition too_many = with_maps(256);  // Their descriptors alone take 32,768 bytes.
+  const Error error = error_of([&] { CudaCompiler("sm_90").compile(too_many); });
+  EXPECT_EQ(error.kind(), ErrorKind::limit);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "CUDA allows 32764", error.what());
+  EXPECT_NO_THROW(CudaCompiler("sm_80").compile(too_many));  // It has no descriptors.
+}
+
+TEST(Compiler, OnlyTheUsersPtxIsBlamedWhenNvrtcRefuses) {
+  // The source is for sm_90, and so has Cubelet's own PTX that sm_75 lacks.
+  const KernelDefinition definition = define({.cube_dim = {64}}, move_tiles);
+  const ComputeKernel kernel = CudaCompiler("sm_90").compile(definition);
+  ASSERT_NE(kernel.source.find("asm volatile("), std::string::npos);
+  const Error error = error_of([&] { cuda::Toolchain(cuda::Nvrtc(13), 75).build(kernel, to_ir(definition)); });
+  EXPECT_EQ(error.kind(), ErrorKind::device);
+  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "inline PTX", error.what());
+}
+
 TEST(Sass, TilesLoadByAsynchronousCopiesOnAmpere) {
   const KernelDefinition definition = define({.cube_dim = {64}}, move_tiles);
   EXPECT_GT(sass_of(definition, 80).count("LDGSTS.E.BYPASS.128"), 0);

@@ -55,17 +55,15 @@ std::string Nvrtc::target_for(int architecture) const {
 }
 
 std::string Nvrtc::compile(const std::string& source, const std::string& name, const std::string& target,
-                           bool line_info) const {
+                           bool line_info, bool has_users_ptx) const {
   cudalike::Program program(api_, "NVRTC " + version_, source, name + ".cu");
   const std::string architecture = "--gpu-architecture=" + target;
   const char* const options[] = {architecture.c_str(), "--std=c++17", "--disable-warnings", "--generate-line-info"};
   if (!program.compile(std::span(options).first(line_info ? 4 : 3))) {
-    // So the emitter begins the user's PTX, and none of its own.
-    const bool has_ptx = source.find(" result;\n  asm volatile(") != std::string::npos;
-    fail(has_ptx ? ErrorKind::kernel : ErrorKind::device, {},
+    fail(has_users_ptx ? ErrorKind::kernel : ErrorKind::device, {},
          "NVRTC {} could not compile kernel \"{}\" for {}:\n{}\n{}Set CUBELET_DUMP to a folder to see the source.",
          version_, name, target, program.log(),
-         has_ptx ? "If the kernel has inline PTX, check it and the architecture it needs. " : "");
+         has_users_ptx ? "If the kernel has inline PTX, check it and the architecture it needs. " : "");
   }
   return target.starts_with("sm_") ? program.fetch(api_.cubin_size, api_.cubin)
                                    : program.fetch(api_.ptx_size, api_.ptx);

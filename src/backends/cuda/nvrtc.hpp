@@ -18,9 +18,10 @@ class Nvrtc {
   const std::string& version() const { return version_; }
   /// What to compile for a GPU: "sm_90a", or for one that is newer than NVRTC, PTX such as "compute_90".
   std::string target_for(int architecture) const;
-  /// A cubin for an "sm_" target, and PTX for a "compute_" one. If the source is refused, throws with NVRTC's log.
+  /// A cubin for an "sm_" target, and PTX for a "compute_" one. If the source is refused, throws with NVRTC's log:
+  /// an error of kind `kernel` if it has PTX of the user's, and else of kind `device`.
   std::string compile(const std::string& source, const std::string& name, const std::string& target,
-                      bool line_info = false) const;
+                      bool line_info = false, bool has_users_ptx = false) const;
 
  private:
   NvrtcApi api_;

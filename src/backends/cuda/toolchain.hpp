@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backends/cuda/nvrtc.hpp"
 #include "backends/cudalike/toolchain.hpp"
 #include "emit/text/cuda/generate.hpp"
+#include "ir/inline_ptx.hpp"
 
 namespace cubelet::cuda {
 
@@ -15,6 +18,14 @@ class Toolchain final : public cudalike::Toolchain {
       : nvrtc(std::move(loaded)),
         target(nvrtc.target_for(gpu)),
         architecture(std::stoi(target.substr(target.find('_') + 1))) {}
+
+  std::string build(const ComputeKernel& kernel, const ir::Kernel& traced) const override {
+    const bool has_users_ptx = std::ranges::any_of(traced.functions, [&](const ir::Function& function) {
+      const std::optional<ir::InlinePtx> ptx = ir::InlinePtx::of(function);
+      return ptx && ptx->since <= architecture;
+    });
+    return nvrtc.compile(kernel.source, kernel.entry_point, target, traced.settings.debug_symbols, has_users_ptx);
+  }
 
   const Nvrtc nvrtc;
   const std::string target;  ///< What NVRTC is asked for.
@@ -27,9 +38,6 @@ class Toolchain final : public cudalike::Toolchain {
   }
   ComputeKernel generate(const ir::Kernel& optimised, bool in_pieces) const override {
     return text::generate_cuda(optimised, {architecture, in_pieces});
-  }
-  std::string build(const ComputeKernel& kernel, bool debug_symbols) const override {
-    return nvrtc.compile(kernel.source, kernel.entry_point, target, debug_symbols);
   }
   std::string extension() const override { return "cu"; }
   backend::Listing compiled_listing(const ComputeKernel& kernel) const override {

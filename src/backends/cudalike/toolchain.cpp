@@ -19,7 +19,7 @@ std::pair<Binary, ComputeKernel> Toolchain::prepare(const ir::Kernel& traced, Va
 
 Binary Toolchain::compile(const ir::Kernel& traced, Variant variant) const {
   auto [binary, generated] = prepare(traced, variant);
-  binary.image = build(generated, traced.settings.debug_symbols);
+  binary.image = build(generated, traced);
   return std::move(binary);
 }
 

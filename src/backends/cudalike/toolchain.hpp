@@ -28,7 +28,7 @@ class Toolchain {
   virtual passes::Abilities abilities() const = 0;
   virtual ir::Kernel optimise(const ir::Kernel& traced) const = 0;
   virtual ComputeKernel generate(const ir::Kernel& optimised, bool in_pieces) const = 0;
-  virtual std::string build(const ComputeKernel& kernel, bool debug_symbols) const = 0;
+  virtual std::string build(const ComputeKernel& kernel, const ir::Kernel& traced) const = 0;
   /// Of the source's file.
   virtual std::string extension() const = 0;
   /// What the vendor's compiler makes of the source.

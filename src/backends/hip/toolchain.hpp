@@ -17,11 +17,14 @@ class Toolchain final : public cudalike::Toolchain {
   Toolchain(const HiprtcApi& hiprtc, const text::AmdArchitecture& gpu) : api_(hiprtc), gpu_(gpu) {}
 
   /// A code object. If the source is refused, throws with hiprtc's log.
-  std::string build(const ComputeKernel& kernel, bool debug_symbols) const override;
+  std::string build(const ComputeKernel& kernel, bool debug_symbols) const;
 
  private:
   ir::Kernel optimise(const ir::Kernel& traced) const override;
   ComputeKernel generate(const ir::Kernel& optimised, bool in_pieces) const override;
+  std::string build(const ComputeKernel& kernel, const ir::Kernel& traced) const override {
+    return build(kernel, traced.settings.debug_symbols);
+  }
   passes::Abilities abilities() const override { return text::hip_abilities(gpu_); }
   std::string extension() const override { return "hip"; }
   backend::Listing compiled_listing(const ComputeKernel& kernel) const override {
