@@ -181,7 +181,8 @@ void read_properties(Physical& device) {
   device.instance->vkGetPhysicalDeviceProperties2(device.handle, &all);
   device.driver = fmt::format("{} {}", v12.driverName, v12.driverInfo);
   device.is_lavapipe = v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
-  device.features.loads_for_nobody = device.features.widens_barriers = device.is_lavapipe;
+  device.features.loads_for_nobody = device.features.widens_barriers = device.features.misdivides_zeros =
+      device.is_lavapipe;
   device.largest_allocation = v11.maxMemoryAllocationSize;
 
   const auto for_each_width = [&](VkBool32 half, VkBool32 single, VkBool32 twice) {

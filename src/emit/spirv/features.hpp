@@ -48,6 +48,8 @@ class Features {
   bool loads_for_nobody = false;
   /// lavapipe has the whole workgroup wait at a subgroup's barrier. Its subgroups run in step, and so need none.
   bool widens_barriers = false;
+  /// lavapipe gets a quotient wrong if it finds that an operand is always +0.
+  bool misdivides_zeros = false;
 
   bool has(Feature feature) const { return bits_[static_cast<std::size_t>(feature)]; }
   void set(Feature feature, bool present = true) { bits_[static_cast<std::size_t>(feature)] = present; }

@@ -84,7 +84,7 @@ ir::Kernel optimise(const ir::Kernel& traced, const Features& features) {
 Generated generate(const ir::Kernel& optimised, const Features& features, const Options& options) {
   Lowered lowered = lower(passes::flatten_deep_branches(optimised), target_of(features, optimised.settings.fast_math),
                           options.variant);
-  lowered.kernel = passes::avoid_driver_faults(lowered.kernel);
+  lowered.kernel = passes::avoid_driver_faults(lowered.kernel, features.misdivides_zeros);
   if (optimised.settings.fuse_multiply_add) lowered.kernel = fuse_products(lowered.kernel);
   if (options.reads_grid) stride_over_grid(lowered);
   const Layout layout{static_cast<std::uint32_t>(lowered.bindings.size()), lowered.interface.parameter_words,

@@ -1,6 +1,7 @@
 // Writes what lavapipe 26 gets wrong in another way, which costs no driver much.
 //
 //   0 / x, x / 0       =>    -(-0 / x), -(x / -0)        since it takes the first for 0, and the second for anything
+//   x / y              =>    the same, by selects        where it may find a 0 itself, by inlining or unrolling
 //   rint x: f64        =>    |x| + 2^52 - 2^52, signed   since it rounds ties towards 0
 //   floor x: f64       =>    rint x - (rint x > x)       and `ceil` and `trunc` likewise, since it takes any double
 //                                                        above 2^24 for a whole number
@@ -31,14 +32,26 @@ Term round_double(Op op, Term x) {
   return select(size < whole, (rounded.bits() | sign).as(Elem::f64), x);
 }
 
+/// `x / y`, by a division that meets no +0.
+Term divide(Term x, Term y) {
+  const auto is_zero = [](Term term) {
+    return (term.type().elem == Elem::f16 ? term.to(Elem::f32) : term).bits() == 0;
+  };
+  const Term x_is_zero = is_zero(x), y_is_zero = is_zero(y), minus_zero{x.out, x.out->real(x.type(), -0.0)};
+  const Term dividend = select(x_is_zero, minus_zero, x);
+  const Term quotient = dividend / select(y_is_zero, minus_zero, y);
+  return select(x_is_zero ^ y_is_zero, -quotient, quotient);
+}
+
 }  // namespace
 
-ir::Kernel avoid_driver_faults(const ir::Kernel& kernel) {
+ir::Kernel avoid_driver_faults(const ir::Kernel& kernel, bool guards_divisions) {
   const auto change = [&](ir::Rewriter& out, Value old) {
     const ir::Inst& inst = kernel[old];
     const bool rounds = inst.op == Op::rint || inst.op == Op::floor || inst.op == Op::ceil || inst.op == Op::trunc;
     if (rounds && inst.type.elem == Elem::f64) return round_double(inst.op, {&out, out.operand(old, 0)}).value;
     if (inst.op != Op::div || !ir::is_float(inst.type.elem)) return out.copy(old);
+    if (guards_divisions) return divide({&out, out.operand(old, 0)}, {&out, out.operand(old, 1)}).value;
     for (const int side : {0, 1}) {
       if (kernel.constant(inst.operands[side]) != 0) continue;
       ir::Inst quotient = out.translated(old);
