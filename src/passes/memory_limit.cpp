@@ -71,11 +71,18 @@ void refuse_memory(const ir::Kernel& kernel, const Excess& excess) {
          is_matrix ? fmt::format("a matrix of {}", ir::name_of(memory.type)) : declaration_of(memory, space),
          memory.bytes()});
   }
+  const std::int64_t added = excess.bytes - bytes_used(kernel, excess.space);
+  if (added > 0) lines.push_back({"", "added by Cubelet", added});
+  const std::string advice =
+      added > 0 ? "Matrices, cube operations, loops around barriers and alignment take some too. Use smaller tiles."
+                : fmt::format("Use smaller {}, or size them from device_properties().max_{}_memory.", parts, space);
   fail(ErrorKind::limit, last.line > 0 ? last : excess.launch,
-       "kernel \"{}\" asks for {} bytes of {} memory, but {} has {}.\n"
-       "{}Use smaller {}, or size them from device_properties().max_{}_memory.",
-       kernel.settings.name, excess.bytes, space, excess.device, excess.limit, in_columns(std::move(lines)), parts,
-       space);
+       "kernel \"{}\" asks for {} bytes of {} memory, but {} has {}.\n{}{}", kernel.settings.name, excess.bytes, space,
+       excess.device, excess.limit, in_columns(std::move(lines)), advice);
+}
+
+void check_shared_bytes(const ir::Kernel& traced, std::int64_t bytes, std::int64_t limit, std::string device) {
+  if (bytes > limit) refuse_memory(traced, {ir::Space::shared, bytes, limit, std::move(device)});
 }
 
 }  // namespace cubelet::passes

@@ -19,4 +19,7 @@ struct Excess {
 /// Throws an error of kind `limit`.
 [[noreturn]] void refuse_memory(const ir::Kernel& kernel, const Excess& excess);
 
+/// Refuses a traced kernel if its code for a GPU takes more than `limit` bytes, with what compiling it has added.
+void check_shared_bytes(const ir::Kernel& traced, std::int64_t bytes, std::int64_t limit, std::string device);
+
 }  // namespace cubelet::passes

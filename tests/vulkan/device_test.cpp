@@ -212,6 +212,55 @@ TEST(Vulkan, ALoadFarOutOfRangeAtOneAddressForAllUnitsIsHarmless) {
   }
 }
 
+F32 quotient(F32 a, F32 b) { return a / b; }
+
+TEST(Vulkan, AZeroThatOnlyTheDriverFindsDividesAndIsDividedLikeAnyOther) {
+  const auto kernel = [](Array<float> x) {
+    const F32 minus_two = x[0];
+    x[0] = call<quotient>(minus_two, 0);
+    x[1] = call<quotient>(0, minus_two);
+    for (Index i : range(3).unroll(1)) x[2 + i] = minus_two / F32(i);
+  };
+  const Device device = open_spied();
+  if (!device.properties().promises_ieee) GTEST_SKIP() << "the device does not promise infinities";
+  const Buffer<float> x = device.upload(std::vector(5, -2.0F));
+  device.launch(kernel, Grid{}, x);
+  const std::vector<float> got = x.download();
+  EXPECT_EQ(got, (std::vector{-INFINITY, 0.0F, -INFINITY, -2.0F, -1.0F}));
+  EXPECT_TRUE(std::signbit(got[1]));
+}
+
+TEST(Vulkan, LocalMemoryThatWouldEndLavapipeIsALimit) {
+  const auto kernel = [](Array<int> x, Comptime<std::int64_t> bytes) {
+    const Array<int> own = local<int>(*bytes / 4);
+    own[x[0]] = 7;
+    x[0] = own[x[1]];
+  };
+  if (!survey().devices[0].is_lavapipe) GTEST_SKIP() << "the device is not lavapipe";
+  const Device device = open_spied();
+  const Buffer<int> x = device.upload(Ints{30'000, 30'000});
+  EXPECT_TRUE(throws(ErrorKind::limit, "262144 bytes of local", [&] { device.launch(kernel, Grid{}, x, 256 << 10); }));
+  device.launch(kernel, Grid{}, x, device.properties().max_local_memory);
+  EXPECT_EQ(x.download()[0], 7);
+}
+
+TEST(Vulkan, SharedMemoryThatTheCompilerAddsIsListedBesideTheKernelsOwn) {
+  const auto kernel = [](Array<int> x, Comptime<bool> sums) {
+    const Array<int> tile = shared<int>(device_properties().max_shared_memory / 4);
+    tile[unit_pos()] = x[unit_pos()];
+    sync_cube();
+    const I32 total = *sums ? cube::sum(x[unit_pos()]) : I32(0);
+    x[unit_pos()] = total + tile[127 - unit_pos()];
+  };
+  const std::string where = "device_test.cpp:" + std::to_string(__LINE__ - 6);
+  const Device device = open_spied();
+  const Buffer<int> x = device.upload(Ints(128, 3));
+  for (const std::string& words : {where + ": kernel", where + "  shared<int>(", std::string("added by Cubelet")})
+    EXPECT_TRUE(throws(ErrorKind::limit, words, [&] { device.launch(kernel, Grid{.units = {128}}, x, true); }));
+  device.launch(kernel, Grid{.units = {128}}, x, false);
+  EXPECT_EQ(x.download(), Ints(128, 3));
+}
+
 // These two do harm on purpose, and ctest looks for what the validation layers then say.
 TEST(Sabotage, DISABLED_WithoutBarriers) {
   const Device device = open_spied(use_descriptors);

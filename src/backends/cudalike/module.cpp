@@ -1,23 +1,18 @@
 #include "backends/cudalike/module.hpp"
 
 #include "ir/info_layout.hpp"
-#include "support/fail.hpp"
+#include "passes/memory_limit.hpp"
 
 namespace cubelet::cudalike {
 
-Function::Function(const Gpu& gpu, const Binary& binary, const std::string& name)
+Function::Function(const Gpu& gpu, const Binary& binary, const ir::Kernel& traced)
     : module(*gpu.context),
       cube_dim(binary.interface.workgroup),
       shared_bytes(static_cast<unsigned>(binary.interface.shared_bytes)),
       reports(binary.interface.reports) {
   const Context& context = *gpu.context;
-  const std::int64_t most = gpu.capabilities.properties.max_shared_memory;
-  if (binary.interface.shared_bytes > most) {
-    fail(ErrorKind::limit, {},
-         "kernel \"{}\" needs {} bytes of shared memory, with what its cube operations, loops around barriers and "
-         "alignment add, but {} has {}.\nUse smaller tiles.",
-         name, binary.interface.shared_bytes, context.name, most);
-  }
+  passes::check_shared_bytes(traced, binary.interface.shared_bytes, gpu.capabilities.properties.max_shared_memory,
+                             context.name);
   const Context::Scope scope(context);
   context.check(context.api.load_module(&module.handle, binary.image.c_str()), "loading a kernel");
   context.check(context.api.find_function(&handle, module.handle, binary.entry_point.c_str()), "loading a kernel");
@@ -38,9 +33,7 @@ Module::Module(const Gpu& gpu, const std::string& stored, const ir::Kernel& trac
       variants_(
           Binary::restore(stored, ir::InfoLayout(traced).size()),
           [&gpu, this](Variant variant) { return gpu.toolchain->compile(traced_, variant); },
-          [&gpu, this](const Binary& binary) {
-            return std::make_unique<Function>(gpu, binary, traced_.settings.name);
-          }) {
+          [&gpu, this](const Binary& binary) { return std::make_unique<Function>(gpu, binary, traced_); }) {
   const Dim3 dim = traced.settings.cube_dim;
   const auto most = [&](int axis) { return std::min(gpu.max_grid[axis], gpu.max_units_per_axis / dim[axis]); };
   max_grid_ = {most(0), most(1), most(2)};

@@ -8,7 +8,7 @@ namespace cubelet::cudalike {
 
 /// A loaded variant.
 struct Function {
-  Function(const Gpu& gpu, const Binary& binary, const std::string& name);
+  Function(const Gpu& gpu, const Binary& binary, const ir::Kernel& traced);
 
   Owned<ModuleHandle, &DriverApi::unload_module> module;
   FunctionHandle handle = nullptr;

@@ -28,7 +28,7 @@ std::unique_ptr<Pipeline> load(const Gpu& gpu, const gpu::Binary& binary, const 
     fail(ErrorKind::unsupported, where, "kernel \"{}\" has a fence, which Metal has only from macOS {} on.", name,
          system_with_fences);
   }
-  text::check_metal_limits(name, binary.interface, gpu.max_shared_memory, gpu.name);
+  text::check_metal_limits(traced, binary.interface, gpu.max_shared_memory, gpu.name);
 
   auto pipeline = std::make_unique<Pipeline>(Pipeline{
       gpu.compile(binary.image, binary.entry_point, language), binary.interface, {}, max_grid_of(traced.settings)});

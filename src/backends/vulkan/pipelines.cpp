@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ir/info_layout.hpp"
+#include "passes/memory_limit.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::vulkan {
@@ -36,16 +37,14 @@ spirv::Layout Pipelines::layout_of(const gpu::Binary& binary) const {
           context_.has(Feature::addresses), context_.push_bytes()};
 }
 
-void Pipelines::check_limits(const gpu::Binary& binary, const std::string& kernel) const {
+void Pipelines::check_limits(const gpu::Binary& binary, const ir::Kernel& traced) const {
   const auto require = [&](std::int64_t needed, std::int64_t most, const char* what, const char* advice) {
     if (needed <= most) return;
-    fail(ErrorKind::limit, {}, "kernel \"{}\" needs {} {}, but {} allows {}.\n{}", kernel, needed, what, context_.name,
-         most, advice);
+    fail(ErrorKind::limit, {}, "kernel \"{}\" needs {} {}, but {} allows {}.\n{}", traced.settings.name, needed, what,
+         context_.name, most, advice);
   };
   const VkPhysicalDeviceLimits& limits = context_.limits();
-  require(binary.interface.shared_bytes, limits.maxComputeSharedMemorySize,
-          "bytes of shared memory, with what its cube operations, loops around barriers and alignment add",
-          "Use smaller tiles.");
+  passes::check_shared_bytes(traced, binary.interface.shared_bytes, limits.maxComputeSharedMemorySize, context_.name);
   require(binary.interface.workgroup.x, limits.maxComputeWorkGroupSize[0],
           "units along x, where a cube that uses planes has them all", "Use smaller cubes.");
   require(layout_of(binary).descriptors(),
@@ -126,7 +125,7 @@ OwnedPipeline Pipelines::create(gpu::Binary& binary) {
 
 std::string Pipelines::compile(const ir::Kernel& traced, Variant variant) {
   gpu::Binary binary = generate(traced, variant);
-  check_limits(binary, traced.settings.name);
+  check_limits(binary, traced);
   OwnedPipeline pipeline = create(binary);
   std::string stored = binary.store();
   const std::lock_guard lock(mutex_);

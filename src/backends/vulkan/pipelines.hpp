@@ -52,7 +52,7 @@ class Pipelines {
  private:
   gpu::Binary generate(const ir::Kernel& traced, Variant variant) const;
   spirv::Layout layout_of(const gpu::Binary& binary) const;
-  void check_limits(const gpu::Binary& binary, const std::string& kernel) const;
+  void check_limits(const gpu::Binary& binary, const ir::Kernel& traced) const;
   /// If the binary has no cache yet, it gets one.
   OwnedPipeline create(gpu::Binary& binary);
 

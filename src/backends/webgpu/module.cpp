@@ -2,6 +2,7 @@
 
 #include "backends/gpu/reports.hpp"
 #include "ir/info_layout.hpp"
+#include "passes/memory_limit.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::webgpu {
@@ -14,18 +15,14 @@ std::string name_of(const Variant& variant) {
   return name;
 }
 
-const gpu::Binary& within_limits(const Gpu& gpu, const gpu::Binary& binary, const std::string& name) {
+const gpu::Binary& within_limits(const Gpu& gpu, const gpu::Binary& binary, const ir::Kernel& traced) {
   const Context& context = gpu.context;
-  if (binary.interface.shared_bytes > context.limits.shared_bytes) {
-    fail(ErrorKind::limit, {},
-         "kernel \"{}\" needs {} bytes of shared memory, with what its plane and cube operations, loops around "
-         "barriers and alignment add, but {} has {}.\nUse smaller tiles.",
-         name, binary.interface.shared_bytes, context.name, context.limits.shared_bytes);
-  }
+  passes::check_shared_bytes(traced, binary.interface.shared_bytes, context.limits.shared_bytes, context.name);
   if (text::parameter_bytes(binary.interface) > gpu.commands.most_parameter_bytes()) {
     fail(ErrorKind::limit, {},
-         "the arguments of kernel \"{}\" take {} bytes, but {} allows {}.\nPass large structs in a buffer.", name,
-         text::parameter_bytes(binary.interface), context.name, gpu.commands.most_parameter_bytes());
+         "the arguments of kernel \"{}\" take {} bytes, but {} allows {}.\nPass large structs in a buffer.",
+         traced.settings.name, text::parameter_bytes(binary.interface), context.name,
+         gpu.commands.most_parameter_bytes());
   }
   return binary;
 }
@@ -50,8 +47,8 @@ gpu::Binary compile(const Context& context, const ir::Kernel& traced, const Vari
           std::move(shader.writes), std::move(test)};
 }
 
-Function::Function(const Gpu& gpu, const gpu::Binary& binary, const std::string& name)
-    : interface(within_limits(gpu, binary, name).interface),
+Function::Function(const Gpu& gpu, const gpu::Binary& binary, const ir::Kernel& traced)
+    : interface(within_limits(gpu, binary, traced).interface),
       pipeline(gpu.context, binary.image, binary.entry_point, binary.notes) {}
 
 Module::Module(const Gpu& gpu, const std::string& stored, const ir::Kernel& traced)
@@ -62,7 +59,7 @@ Module::Module(const Gpu& gpu, const std::string& stored, const ir::Kernel& trac
       prints_(gpu::prints(traced)) {
   const gpu::Binary binary = gpu::Binary::restore(stored, info_bytes_);
   test_ = binary.test;
-  functions_.try_emplace(usual_variant(gpu.context, traced), gpu, binary, traced.settings.name);
+  functions_.try_emplace(usual_variant(gpu.context, traced), gpu, binary, traced);
 }
 
 const Function& Module::function_for(const Variant& variant) const {
@@ -70,7 +67,7 @@ const Function& Module::function_for(const Variant& variant) const {
   obtain_variant(
       name_of(variant), [&] { return compile(gpu_.context, traced_, variant).store(); },
       [&](const std::string& stored) {
-        functions_.try_emplace(variant, gpu_, gpu::Binary::restore(stored, info_bytes_), traced_.settings.name);
+        functions_.try_emplace(variant, gpu_, gpu::Binary::restore(stored, info_bytes_), traced_);
       });
   return functions_.at(variant);
 }

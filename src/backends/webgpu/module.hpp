@@ -22,7 +22,7 @@ gpu::Binary compile(const Context& context, const ir::Kernel& traced, const Vari
 
 /// A loaded variant.
 struct Function {
-  Function(const Gpu& gpu, const gpu::Binary& binary, const std::string& name);
+  Function(const Gpu& gpu, const gpu::Binary& binary, const ir::Kernel& traced);
 
   passes::portable::Interface interface;
   Pipeline pipeline;

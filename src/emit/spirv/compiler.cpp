@@ -5,8 +5,8 @@
 
 #include "codegen/definition.hpp"
 #include "emit/spirv/generate.hpp"
+#include "passes/memory_limit.hpp"
 #include "support/fail.hpp"
-#include "support/platform.hpp"
 
 namespace cubelet {
 namespace {
@@ -27,10 +27,10 @@ SpirvCompiler::SpirvCompiler(const std::vector<std::string>& features, std::size
     : features_(features_named(features).names()), max_shared_memory_size_(max_shared_memory_size) {}
 
 SpirvKernel SpirvCompiler::compile(const KernelDefinition& definition) const {
-  const platform::DefaultFloatMode float_mode;
+  const Compilation compilation(definition);
   const KernelSettings& settings = definition.settings;
   const spirv::Features features = features_named(features_);
-  spirv::Generated generated = spirv::generate(spirv::optimise(to_ir(definition), features), features, {});
+  spirv::Generated generated = spirv::generate(spirv::optimise(compilation.kernel, features), features, {});
   const passes::portable::Interface& interface = generated.interface;
   if (interface.uses_planes != 0 && !features.has(Feature::subgroups)) {
     fail(ErrorKind::unsupported, {},
@@ -38,16 +38,13 @@ SpirvKernel SpirvCompiler::compile(const KernelDefinition& definition) const {
          "Add it, or trace with settings.device.plane_dim = 1.",
          settings.name, settings.device.plane_dim);
   }
-  const auto shared_bytes = static_cast<std::size_t>(interface.shared_bytes);
-  if (shared_bytes > max_shared_memory_size_) {
-    fail(ErrorKind::limit, {},
-         "kernel \"{}\" asks for {} bytes of shared memory, but the compiler was told of {}.\nUse smaller tiles.",
-         settings.name, shared_bytes, max_shared_memory_size_);
-  }
+  passes::check_shared_bytes(compilation.kernel, interface.shared_bytes,
+                             static_cast<std::int64_t>(max_shared_memory_size_),
+                             "the device that SpirvCompiler was told of");
   return {.words = std::move(generated.words),
           .workgroup = interface.workgroup,
           .subgroup_size = interface.uses_planes != 0 ? settings.device.plane_dim : 0,
-          .shared_memory_size = shared_bytes,
+          .shared_memory_size = static_cast<std::size_t>(interface.shared_bytes),
           .report_buffer_size = interface.reports.record_words > 0 ? interface.report_bytes : 0,
           .parameter_size = generated.layout.block_bytes(),
           .has_pushed_parameters = generated.layout.is_pushed()};

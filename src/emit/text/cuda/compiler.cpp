@@ -3,9 +3,8 @@
 
 #include "codegen/definition.hpp"
 #include "emit/text/cuda/generate.hpp"
-#include "emit/text/cudalike/lowered.hpp"
+#include "passes/memory_limit.hpp"
 #include "support/fail.hpp"
-#include "support/platform.hpp"
 
 namespace cubelet {
 namespace {
@@ -38,7 +37,7 @@ CudaCompiler::CudaCompiler(const std::string& architecture) : architecture_(arch
 }
 
 ComputeKernel CudaCompiler::compile(const KernelDefinition& definition) const {
-  const platform::DefaultFloatMode float_mode;
+  const Compilation compilation(definition);
   const KernelSettings& settings = definition.settings;
   const Dim3 dim = settings.cube_dim;
   if (settings.device.plane_dim != 32) {
@@ -52,8 +51,9 @@ ComputeKernel CudaCompiler::compile(const KernelDefinition& definition) const {
   }
   const int number = find_architecture(architecture_).number;
   ComputeKernel kernel =
-      text::generate_cuda(text::optimise_for_cuda(to_ir(definition), number, architecture_.ends_with('a')), {number});
-  text::check_shared_memory(kernel, settings.name, architecture_, max_shared_memory_size());
+      text::generate_cuda(text::optimise_for_cuda(compilation.kernel, number, architecture_.ends_with('a')), {number});
+  passes::check_shared_bytes(compilation.kernel, static_cast<std::int64_t>(kernel.shared_memory_size),
+                             static_cast<std::int64_t>(max_shared_memory_size()), architecture_);
   return kernel;
 }
 

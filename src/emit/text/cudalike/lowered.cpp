@@ -26,11 +26,4 @@ LoweredKernel::LoweredKernel(const ir::Kernel& optimised, const CudalikeTarget& 
   masked_ = passes::track_active_units(kernel, target.has_reduction);
 }
 
-void check_shared_memory(const ComputeKernel& kernel, const std::string& name, const std::string& architecture,
-                         std::size_t most) {
-  if (kernel.shared_memory_size <= most) return;
-  fail(ErrorKind::limit, {}, "kernel \"{}\" asks for {} bytes of shared memory, but {} has {}.\nUse smaller tiles.",
-       name, kernel.shared_memory_size, architecture, most);
-}
-
 }  // namespace cubelet::text

@@ -39,8 +39,4 @@ class LoweredKernel {
   passes::MaskedKernel masked_;
 };
 
-/// Throws an error of kind `limit` if the kernel asks for more than `most` bytes.
-void check_shared_memory(const ComputeKernel& kernel, const std::string& name, const std::string& architecture,
-                         std::size_t most);
-
 }  // namespace cubelet::text

@@ -2,10 +2,9 @@
 #include <ostream>
 
 #include "codegen/definition.hpp"
-#include "emit/text/cudalike/lowered.hpp"
 #include "emit/text/hip/generate.hpp"
+#include "passes/memory_limit.hpp"
 #include "support/fail.hpp"
-#include "support/platform.hpp"
 
 namespace cubelet {
 namespace {
@@ -21,7 +20,7 @@ const text::AmdArchitecture& find_architecture(const std::string& name) {
 HipCompiler::HipCompiler(const std::string& architecture) : architecture_(find_architecture(architecture).name) {}
 
 ComputeKernel HipCompiler::compile(const KernelDefinition& definition) const {
-  const platform::DefaultFloatMode float_mode;
+  const Compilation compilation(definition);
   const KernelSettings& settings = definition.settings;
   const text::AmdArchitecture& gpu = find_architecture(architecture_);
   if (settings.device.plane_dim > gpu.wave()) {
@@ -34,8 +33,9 @@ ComputeKernel HipCompiler::compile(const KernelDefinition& definition) const {
     fail(ErrorKind::limit, {}, "kernel \"{}\" has cubes of {} x {} x {} units, but HIP allows {} in all.",
          settings.name, dim.x, dim.y, dim.z, gpu.properties().max_units_per_cube);
   }
-  ComputeKernel kernel = text::generate_hip(text::optimise_for_hip(to_ir(definition), gpu), {gpu});
-  text::check_shared_memory(kernel, settings.name, architecture_, max_shared_memory_size());
+  ComputeKernel kernel = text::generate_hip(text::optimise_for_hip(compilation.kernel, gpu), {gpu});
+  passes::check_shared_bytes(compilation.kernel, static_cast<std::int64_t>(kernel.shared_memory_size),
+                             static_cast<std::int64_t>(max_shared_memory_size()), architecture_);
   return kernel;
 }
 

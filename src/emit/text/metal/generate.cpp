@@ -4,6 +4,7 @@
 #include "emit/text/metal/dialect.hpp"
 #include "emit/text/metal/matrices.hpp"
 #include "passes/flatten_deep_branches.hpp"
+#include "passes/memory_limit.hpp"
 #include "passes/passes.hpp"
 #include "support/fail.hpp"
 
@@ -88,16 +89,11 @@ MetalSource generate_metal(const ir::Kernel& optimised, bool in_pieces) {
   return made;
 }
 
-void check_metal_limits(const std::string& kernel, const passes::portable::Interface& interface,
-                        std::int64_t max_shared_memory, std::string_view device) {
-  if (interface.shared_bytes > max_shared_memory) {
-    fail(ErrorKind::limit, {},
-         "kernel \"{}\" needs {} bytes of shared memory, with what its cube operations, loops around barriers and "
-         "alignment add, but {} has {}.\nUse smaller tiles.",
-         kernel, interface.shared_bytes, device, max_shared_memory);
-  }
+void check_metal_limits(const ir::Kernel& traced, const passes::portable::Interface& interface,
+                        std::int64_t max_shared_memory, const std::string& device) {
+  passes::check_shared_bytes(traced, interface.shared_bytes, max_shared_memory, device);
   if (const std::int64_t most = metal_properties().max_units_per_cube; interface.workgroup.product() > most) {
-    fail(ErrorKind::limit, {}, "kernel \"{}\" has cubes of {} units, but {} allows {}.", kernel,
+    fail(ErrorKind::limit, {}, "kernel \"{}\" has cubes of {} units, but {} allows {}.", traced.settings.name,
          interface.workgroup.product(), device, most);
   }
 }

@@ -32,7 +32,7 @@ ir::Kernel optimise_for_metal(const ir::Kernel& traced);
 MetalSource generate_metal(const ir::Kernel& optimised, bool in_pieces);
 
 /// Throws an error of kind `limit` unless the kernel fits `device`.
-void check_metal_limits(const std::string& kernel, const passes::portable::Interface& interface,
-                        std::int64_t max_shared_memory, std::string_view device);
+void check_metal_limits(const ir::Kernel& traced, const passes::portable::Interface& interface,
+                        std::int64_t max_shared_memory, const std::string& device);
 
 }  // namespace cubelet::text

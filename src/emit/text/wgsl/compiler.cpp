@@ -1,17 +1,18 @@
+#include <fmt/core.h>
+
 #include <cubelet/codegen/wgsl.hpp>
 #include <ostream>
 
 #include "codegen/definition.hpp"
 #include "emit/text/wgsl/generate.hpp"
 #include "emit/text/wgsl/slots.hpp"
-#include "support/fail.hpp"
-#include "support/platform.hpp"
+#include "passes/memory_limit.hpp"
 
 namespace cubelet {
 
 ComputeKernel WgslCompiler::compile(const KernelDefinition& definition) const {
-  const platform::DefaultFloatMode float_mode;
-  ir::Kernel kernel = to_ir(definition);
+  const Compilation compilation(definition);
+  ir::Kernel kernel = compilation.kernel;
   std::vector<std::uintptr_t> homes;
   for (const std::uint32_t buffer : kernel.memories_in(ir::Space::global)) {
     kernel.memories[buffer].overlap_group = static_cast<int>(homes.size());
@@ -29,15 +30,11 @@ ComputeKernel WgslCompiler::compile(const KernelDefinition& definition) const {
   passes::portable::Variant variant;
   text::Slots(kernel, text::Slots::standard_count).place(homes, false, variant.placements);
   const text::Shader shader = text::generate_wgsl(kernel, {}, variant);
-  const auto shared_bytes = static_cast<std::size_t>(shader.interface.shared_bytes);
-  if (shared_bytes > max_shared_memory_size_) {
-    fail(ErrorKind::limit, {},
-         "kernel \"{}\" needs {} bytes of shared memory, but the WebGPU device is taken to have {}.\n"
-         "Use smaller tiles, or give WgslCompiler the device's limit.",
-         kernel.settings.name, shared_bytes, max_shared_memory_size_);
-  }
+  passes::check_shared_bytes(compilation.kernel, shader.interface.shared_bytes,
+                             kernel.settings.device.max_shared_memory, "the device that WgslCompiler was told of");
   return {fmt::format("// {}\n{}", text::describe_layout(kernel, shader, variant.placements), shader.source.text),
-          shader.source.entry_point, shader.interface.workgroup, shared_bytes};
+          shader.source.entry_point, shader.interface.workgroup,
+          static_cast<std::size_t>(shader.interface.shared_bytes)};
 }
 
 std::size_t WgslCompiler::elem_size(Elem elem) { return ir::size_of(elem); }
