@@ -42,6 +42,8 @@ if(NOT CUBELET_CPU OR CUBELET_SANITIZE)
   return()
 endif()
 cubelet_test(interop.ahead.cpu COMMAND ${python} ${here}/ahead_test.py OnCpu ENVIRONMENT ${ahead})
+cubelet_test(interop.clang_lambdas COMMAND ${here}/lambdas_test $<TARGET_FILE:cubelet> -I${PROJECT_SOURCE_DIR}/include
+             ENVIRONMENT CUBELET_DEVICE=reference)
 
 add_library(llvm_probe MODULE llvm_probe.cpp)
 target_link_libraries(llvm_probe PRIVATE cubelet::cubelet)

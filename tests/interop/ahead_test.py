@@ -78,6 +78,13 @@ class Layout(ExportTest):
         self.assertNotEqual(x["overlapGroup"], sums["overlapGroup"])
         self.assertIn(f"{layout['entryPoint']}(", (self.folder / "out/row_sums.hip").read_text())
 
+    def test_no_target_takes_a_tensor_map(self) -> None:
+        tiled = "map tiled swizzle none l2_promotion none fill zero [4 1 0 0]"
+        self.ir.write_text(f'cubelet ir 1\nmemory #0 global f32 "x" rank 1 {tiled}\nkernel "tiles" {{\n}}\n')
+        for target in ("cpu", "sm_80", "sm_90a", "gfx942"):
+            said = self.call(PROGRAM, "export", self.ir, "--target", target, "-o", "out", status=1)
+            self.assertIn('kernel "tiles" takes a tensor map', said)
+
     def test_a_wrong_target_or_folder_is_a_message(self) -> None:
         export = (PROGRAM, "export", self.ir, "--target")
         self.assertIn("cubelet compile", self.call(*export, "wgsl", "-o", "out", status=1))

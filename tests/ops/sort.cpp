@@ -122,6 +122,13 @@ TEST(Compact, KeepsTheOrderOfAStridedTensor) {
                     [&] { ops::compact(x, keep, filled({5})); }));
 }
 
+TEST(Compact, InARecordingItsErrorNamesTheCallersLine) {
+  const Buffer<int> x = filled({4});
+  const Buffer<bool> keep = filled<bool>({4}, true);
+  const auto work = [&](Stream& stream) { ops::compact(x, keep, stream); };
+  EXPECT_TRUE(fails(ErrorKind::argument, {line(-1), "being recorded"}, [&] { device().record(work); }));
+}
+
 TEST(Histogram, IntegersOnAnEdgeGoUpAndTheLastEdgeIsInside) {
   const Buffer<int> x = whole<int>({70000}, 60);
   for (const int bins : {7, 70000}) {

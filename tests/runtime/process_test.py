@@ -96,6 +96,9 @@ class Program(ProcessTest):
         self.assertEqual(len(figures), 4)
         self.assertTrue(all(0 < figure < 1e15 for figure in figures.values()))
 
+    def test_the_checker_finds_no_stray_store_in_bench(self) -> None:
+        self.assertEqual(self.call(PROGRAM, "bench", "--device", "check").stderr, "")
+
     def test_a_dumped_kernel_compiles_to_the_dumped_assembly(self) -> None:
         self.kernels(1, 2, CUBELET_DUMP="dump", CUBELET_PLANE_DIM="32")
         (source,) = (self.folder / "dump").glob("add_known-*.ir")
