@@ -94,6 +94,7 @@ auto caller_of(Result (* /*helper*/)(Parameters...)) {
 
 /// `Helper(arguments...)` as a real call: the helper is traced and compiled once for each combination of arrays,
 /// vector widths and `Comptime` values. One with a barrier, a `return_` or a local array is traced once, then inlined.
+/// One that declares a shared array is traced at each call.
 template <auto Helper, class... Arguments>
 auto call(const Arguments&... arguments) {
   return detail::caller_of<Helper>(+Helper)(arguments...);
