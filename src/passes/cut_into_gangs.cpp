@@ -40,7 +40,7 @@ class Cutter final : public ir::Rewriter {
       : Rewriter(from),
         lanes_(lanes),
         in_spans_(shape.longest > 0),
-        gangs_(from.settings.cube_dim, lanes, needs_planes(from), shape),
+        gangs_(from.settings.cube_dim, lanes, needs_planes_in_turn(from), shape),
         uniformity_(Uniformity::across_cube(from)),
         wide_(find_cube_wide(from)),
         is_address_part_(find_address_parts(from)),
@@ -232,12 +232,7 @@ class Cutter final : public ir::Rewriter {
       if (is_cube_level(value) && !assigns(value)) visit(value);
     }
     const Value zero = integer(source.index(), 0);
-    std::uint32_t total = none;
-    if (collective != none) {
-      const ir::Inst& inst = source[collective];
-      total = add_array(collective, 1);
-      store(total, zero, emit_identity(*this, inst));
-    }
+    const Value total = collective != none ? variable(emit_identity(*this, source[collective])) : none;
 
     gangs_.emit(*this, span_, collective == none ? find_limit(insts) : none, [&](const GangLoop::Gang& gang) {
       gang_ = gang;
@@ -258,8 +253,12 @@ class Cutter final : public ir::Rewriter {
       if (values_[value].home == Home::cell) bind(value, load(values_[value].memory, source.type_of(value), zero));
       if (is_cube_level(value) && assigns(value)) visit(value);
     }
-    if (collective != none && is_cube_level(collective))
-      bind(collective, load(total, source.type_of(collective), zero));
+    if (collective == none || !is_cube_level(collective)) return;
+    const ir::Inst& inst = source[collective];
+    // A ragged last plane leaves the total behind in some lanes, but never in the first.
+    const Value totals = get(total);
+    bind(collective, needs_no_order(inst) ? plane_reduce(static_cast<Op>(inst.immediate), totals)
+                                          : append(Op::plane_broadcast, inst.type, {totals, integer(Elem::i32, 0)}));
   }
 
   bool is_crossing_assignment(Value value) const {
@@ -294,19 +293,21 @@ class Cutter final : public ir::Rewriter {
     visit(value);
   }
 
-  /// One thread runs the gangs in order, so a running total in a cell serves both reductions and scans.
-  void emit_collective(Value old, std::uint32_t total) {
+  /// One thread runs the gangs in order. What needs no order has a running total for each lane, and the rest one for
+  /// all.
+  void emit_collective(Value old, Value total) {
     const ir::Inst& inst = source[old];
     make_present(inst.operands[0]);
     const auto combine = static_cast<Op>(inst.immediate);
-    const Value zero = integer(source.index(), 0), before = load(total, inst.type, zero);
+    const Value before = get(total);
     const auto across_plane = [&](Op op) {
       return apply(combine, before, append(op, inst.type, {operand(old, 0)}, inst.immediate));
     };
-    if (inst.op == Op::cube_reduce) return store(total, zero, across_plane(Op::plane_reduce));
+    if (needs_no_order(inst)) return set(total, apply(combine, before, operand(old, 0)));
+    if (inst.op == Op::cube_reduce) return set(total, across_plane(Op::plane_reduce));
     // A scan's total is in the plane's last unit. A ragged last plane lacks that one, but nothing comes after it.
     const Value inclusive = across_plane(Op::plane_inclusive);
-    store(total, zero, append(Op::plane_broadcast, inst.type, {inclusive, integer(Elem::i32, lanes_ - 1)}));
+    set(total, append(Op::plane_broadcast, inst.type, {inclusive, integer(Elem::i32, lanes_ - 1)}));
     bind(old, inst.op == Op::cube_inclusive ? inclusive : across_plane(Op::plane_exclusive));
     put_away(old);
   }

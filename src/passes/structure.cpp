@@ -86,9 +86,16 @@ bool asks_for_rows(const ir::Kernel& kernel) {
          });
 }
 
-bool needs_planes(const ir::Kernel& kernel) {
+bool needs_planes(const ir::Kernel& kernel) { return needs_planes_in_turn(kernel) || has_op(kernel, Op::cube_reduce); }
+
+bool needs_no_order(const ir::Inst& inst) {
+  const auto combine = static_cast<Op>(inst.immediate);
+  return inst.op == Op::cube_reduce && (!ir::is_float(inst.type.elem) || combine == Op::min || combine == Op::max);
+}
+
+bool needs_planes_in_turn(const ir::Kernel& kernel) {
   return contains(kernel, [](const ir::Inst& inst) {
-    return ir::meets_plane(inst.op) || (is_barrier(inst) && inst.op != Op::sync_cube);
+    return ir::meets_plane(inst.op) || (is_barrier(inst) && inst.op != Op::sync_cube && !needs_no_order(inst));
   });
 }
 

@@ -99,6 +99,10 @@ bool has_real_loop(const ir::Kernel& kernel);
 bool asks_for_rows(const ir::Kernel& kernel);
 /// Whether its results depend on which units form a plane.
 bool needs_planes(const ir::Kernel& kernel);
+/// Whether it is a reduction over the cube that gives the same in any order.
+bool needs_no_order(const ir::Inst& inst);
+/// As `needs_planes`, where one thread runs all of a cube, and so needs none for such a reduction.
+bool needs_planes_in_turn(const ir::Kernel& kernel);
 /// Whether the kernel accesses some memory of that space.
 bool uses_space(const ir::Kernel& kernel, ir::Space space);
 

@@ -81,7 +81,7 @@ class Version {
     }
     // How the lanes go through memory in loops only shows once there are gangs.
     const bool has_free_loops =
-        passes::has_op(kernel, Op::for_) && !passes::needs_planes(kernel) && role_ != Role::across;
+        passes::has_op(kernel, Op::for_) && !passes::needs_planes_in_turn(kernel) && role_ != Role::across;
     if (const int lanes = has_free_loops ? lanes_for_gathers(gangs, target_, lanes_, role_ == Role::jammed) : lanes_;
         lanes != lanes_) {
       lanes_ = lanes;

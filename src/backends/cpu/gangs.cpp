@@ -53,7 +53,7 @@ bool loops_over_words(const Kernel& kernel) {
 
 /// How many units run together, if a value is to take about `registers` registers.
 int lanes_in(const Kernel& kernel, const Target& target, Dim3 cube, int registers) {
-  if (passes::needs_planes(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
+  if (passes::needs_planes_in_turn(kernel) || passes::waits_apart(kernel)) return kernel.settings.device.plane_dim;
   int widest = 4, widest_scalar = 4;
   walk(kernel, [&](Value value) {
     const ir::Inst& inst = kernel[value];

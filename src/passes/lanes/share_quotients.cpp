@@ -234,7 +234,7 @@ Kernel share_quotients(const Kernel& kernel, int lanes, bool is_fused) {
   };
   if (!contains(kernel, may_give_column) || !kernel.functions.empty() || (is_fused && contains(kernel, is_barrier)))
     return kernel;
-  const bool has_whole_gangs = kernel.settings.cube_dim.x % lanes == 0 && !needs_planes(kernel);
+  const bool has_whole_gangs = kernel.settings.cube_dim.x % lanes == 0 && !needs_planes_in_turn(kernel);
   if (!is_fused && !has_whole_gangs) return kernel;
   for (const ir::RegionId region : find_candidates(kernel)) {
     Turns turns = find_turns(kernel, region, lanes);
