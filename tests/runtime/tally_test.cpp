@@ -69,6 +69,27 @@ TEST(Tallies, NoUpdateIsLostWhateverTheOperationAndTheSize) {
   }
 }
 
+/// The table is too large to be copied, and all units meet in a few rows of it.
+template <class T>
+void expect_sums_of_rows(int pitch) {
+  constexpr int features = 128, rows = 3, tokens = 3'000;
+  const auto add_row = [](Array<T> table, Index step) {
+    atomic::add(table[cube_pos() % rows * step + unit_pos()], Var<T>(unit_pos()));
+  };
+  const Buffer<T> table = Device::best().zeros<T>(8 << 20);
+  Device::best().launch(add_row, Grid{.cubes = {rows * tokens}, .units = {features}}, table, pitch);
+  std::vector<T> want(table.size());
+  for (int i = 0; i < rows * features; ++i) want[i / features * pitch + i % features] += i % features * tokens;
+  EXPECT_TRUE(table.download() == want) << pitch;
+}
+
+TEST(Tallies, RowsThatAreAddedIntoALargeTableLoseNoUpdate) {
+  for (const int pitch : {128, 64, 67}) {
+    expect_sums_of_rows<float>(pitch);
+    expect_sums_of_rows<int>(pitch);
+  }
+}
+
 void add_rows(Array<const int> words, Tensor<float> table, Array<int> most) {
   const Index feature = absolute_pos_x(), token = absolute_pos_y();
   atomic::add(table(words[token], feature), F32(feature));

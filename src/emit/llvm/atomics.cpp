@@ -10,6 +10,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
+constexpr int swap_bytes = 16, most_fields = 4;
+
 LLVMAtomicRMWBinOp llvm_operation(Op op, Elem elem) {
   const bool is_float = ir::is_float(elem), is_signed = ir::is_signed(elem);
   switch (op) {
@@ -123,11 +125,36 @@ Ref Body::emit_atomic(Value value) {
   return nullptr;
 }
 
-/// Of neighbouring elements that no other thread has.
+/// Of neighbouring elements, or fields of them, that no other thread has.
 void Body::emit_dense_update(const ir::Inst& inst) {
   const Access access = describe_access(inst, 1);
   Ref old = cpu::emit_load(code_, access);
   cpu::emit_store(code_, access, combine(ir::combiner_of(inst.op), inst.type.elem, old, varying(inst.operands[2])));
+}
+
+bool Body::can_add_in_blocks(Elem elem) const {
+  return code_.target.has_wide_exchange() && ir::size_of(elem) == 4 && lanes_ * 4 >= swap_bytes;
+}
+
+/// One compare-and-swap for each aligned block of neighbouring elements. A torn read only makes it fail.
+void Body::emit_sums_of_blocks(const ir::Inst& inst, Ref start) {
+  constexpr int count = swap_bytes / 4;
+  constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
+  LLVMTypeRef bits = code_.integer_type(8 * swap_bytes), block = code_.vector_type(inst.type.elem, count);
+  Ref terms = code_.spill(varying(inst.operands[2]), 0), next = code_.variable(code_.integer(64, 0));
+  count_for_tally(inst.immediate, passes::Tally::looks_in_lock * lanes_ / count);
+  code_.repeat([&] {
+    Ref done = code_.get(next), place = code_.offset(start, block, done), old = code_.frozen(code_.load(block, place));
+    Ref sums = combine(Op::add, inst.type.elem, old, code_.load(block, code_.offset(terms, block, done)));
+    Ref exchange = LLVMBuildAtomicCmpXchg(code_.builder, place, code_.cast(LLVMBitCast, old, bits),
+                                          code_.cast(LLVMBitCast, sums, bits), relaxed, relaxed, 0);
+    LLVMSetAlignment(exchange, swap_bytes);
+    Ref after = code_.variable(code_.binary(LLVMAdd, done, code_.integer(64, 1)));
+    code_.if_else(
+        code_.likely(LLVMBuildExtractValue(code_.builder, exchange, 1, "")), [] {}, [&] { code_.set(after, done); });
+    code_.set(next, code_.get(after));
+    return code_.compare(LLVMIntULT, code_.get(next), code_.integer(64, lanes_ / count));
+  });
 }
 
 Ref Body::emit_updates(Value value, bool is_own) {
@@ -161,11 +188,31 @@ Ref Body::emit_updates(Value value, bool is_own) {
     return nullptr;
   }
 
-  if (is_own && ir::combines(inst.op) && !is_used && spread(address).stride() == 1) {
+  const std::int64_t stride = spread(address).stride().value_or(0);
+  if (is_own && ir::combines(inst.op) && !is_used && stride > 0 && stride <= most_fields) {
     emit_dense_update(inst);
     return nullptr;
   }
+  if (!is_own && inst.op == Op::atomic_add && !is_used && stride == 1 && can_add_in_blocks(elem)) {
+    Ref start = address_in_lane_0(inst, 0);
+    Ref low_bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),
+                                code_.integer(64, swap_bytes - 1));
+    Ref fits = code_.compare(LLVMIntEQ, low_bits, Code::zero_like(low_bits));
+    code_.if_else(
+        code_.binary(LLVMAnd, fits, code_.all(mask)), [&] { emit_sums_of_blocks(inst, start); },
+        [&] { emit_updates_by_lane(value, is_own, mask); });
+    return nullptr;
+  }
+  return emit_updates_by_lane(value, is_own, mask);
+}
 
+Ref Body::emit_updates_by_lane(Value value, bool is_own, Ref mask) {
+  const ir::Inst& inst = kernel_[value];
+  const Elem elem = kernel_.accessed_type(inst).elem;
+  const Value address = inst.operands[0];
+  const bool is_used = variant_.is_used[value];
+  LLVMTypeRef type = code_.scalar_type(elem);
+  Ref zeros = code_.constant_vector(elem, lanes_, 0);
   LLVMTypeRef index = code_.scalar_type(kernel_.type_of(address).elem);
   Ref addresses = code_.spill(varying(address), 0), results = is_used ? code_.spill(zeros, 1) : nullptr;
   std::vector<Ref> arrays;
