@@ -1,7 +1,9 @@
 #include "emit/llvm/prefetches.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "emit/llvm/target.hpp"
 #include "passes/addresses.hpp"
@@ -15,7 +17,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32, rounds_in_long_run = 16;
+constexpr std::int64_t long_stride_bytes = 512, few_rounds = 32;
+constexpr std::int64_t long_run = 256;  ///< In scalars.
 constexpr std::size_t most_loops = 8;
 
 /// Whether the loop has others in it, and so a round lasts long enough for memory to answer.
@@ -35,14 +38,16 @@ bool holds_long_run(const ir::Kernel& kernel, const passes::Uniformity& uniformi
   walk(kernel, kernel[outer].regions[0], [&](Value loop) {
     if (found || kernel[loop].op != Op::for_ || holds_loop(kernel, loop)) return;
     const std::optional<ir::Bits> step = kernel.constant(kernel[loop].operands[2]);
-    if (!step || passes::known_rounds(kernel, loop).value_or(rounds_in_long_run) < rounds_in_long_run) return;
+    if (!step) return;
+    const std::int64_t rounds = std::min(passes::known_rounds(kernel, loop).value_or(long_run), long_run);
     const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel, loop);
     walk(kernel, kernel[loop].regions[0], [&](Value value) {
       const ir::Inst& inst = kernel[value];
       if (!is_global_move(kernel, inst) || uniformity[inst.operands[0]].offsets.empty()) return;
       const passes::Slope slope = slopes[inst.operands[0]];
       const std::size_t scalars = uniformity[inst.operands[0]].offsets.size() * kernel.accessed_type(inst).width;
-      found = found || (slope.kind == passes::Slope::number && slope.value * *step == scalars);
+      found = found || (slope.kind == passes::Slope::number && slope.value * *step == scalars &&
+                        std::cmp_greater_equal(rounds * scalars, long_run));
     });
   });
   return found;
@@ -103,32 +108,56 @@ class PrefetchFinder {
     }
   }
 
-  /// Of a loop over a span, or an innermost one of unknown length. Its runs share what the first cache can spare.
-  void look_at_runs(Value loop) {
-    constexpr std::int64_t spare_bytes = 20 << 10, nearest = 768, farthest = 6 << 10, most_ways = 8;
-    if (kernel_[loop].op != Op::for_) return;
-    const bool is_inner = !passes::is_over_span(kernel_, loop);
-    const std::optional<ir::Bits> step = kernel_.constant(kernel_[loop].operands[2]);
-    if (is_inner &&
-        (!step || passes::known_rounds(kernel_, loop) || holds_loop(kernel_, loop) || ++inner_loops_ > most_loops)) {
-      return;
+  /// What every row of the grid reads is in a cache already. So is what follows another access closely.
+  void look_at_span(Value loop) {
+    constexpr std::int64_t near_bytes = 32 << 10;
+    const std::vector<bool> follows_row = passes::find_derived(kernel_, [](const ir::Inst& inst) {
+      return inst.op == Op::load || (inst.op == Op::cube_pos && inst.immediate != 0);
+    });
+    const bool has_rows = passes::asks_for_rows(kernel_);
+    std::map<std::tuple<std::uint64_t, Value, std::int64_t>, Value, std::greater<>> by_place;
+    for_each_move(kernel_[loop].regions[0], [&](Value value) {
+      const ir::Inst& inst = kernel_[value];
+      const Value address = inst.operands[0];
+      if (uniformity_.is_uniform(address) || scalars_side_by_side(inst) == 0 || (has_rows && !follows_row[address]))
+        return;
+      const auto [base, offset] = passes::split_address(kernel_, address);
+      by_place.try_emplace({inst.immediate, base, offset * ir::size_of(kernel_.accessed_type(inst).elem)}, value);
+    });
+    std::vector<Value> runs;
+    for (auto lead = by_place.begin(); lead != by_place.end();) {
+      runs.push_back(lead->second);
+      const auto [memory, base, offset] = lead->first;
+      lead = by_place.lower_bound(std::tuple(memory, base, offset - near_bytes));
     }
-    const std::vector<passes::Slope> slopes =
-        is_inner ? passes::slopes_by_round(kernel_, loop) : std::vector<passes::Slope>();
+    add_runs(std::move(runs));
+  }
+
+  void look_at_inner_loop(Value loop) {
+    constexpr ir::Bits most_ways = 8;
+    const std::optional<ir::Bits> step = kernel_.constant(kernel_[loop].operands[2]);
+    if (!step || passes::known_rounds(kernel_, loop) || holds_loop(kernel_, loop) || ++inner_loops_ > most_loops)
+      return;
+    const std::vector<passes::Slope> slopes = passes::slopes_by_round(kernel_, loop);
     std::vector<Value> runs;
     for_each_move(kernel_[loop].regions[0], [&](Value value) {
-      const Value address = kernel_[value].operands[0];
-      const ir::Bits scalars = scalars_side_by_side(kernel_[value]);
-      const bool goes_on = is_inner ? slopes[address].kind == passes::Slope::number &&
-                                          slopes[address].value * *step - scalars < most_ways * scalars
-                                    : !uniformity_.is_uniform(address);
-      if (scalars > 0 && goes_on && add(value, {})) runs.push_back(value);
+      const passes::Slope slope = slopes[kernel_[value].operands[0]];
+      const ir::Bits scalars = scalars_side_by_side(kernel_[value]), advance = slope.value * *step;
+      if (slope.kind == passes::Slope::number && scalars > 0 && advance >= scalars && advance <= most_ways * scalars)
+        runs.push_back(value);
     });
+    add_runs(std::move(runs));
+  }
+
+ private:
+  /// Those of one loop share what the first cache can spare.
+  void add_runs(std::vector<Value> runs) {
+    constexpr std::int64_t spare_bytes = 20 << 10, nearest = 768, farthest = 6 << 10;
+    std::erase_if(runs, [&](Value value) { return !add(value, {}); });
     for (const Value value : runs)
       prefetches[value].bytes_ahead = std::clamp(spare_bytes / std::ssize(runs), nearest, farthest) & -line_bytes;
   }
 
- private:
   /// Those in no loop of the region.
   template <class Visit>
   void for_each_move(ir::RegionId region, const Visit& visit) const {
@@ -176,7 +205,10 @@ std::unordered_map<Value, Prefetch> find_prefetches(const ir::Kernel& kernel, co
       finder.look_at_cube(value, ir::Kernel::body, passes::slopes_by(kernel, value),
                           kernel.settings.cube_dim.product() * 2);
   }
-  walk(kernel, ir::Kernel::body, [&](Value value) { finder.look_at_runs(value); });
+  walk(kernel, ir::Kernel::body, [&](Value value) {
+    if (kernel[value].op != Op::for_) return;
+    passes::is_over_span(kernel, value) ? finder.look_at_span(value) : finder.look_at_inner_loop(value);
+  });
   return std::move(finder.prefetches);
 }
 
