@@ -34,6 +34,24 @@ TEST(CpuGrids, ALoopOverYMayHaveMoreRowsThanAnyGridOfItsCubes) {
   EXPECT_EQ(out.download()[0], 1);
 }
 
+TEST(CpuGrids, StackedCubesRunEachRowOfTheLaunchOnceAndNoOther) {
+  constexpr int w = 128, most_rows = 12, depth = 20;
+  const auto kernel = [](Array<const int> in, Array<int> out, Index n) {
+    I32 sum = 0;
+    for (Index k : range(n)) sum += in[k * w + absolute_pos_x()] * I32(cube_pos_y() + k);
+    out[cube_pos_y() * w + absolute_pos_x()] += sum;
+  };
+  const Device device = Device::open("cpu");
+  const Buffer<int> ones = device.upload(std::vector(depth * w, 1));
+  for (const int rows : {1, 4, 5, 11}) {
+    const Buffer<int> out = device.zeros<int>(most_rows * w);
+    device.launch(kernel, Grid{.cubes = {2, rows}, .units = {w / 2}}, ones, out, depth);
+    std::vector<int> want(most_rows * w);
+    for (int i = 0; i < rows * w; ++i) want[i] = i / w * depth + depth * (depth - 1) / 2;
+    EXPECT_EQ(out.download(), want) << rows;
+  }
+}
+
 void add_inside(Array<const int> in, Array<int> out, Index w) {
   const Index x = absolute_pos_x(), i = absolute_pos_y() * w + x;
   const I32 value = in[i];

@@ -88,13 +88,30 @@ TEST(Passes, TheLanesTakeAnotherAxisOnlyIfItIsClearlyBetter) {
               const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
               y[i] = plane::sum(I32(x[i]));
             }));
-  EXPECT_EQ(0, axis([](In x, Out y) {
-              const Array<int> tile = shared<int>(256);
-              const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
-              tile[unit_pos_x() * 16 + unit_pos_y()] = x[i];
-              sync_cube();
-              y[i] = tile[unit_pos_x() * 16 + 15 - unit_pos_y()];
-            }));
+  const Traced tiled = [](In x, Out y) {
+    const Array<int> tile = shared<int>(256);
+    const Index i = absolute_pos_x() * x.size() + absolute_pos_y();
+    tile[unit_pos_x() * cube_dim_y() + unit_pos_y()] = x[i];
+    sync_cube();
+    y[i] = tile[(unit_pos_x() + 1) * cube_dim_y() - 1 - unit_pos_y()];
+  };
+  EXPECT_EQ(1, axis(tiled));
+  EXPECT_EQ(0, choose_axis_of_lanes(optimised(tiled, {32, 8})));
+}
+
+TEST(Passes, CubesOfOneRowAreStackedOnlyIfTheirRowsShareLoads) {
+  const Traced product = [](In x, Out y) {
+    I32 sum = 0;
+    for (Index k : range(x.size())) sum += x[cube_pos_y() * x.size() + k] * x[k * x.size() + absolute_pos_x()];
+    y[cube_pos_y() * x.size() + absolute_pos_x()] = sum;
+  };
+  const Traced filter = [](In x, Out y) {
+    I32 sum = 0;
+    for (Index k : range(x.size())) sum += x[cube_pos_y() * x.size() + absolute_pos_x() + k];
+    y[cube_pos_y() * x.size() + absolute_pos_x()] = sum;
+  };
+  EXPECT_TRUE(stack_rows(optimised(product)));
+  EXPECT_FALSE(stack_rows(optimised(filter)));
 }
 
 TEST(Passes, LanesLieAlongARowOnlyIfItsRoundsNeedNoOrder) {

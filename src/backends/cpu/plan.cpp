@@ -120,6 +120,7 @@ Program plan_sized_launch(Kernel kernel, const Target& target, Use use) {
   take_for_granted(passes::assume_sizes_fit(kernel));
   take_for_granted(passes::assume_strides_count(kernel));
   take_for_granted(passes::group_channels(kernel));
+  take_for_granted(passes::stack_rows(kernel));
   std::optional<Program> program = plan_rows(kernel, target, use);
   if (!program) program = plan_grid(std::move(kernel), target, use);
   program->premise = std::move(premise);

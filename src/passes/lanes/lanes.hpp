@@ -61,6 +61,9 @@ bool may_jam_rows(const ir::Kernel& kernel);
 /// The kernel with fewer rows in a cube, each doing the work of several, if that saves loads.
 std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
 
+/// For cubes of one row: the kernel for the same grid of taller cubes, if `jam_rows` would then save loads.
+std::optional<Assumed> stack_rows(const ir::Kernel& kernel);
+
 /// Moves the stores that a unit makes whichever side of a diverging branch it takes to after the branch.
 ir::Kernel join_stores(const ir::Kernel& kernel);
 

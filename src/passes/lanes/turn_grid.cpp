@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/rewriter.hpp"
+#include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
 #include "support/axes.hpp"
@@ -59,13 +60,15 @@ double weigh_accesses(const Kernel& kernel, const std::vector<double>& distances
 int choose_axis_of_lanes(const Kernel& kernel) {
   constexpr double least_gain = 2;
   const Dim3 dim = kernel.settings.cube_dim;
-  // Whoever lays out a tile has thought about the axes, and the shape of the cube then limits the gangs.
-  if (dim.x == dim.product() || needs_planes(kernel) || uses_space(kernel, ir::Space::shared)) return 0;
+  if (dim.x == dim.product() || needs_planes(kernel)) return 0;
+  // Cubes that share memory stay whole, and their shape then limits the gangs.
+  const std::int64_t shortest = uses_space(kernel, ir::Space::shared) ? std::min(dim.x, wide_cube) : 1;
   const auto weigh = [&](int axis) { return weigh_accesses(kernel, guess_distances(kernel, axis)); };
   int best = 0;
   double least = weigh(0) / least_gain;
   for (const int axis : {1, 2}) {
-    if (const double weight = dim[axis] > 1 ? weigh(axis) : least; weight < least) best = axis, least = weight;
+    if (const double weight = dim[axis] > 1 && dim[axis] >= shortest ? weigh(axis) : least; weight < least)
+      best = axis, least = weight;
   }
   return best;
 }
