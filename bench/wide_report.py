@@ -120,16 +120,18 @@ class WideReport:
         def on_threads(count: int) -> Contestant:
             return Contestant("cubelet", self.ours.program, self.ours.environment | {"CUBELET_CPU_THREADS": str(count)})
 
+        # The host's load can change a time by half, so the two sides of a ratio take turns.
+        turns = max(self.rounds, 3)
         one, two = on_threads(1), on_threads(2)
         for kernel in filter(chosen.__contains__, COMPUTE_BOUND):
-            for contestant in [one, two] * self.rounds:
+            for contestant in [one, two] * turns:
                 contestant.measure(kernel)
             if (alone := one.seconds(kernel)) and (together := two.seconds(kernel)):
                 conclude(f"{kernel}, two threads against one", alone / together, ">= 1.9")
         self.ours.failures += one.failures + two.failures
         for kernel in filter(chosen.__contains__, OUT_OF_CACHE):
             items = [f"{kernel}*2", f"{kernel}*20"]
-            for item in items:
+            for item in items * turns:
                 self.ours.measure(item)
             if (small := self.ours.seconds(items[0])) and (large := self.ours.seconds(items[1])):
                 conclude(f"{kernel}, ten times the data, in time", large / small, "<= 11")
