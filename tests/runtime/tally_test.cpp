@@ -72,7 +72,7 @@ TEST(Tallies, NoUpdateIsLostWhateverTheOperationAndTheSize) {
 /// The table is too large to be copied, and all units meet in a few rows of it.
 template <class T>
 void expect_sums_of_rows(int pitch) {
-  constexpr int features = 128, rows = 3, tokens = 3'000;
+  constexpr int features = 125, rows = 3, tokens = 3'000;
   const auto add_row = [](Array<T> table, Index step) {
     atomic::add(table[cube_pos() % rows * step + unit_pos()], Var<T>(unit_pos()));
   };
@@ -84,7 +84,7 @@ void expect_sums_of_rows(int pitch) {
 }
 
 TEST(Tallies, RowsThatAreAddedIntoALargeTableLoseNoUpdate) {
-  for (const int pitch : {128, 64, 67}) {
+  for (const int pitch : {128, 125, 67}) {
     expect_sums_of_rows<float>(pitch);
     expect_sums_of_rows<int>(pitch);
   }

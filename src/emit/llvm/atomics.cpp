@@ -132,28 +132,40 @@ void Body::emit_dense_update(const ir::Inst& inst) {
   cpu::emit_store(code_, access, combine(ir::combiner_of(inst.op), inst.type.elem, old, varying(inst.operands[2])));
 }
 
-bool Body::can_add_in_blocks(Elem elem) const {
-  return code_.target.has_wide_exchange() && ir::size_of(elem) == 4 && lanes_ * 4 >= swap_bytes;
-}
-
-/// One compare-and-swap for each aligned block of neighbouring elements. A torn read only makes it fail.
-void Body::emit_sums_of_blocks(const ir::Inst& inst, Ref start) {
+/// One compare-and-swap for each aligned block of neighbouring words that has a lane which is on. Such a block lies in
+/// one page, and its other words get the bits that they have. A torn read only makes the swap fail.
+void Body::emit_sums_of_blocks(const ir::Inst& inst, Ref mask) {
   constexpr int count = swap_bytes / 4;
   constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
-  LLVMTypeRef bits = code_.integer_type(8 * swap_bytes), block = code_.vector_type(inst.type.elem, count);
-  Ref terms = code_.spill(varying(inst.operands[2]), 0), next = code_.variable(code_.integer(64, 0));
-  count_for_tally(inst.immediate, passes::Tally::looks_in_lock * lanes_ / count);
-  code_.repeat([&] {
-    Ref done = code_.get(next), place = code_.offset(start, block, done), old = code_.frozen(code_.load(block, place));
-    Ref sums = combine(Op::add, inst.type.elem, old, code_.load(block, code_.offset(terms, block, done)));
-    Ref exchange = LLVMBuildAtomicCmpXchg(code_.builder, place, code_.cast(LLVMBitCast, old, bits),
-                                          code_.cast(LLVMBitCast, sums, bits), relaxed, relaxed, 0);
+  LLVMTypeRef word = code_.scalar_type(inst.type.elem), block = LLVMVectorType(word, count);
+  const auto number = [&](std::int64_t value) { return code_.integer(64, value); };
+  Ref start = address_in_lane_0(inst, 0), terms = varying(inst.operands[2]);
+  Ref before = code_.binary(LLVMLShr, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)), number(2));
+  before = code_.binary(LLVMAnd, before, number(count - 1));
+  const auto with_margins = [&](int i) { return i >= count && i < count + lanes_ ? i - count : lanes_; };
+  terms = code_.offset(code_.spill(code_.shuffle(terms, sequence(lanes_ + 2 * count, with_margins)), 0), word,
+                       number(count));
+  Ref on = code_.resize(mask == nullptr ? code_.integer(lanes_, -1) : code_.to_bits(mask), 64, false);
+  Ref left = code_.variable(code_.binary(LLVMShl, on, before));
+  Ref next = code_.variable(code_.binary(LLVMSub, number(0), before));
+  const auto swap = [&] {
+    Ref place = code_.offset(start, word, code_.get(next)), old = code_.frozen(code_.load(block, place));
+    Ref sums = combine(Op::add, inst.type.elem, old, code_.load(block, code_.offset(terms, word, code_.get(next))));
+    Ref changes = code_.cast(LLVMBitCast, code_.resize(code_.get(left), count, false),
+                             LLVMVectorType(code_.integer_type(1), count));
+    const auto bits = [&](Ref words) { return code_.cast(LLVMBitCast, words, code_.integer_type(8 * swap_bytes)); };
+    Ref exchange = LLVMBuildAtomicCmpXchg(code_.builder, place, bits(old), bits(code_.select(changes, sums, old)),
+                                          relaxed, relaxed, 0);
     LLVMSetAlignment(exchange, swap_bytes);
-    Ref after = code_.variable(code_.binary(LLVMAdd, done, code_.integer(64, 1)));
-    code_.if_else(
-        code_.likely(LLVMBuildExtractValue(code_.builder, exchange, 1, "")), [] {}, [&] { code_.set(after, done); });
-    code_.set(next, code_.get(after));
-    return code_.compare(LLVMIntULT, code_.get(next), code_.integer(64, lanes_ / count));
+    count_for_tally(inst.immediate, passes::Tally::looks_in_lock);
+    return code_.invert(code_.likely(LLVMBuildExtractValue(code_.builder, exchange, 1, "")));
+  };
+  code_.repeat([&] {
+    Ref own = code_.binary(LLVMAnd, code_.get(left), number((1 << count) - 1));
+    code_.if_else(code_.compare(LLVMIntNE, own, number(0)), [&] { code_.repeat(swap); }, [] {});
+    code_.set(left, code_.binary(LLVMLShr, code_.get(left), number(count)));
+    code_.set(next, code_.binary(LLVMAdd, code_.get(next), number(count)));
+    return code_.compare(LLVMIntNE, code_.get(left), number(0));
   });
 }
 
@@ -193,26 +205,13 @@ Ref Body::emit_updates(Value value, bool is_own) {
     emit_dense_update(inst);
     return nullptr;
   }
-  if (!is_own && inst.op == Op::atomic_add && !is_used && stride == 1 && can_add_in_blocks(elem)) {
-    Ref start = address_in_lane_0(inst, 0);
-    Ref low_bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),
-                                code_.integer(64, swap_bytes - 1));
-    Ref fits = code_.compare(LLVMIntEQ, low_bits, Code::zero_like(low_bits));
-    code_.if_else(
-        code_.binary(LLVMAnd, fits, code_.all(mask)), [&] { emit_sums_of_blocks(inst, start); },
-        [&] { emit_updates_by_lane(value, is_own, mask); });
+  // The bits of the mask need room to shift.
+  if (!is_own && inst.op == Op::atomic_add && !is_used && stride == 1 && ir::size_of(elem) == 4 && lanes_ < 64 &&
+      code_.target.has_wide_exchange()) {
+    emit_sums_of_blocks(inst, mask);
     return nullptr;
   }
-  return emit_updates_by_lane(value, is_own, mask);
-}
 
-Ref Body::emit_updates_by_lane(Value value, bool is_own, Ref mask) {
-  const ir::Inst& inst = kernel_[value];
-  const Elem elem = kernel_.accessed_type(inst).elem;
-  const Value address = inst.operands[0];
-  const bool is_used = variant_.is_used[value];
-  LLVMTypeRef type = code_.scalar_type(elem);
-  Ref zeros = code_.constant_vector(elem, lanes_, 0);
   LLVMTypeRef index = code_.scalar_type(kernel_.type_of(address).elem);
   Ref addresses = code_.spill(varying(address), 0), results = is_used ? code_.spill(zeros, 1) : nullptr;
   std::vector<Ref> arrays;

@@ -146,9 +146,7 @@ class Body {
   Ref counter_of_tally(std::uint64_t memory);
   void count_for_tally(std::uint64_t memory, std::int64_t looks);
   void emit_dense_update(const ir::Inst& inst);
-  bool can_add_in_blocks(Elem elem) const;
-  void emit_sums_of_blocks(const ir::Inst& inst, Ref start);
-  Ref emit_updates_by_lane(ir::Value value, bool is_own, Ref mask);
+  void emit_sums_of_blocks(const ir::Inst& inst, Ref mask);
   Ref emit_updates(ir::Value value, bool is_own);
   void emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of);
   Ref emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std::span<const Ref> operands);
