@@ -10,7 +10,6 @@
 
 #include "ir/info_layout.hpp"
 #include "passes/addresses.hpp"
-#include "passes/lanes/assume_sizes_fit.hpp"
 #include "passes/lanes/find_trim.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
 #include "passes/lanes/small_sizes.hpp"
@@ -222,7 +221,7 @@ TEST(Lanes, AGridStrideLoopThatRebuildsItsPositionHasFreeRounds) {
     for (Index p : range(absolute_pos(), y.size(), cube_count() * cube_dim()))
       y[p / x.size() * x.size() + p % x.size()] = 1;
   });
-  Kernel assumed = assume_strides_count(kernel).value().kernel;
+  Kernel assumed = rejoin_positions(kernel).value().kernel;
   EXPECT_FALSE(make_rounds_units(kernel).value().are_free);
   EXPECT_TRUE(make_rounds_units(assumed).value().are_free);
 }

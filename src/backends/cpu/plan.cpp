@@ -10,7 +10,6 @@
 #include "backends/cpu/versions.hpp"
 #include "emit/llvm/streaming.hpp"
 #include "passes/guesses.hpp"
-#include "passes/lanes/assume_sizes_fit.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lower_matrices.hpp"
 #include "passes/passes.hpp"
@@ -110,17 +109,15 @@ std::optional<Program> plan_rows(const Kernel& kernel, const Target& target, Use
 /// For the launches whose sizes are as one would expect.
 Program plan_sized_launch(Kernel kernel, const Target& target, Use use) {
   std::optional<passes::LaunchTest> premise;
-  const auto take_for_granted = [&](std::optional<passes::Assumed> assumed) {
+  for (const auto assume : {passes::assume_sizes_fit, passes::assume_strides_count, passes::rejoin_positions,
+                            passes::group_channels, passes::stack_rows}) {
+    std::optional<passes::Assumed> assumed = assume(kernel);
     std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
     if (test && premise) test = passes::LaunchTest::of_both(*premise, *test);
-    if (!test) return;
+    if (!test) continue;
     premise = std::move(test);
     kernel = std::move(assumed->kernel);
-  };
-  take_for_granted(passes::assume_sizes_fit(kernel));
-  take_for_granted(passes::assume_strides_count(kernel));
-  take_for_granted(passes::group_channels(kernel));
-  take_for_granted(passes::stack_rows(kernel));
+  }
   std::optional<Program> program = plan_rows(kernel, target, use);
   if (!program) program = plan_grid(std::move(kernel), target, use);
   program->premise = std::move(premise);

@@ -2,13 +2,12 @@
 // can then count and divide in that type.
 //
 //   for k: u32 in 0..n { f(k) }    =>    for i in 0..max(Index(n), 0) { f(u32(i)) }      if that end is n
-#include "passes/lanes/assume_sizes_fit.hpp"
-
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/premise.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
@@ -42,17 +41,16 @@ std::optional<Assumed> assume_sizes_fit(const Kernel& kernel) {
   const auto fitted = [&](ir::Builder& out, Value size) {
     return out.convert(out.apply_integer(Op::max, out.convert(size, kernel.index()), 0), out.type_of(size).elem);
   };
-  ir::Rewriter test(kernel);
-  Value holds = test.boolean(true);
+  Premise test(kernel);
   for (const Value old : sizes) {
     const Value size = emit_at_launch(test, old);
-    holds = test.apply(Op::bit_and, holds, test.apply(Op::eq, fitted(test, size), size));
+    test.require(test.apply(Op::eq, fitted(test, size), size));
   }
   const Kernel bounded = ir::rewrite_each(kernel, [&](ir::Rewriter& out, Value old) {
     const Value value = out.copy(old);
     return std::ranges::count(sizes, old) > 0 ? fitted(out, value) : value;
   });
-  return Assumed{convert_last(clean_up(checked(bounded, "assume_sizes_fit"))), std::move(test.kernel), holds};
+  return test.behind(convert_last(clean_up(checked(bounded, "assume_sizes_fit"))));
 }
 
 }  // namespace cubelet::passes

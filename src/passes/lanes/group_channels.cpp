@@ -14,6 +14,7 @@
 #include "passes/guards.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
+#include "passes/lanes/premise.hpp"
 #include "passes/lanes/splits.hpp"
 #include "passes/structure.hpp"
 
@@ -25,6 +26,7 @@ using ir::Op;
 using ir::Value;
 
 constexpr std::int64_t longest_kernel = 1500;
+/// A gang holds whole pixels of 8 as it is.
 constexpr ir::Bits most_channels = 7;
 
 /// How a kernel takes its position apart.
@@ -49,7 +51,6 @@ std::vector<bool> find_regular_parts(const Kernel& kernel) {
   return is_part;
 }
 
-/// A gang of a wider power of 2 holds whole pixels as it is.
 bool is_few(std::optional<ir::Bits> size) { return size >= 2U && size <= most_channels; }
 
 Channels find_channels(const Kernel& kernel, Value loop) {
@@ -81,26 +82,16 @@ Channels find_channels(const Kernel& kernel, Value loop) {
 
 class Grouper final : public ir::Rewriter {
  public:
-  Grouper(const Kernel& from, const Channels& channels)
-      : Rewriter(from), test(from), holds(test.boolean(true)), channels_(channels), ranges_(from) {}
-
-  ir::Rewriter test;
-  Value holds;
-
-  void require_one_row() {
-    for (const std::uint64_t axis : {1, 2})
-      require(test.apply_integer(Op::eq, test.append(Op::cube_count, source.index(), {}, axis), 1));
-  }
+  Grouper(const Kernel& from, const Channels& channels, Premise& test)
+      : Rewriter(from), test_(test), channels_(channels), ranges_(from) {}
 
  private:
-  void require(Value condition) { holds = test.apply(Op::bit_and, holds, condition); }
-
   /// Requires that a size of the test is an `Index` that holds so many pixels or more, and only whole ones.
   Value require_pixels(Value size, std::int64_t fewest) {
-    const Value index = test.convert(size, source.index());
-    require(test.apply(Op::eq, test.convert(index, test.type_of(size).elem), size));
-    require(test.apply(Op::le, test.integer(source.index(), fewest * channels_.count), index));
-    require(test.apply_integer(Op::eq, test.apply_integer(Op::rem, index, channels_.count), 0));
+    const Value index = test_.convert(size, source.index());
+    test_.require(test_.apply(Op::eq, test_.convert(index, test_.type_of(size).elem), size));
+    test_.require(test_.apply(Op::le, test_.integer(source.index(), fewest * channels_.count), index));
+    test_.require(test_.apply_integer(Op::eq, test_.apply_integer(Op::rem, index, channels_.count), 0));
     return index;
   }
 
@@ -131,7 +122,7 @@ class Grouper final : public ir::Rewriter {
 
   void rewrite_body(ir::RegionId old) override {
     if (channels_.loop != none) {
-      require_pixels(emit_at_launch(test, source[channels_.loop].operands[1]), 0);
+      require_pixels(emit_at_launch(test_, source[channels_.loop].operands[1]), 0);
       return visit_region(old);
     }
     // The launch keeps its cubes, which become narrower, as far as whole gangs allow.
@@ -142,8 +133,8 @@ class Grouper final : public ir::Rewriter {
       return channels_.guard != none ? emit_at_launch(out, source[channels_.guard].operands[1])
                                      : launched_units(out, source.index());
     };
-    const Value units = require_pixels(extent(test), 0);
-    require(test.apply(Op::le, test.convert(units, Elem::i64), launched_units(test, Elem::i64)));
+    const Value units = require_pixels(extent(test_), 0);
+    test_.require(test_.apply(Op::le, test_.convert(units, Elem::i64), launched_units(test_, Elem::i64)));
     const Value first = natural(Op::mul, append(Op::cube_pos, source.index(), {}, 0), integer(source.index(), width));
     pixel_ = natural(Op::add, first, append(Op::unit_pos, source.index(), {}, 0));
     if_then(apply(Op::lt, pixel_, in_pixels(extent(*this), 0)), [&] { visit_channels(old); });
@@ -188,7 +179,7 @@ class Grouper final : public ir::Rewriter {
     const auto number = static_cast<std::int64_t>(size.value_or(0));
     if (number % channels_.count != 0)
       return channels_.count % number == 0 ? rewrite_within_pixel(old, split, number) : copy(old);
-    if (!size && channel_ == 0) require_pixels(emit_at_launch(test, split.by), 1);
+    if (!size && channel_ == 0) require_pixels(emit_at_launch(test_, split.by), 1);
     const Value pixels = size ? integer(source.index(), number / channels_.count) : in_pixels(mapped(split.by), 1);
     const Value part = apply(split.is_remainder ? Op::rem : Op::div, dividend->second, pixels);
     return split.is_remainder ? place_in(old, part) : convert(part, source.type_of(old).elem);
@@ -204,6 +195,7 @@ class Grouper final : public ir::Rewriter {
     return old == channels_.loop ? rewrite_loop(old) : copy(old);
   }
 
+  Premise& test_;
   const Channels& channels_;
   Ranges ranges_;
   Value pixel_ = none;
@@ -234,10 +226,10 @@ std::optional<Assumed> group_channels(const Kernel& kernel) {
   const Channels channels = find_channels(prepared, strides ? strides->loop : none);
   if (channels.count == 0 || channels.count * length > longest_kernel) return std::nullopt;
 
-  Grouper grouper(prepared, channels);
-  if (is_flat) grouper.require_one_row();
-  Kernel grouped = convert_last(clean_up(checked(grouper.run(), "group_channels")));
-  return Assumed{std::move(grouped), std::move(grouper.test.kernel), grouper.holds};
+  Premise test(prepared);
+  for (std::uint64_t axis = 1; is_flat && axis < 3; ++axis)
+    test.require(test.apply_integer(Op::eq, test.cube_count(axis), 1));
+  return test.behind(convert_last(clean_up(checked(Grouper(prepared, channels, test).run(), "group_channels"))));
 }
 
 }  // namespace cubelet::passes

@@ -32,6 +32,20 @@ ir::Kernel take_vectors_apart(const ir::Kernel& kernel, bool is_eager);
 /// Gives each component of a shared array of vectors a plane of its own, where that saves shuffles.
 ir::Kernel split_shared_vectors(const ir::Kernel& kernel);
 
+// On a kernel that was optimised. What they give is only for the launches that pass its test.
+
+/// For unsigned or wide loops, guards and divisions of positions, where their sizes fit an `Index` and are not
+/// negative.
+std::optional<Assumed> assume_sizes_fit(const ir::Kernel& kernel);
+/// Drops the `while` that `find_counters` keeps for a grid-stride loop whose counter could wrap.
+std::optional<Assumed> assume_strides_count(const ir::Kernel& kernel);
+/// In a kernel that may stride over its grid, a position that is taken apart and put together again is itself.
+std::optional<Assumed> rejoin_positions(const ir::Kernel& kernel);
+/// The kernel in which a unit takes all the channels of a pixel, for the launches that cover whole pixels.
+std::optional<Assumed> group_channels(const ir::Kernel& kernel);
+/// For cubes of one row: the kernel for the same grid of taller cubes, if `jam_rows` would then save loads.
+std::optional<Assumed> stack_rows(const ir::Kernel& kernel);
+
 // On a kernel that was optimised, before it is cut into gangs.
 
 /// Counts from 0 the loops that are equally long for all units away from the edge of the data. The result asserts what
@@ -50,9 +64,6 @@ ir::Kernel turn_grid(const ir::Kernel& kernel, int axis);
 /// The kernel for cubes of half the width, in which a unit does the work of two, if even and odd ones differ.
 std::optional<ir::Kernel> pair_units(const ir::Kernel& kernel);
 
-/// The kernel in which a unit takes all the channels of a pixel, for the launches that cover whole pixels.
-std::optional<Assumed> group_channels(const ir::Kernel& kernel);
-
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 
@@ -60,9 +71,6 @@ std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
 bool may_jam_rows(const ir::Kernel& kernel);
 /// The kernel with fewer rows in a cube, each doing the work of several, if that saves loads.
 std::optional<ir::Kernel> jam_rows(const ir::Kernel& kernel);
-
-/// For cubes of one row: the kernel for the same grid of taller cubes, if `jam_rows` would then save loads.
-std::optional<Assumed> stack_rows(const ir::Kernel& kernel);
 
 /// Moves the stores that a unit makes whichever side of a diverging branch it takes to after the branch.
 ir::Kernel join_stores(const ir::Kernel& kernel);

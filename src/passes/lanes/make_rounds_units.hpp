@@ -24,8 +24,4 @@ struct Strides {
 /// wide and had been fused. Or does nothing.
 std::optional<Strides> make_rounds_units(ir::Kernel& kernel);
 
-/// `find_counters` keeps a `while` for the launches in which its counter could wrap. This is the kernel for all others,
-/// in which a position that is taken apart and put together again is also itself.
-std::optional<Assumed> assume_strides_count(const ir::Kernel& kernel);
-
 }  // namespace cubelet::passes

@@ -4,6 +4,7 @@
 //   y)
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
+#include "passes/lanes/premise.hpp"
 #include "passes/ranges.hpp"
 #include "passes/structure.hpp"
 
@@ -53,13 +54,9 @@ std::optional<Assumed> stack_rows(const Kernel& kernel) {
 
   // An `Index` must still be able to count the units along each axis.
   const auto most = static_cast<std::int64_t>(Range::of_type(kernel.index()).high / (dim.x * rows));
-  ir::Rewriter test(kernel);
-  Value holds = test.boolean(true);
-  for (const std::uint64_t axis : {0, 1, 2}) {
-    const Value fits = test.apply_integer(Op::le, test.append(Op::cube_count, kernel.index(), {}, axis), most);
-    holds = test.apply(Op::bit_and, holds, fits);
-  }
-  return Assumed{std::move(stacked), std::move(test.kernel), holds};
+  Premise test(kernel);
+  for (const std::uint64_t axis : {0, 1, 2}) test.require(test.apply_integer(Op::le, test.cube_count(axis), most));
+  return test.behind(std::move(stacked));
 }
 
 }  // namespace cubelet::passes
