@@ -42,10 +42,14 @@ Windows::Windows(Code& code, const Access& access)
   for (int first = in_register; first < count; first += in_register)
     together = code.binary(LLVMOr, together, code.slice(on, first, in_register));
   const auto has_any = [&](int bits) {
-    Ref some = code.binary(LLVMAnd, together, Code::number_like(together, bits));
-    if (in_register == wide_words) return code.any(code.compare(LLVMIntNE, some, Code::zero_like(some)));
-    some = code.cast(LLVMBitCast, some, code.integer_type(32 * words));
-    return code.compare(LLVMIntNE, some, Code::zero_like(some));
+    Ref wanted = Code::number_like(together, bits);
+    if (in_register == wide_words) {
+      Ref some = code.binary(LLVMAnd, together, wanted);
+      return code.any(code.compare(LLVMIntNE, some, Code::zero_like(some)));
+    }
+    // LLVM would compare 256 bits in scalars, if the branch is in another block.
+    Ref has_none = code.target_intrinsic("llvm.x86.avx.ptestz.256", {together, wanted});
+    return code.compare(LLVMIntEQ, has_none, Code::zero_like(has_none));
   };
   tests_ = {code.binary(LLVMAnd, code.invert(has_any(-length)), code.compare(LLVMIntSGE, last, Code::zero_like(last)))};
   if (!picks_in_blocks()) needs_upper_half_ = has_any(length / 2);
