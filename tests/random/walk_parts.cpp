@@ -58,6 +58,7 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"points", &Walker::points, 6, 5, 8},
       {"averages", &Walker::averages, 3, 5, 4},
       {"spans", &Walker::spans, 7, 5, 4, 50},
+      {"overlaps", &Walker::overlaps, 4, 5, 4, 60},
       {"slices", &Walker::slices, 4, 5, 4, 60},
       {"triangles", &Walker::triangles, 8, 100, 55, 60},
       {"filters", &Walker::filters, 6, 5, 4, 60},

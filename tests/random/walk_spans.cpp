@@ -169,4 +169,17 @@ Node Walker::lags() {
   return guarded({below(i, n.node)}, with_total(total, {walk, write(output(n.value), i, total)}));
 }
 
+/// The frames that cover a sample: `for (f : range((i - length) / hop + 1, i / hop + 1)) total += in[i + f * pitch]`.
+Node Walker::overlaps() {
+  const Node i = grid_position(3), f = fresh(position_), total = fresh(computed_);
+  const Size n = size_of_data(), hop = size(random_.pick<std::int64_t>({2, 24, 32, 50, 64, 100}));
+  const Size length = size(hop.value * random_.between(1, 3) + random_.pick({0, 0, 0, 5}));
+  const Node first = select(below(i, length.node), constant(position_, 0), (i - length.node) / hop.node + 1);
+  const Node last = i / hop.node + (random_.percent(80) ? constant(position_, 1) : i % 3);
+  const Node end = random_.percent(50) ? last : lesser(last, n.node / hop.node);
+  const Node step = accumulate_in(total, read(snug_input(3 * n.value), i + f * (length.node - hop.node)));
+  const Node walk = perhaps(i, loop(f, first, end, 1, {step}));
+  return guarded({below(i, n.node)}, with_total(total, {walk, write(output(n.value), i, total)}));
+}
+
 }  // namespace cubelet::fuzz

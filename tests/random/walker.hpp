@@ -140,6 +140,7 @@ class Walker : Generator {
 
   // walk_spans.cpp
   Node spans();
+  Node overlaps();
   Node slices();
   Node triangles();
   Node filters();

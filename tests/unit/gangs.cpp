@@ -61,6 +61,17 @@ TEST(Lanes, ARaggedStartIsAlignedUnlessItsLoadsAreOneRun) {
   EXPECT_EQ(added(Op::for_, align_rounds, in_gangs(sum_rest<1>), lanes), 0);
 }
 
+TEST(Lanes, ALoopGetsAVersionWithOneCounterOnlyIfMostGangsShareItsBounds) {
+  const Traced frames = [](In x, Out y) {
+    for (Index f : range(absolute_pos() / x.size(), x.size())) y[0] += x[absolute_pos() + f];
+  };
+  const Traced picked = [](In x, Out y) {
+    for (Index f : range(Index(x[absolute_pos()]), x.size())) y[0] += x[absolute_pos() + f];
+  };
+  EXPECT_EQ(added(Op::for_, agree_on_bounds, in_gangs(frames), lanes), 1);
+  EXPECT_EQ(added(Op::for_, agree_on_bounds, in_gangs(picked), lanes), 0);
+}
+
 template <bool IsChain>
 void sum_block(In x, Out y) {
   std::vector<I32> sums(8);

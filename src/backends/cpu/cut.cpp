@@ -135,7 +135,7 @@ class Version {
   /// Chooses between masks and branches, and joins accesses.
   Cut finish(Kernel gangs) const {
     const bool is_edge = role_ == Role::edge;
-    gangs = passes::single_out_lanes(gangs, lanes_);
+    gangs = passes::single_out_lanes(passes::agree_on_bounds(gangs, lanes_), lanes_);
     if (!is_edge || lanes_ == 1) gangs = passes::check_loops_once(gangs, lanes_);
     if (!is_edge) gangs = passes::branch_on_common_terms(gangs, lanes_);
     if (!ends_rows()) gangs = passes::branch_on_whole_gangs(gangs, lanes_);

@@ -138,6 +138,9 @@ ir::Kernel lay_lanes_along_rows(const ir::Kernel& kernel, int lanes, std::int64_
 /// Has the lanes try the rounds of one unit's long search side by side. If `is_eager`, a short one will do.
 ir::Kernel search_along_rounds(const ir::Kernel& kernel, int lanes, bool is_eager);
 
+/// Adds a version of a loop with one counter, for the gangs whose lanes agree on its bounds, if most are likely to.
+ir::Kernel agree_on_bounds(const ir::Kernel& kernel, int lanes);
+
 /// Gives a loop that the lanes start at different places one counter for all.
 ir::Kernel align_rounds(const ir::Kernel& kernel, int lanes);
 
