@@ -50,13 +50,6 @@ class Matrix {
   template <class U>
   using Of = Matrix<U, Scope>;
 
-  /// The right side of an assignment, with its line: an operator takes no default argument.
-  struct Assigned {
-    Assigned(const Matrix& from, Location line = here()) : matrix(from), where(line) {}
-    const Matrix& matrix;
-    Location where;
-  };
-
  public:
   /// Zeros. Each side is a multiple of 8, or 1.
   Matrix(int rows, int columns, Location where = here())
@@ -70,14 +63,10 @@ class Matrix {
     convert(other, where);
   }
   /// Copies the elements of a matrix of the same shape, or repeats a single row or column.
-  Matrix& operator=(Assigned other) {
-    if (this != &other.matrix) convert(other.matrix, other.where);
+  Matrix& operator=(const Matrix& other) {
+    if (this != &other) convert(other, {});
     return *this;
   }
-  // Never chosen. The one that the compiler would declare in its place would be.
-  Matrix& operator=(const Matrix&)
-    requires(never<T>)
-  = delete;
   ~Matrix() = default;
 
   int rows() const { return rows_; }
