@@ -7,9 +7,11 @@ namespace {
 /// `last_serial` is the pool's, from before the recording.
 void refuse_fills_that_replays_lack(const detail::Recording& recording, std::uint64_t last_serial) {
   for (const detail::RecordedLaunch& launch : recording.launches) {
-    for (const detail::Binding& binding : launch.bindings) {
-      const detail::Block& block = *binding.block;
-      if (!binding.writable || block.serial <= last_serial || !block.filled_at) continue;
+    for (std::size_t i = 0; i < launch.bindings.size(); ++i) {
+      const detail::Block& block = *launch.bindings[i].block;
+      if (!launch.kernel->is_written.at(i) || launch.bindings[i].bytes == 0 || block.serial <= last_serial ||
+          !block.filled_at)
+        continue;
       fail(ErrorKind::argument, *block.filled_at,
            "kernel \"{}\" writes a buffer that zeros or upload filled while the graph was recorded. A replay would not "
            "fill it again.\nUse empty, and then stream.zero or stream.write. To keep its values from one replay to the "

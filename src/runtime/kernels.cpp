@@ -24,6 +24,16 @@ std::string text_of_messages(const ir::Kernel& kernel) {
   return text;
 }
 
+std::vector<bool> find_written(const ir::Kernel& kernel) {
+  std::vector<bool> by_memory(kernel.memories.size()), by_buffer;
+  for (const ir::Inst& inst : kernel.insts) {
+    if (ir::is_access(inst.op) && inst.op != ir::Op::load && inst.op != ir::Op::atomic_load)
+      by_memory[inst.immediate] = true;
+  }
+  for (const std::uint32_t memory : kernel.memories_in(ir::Space::global)) by_buffer.push_back(by_memory[memory]);
+  return by_buffer;
+}
+
 }  // namespace
 
 const PreparedKernel& Kernels::prepare(ir::Kernel kernel, Location where) {
@@ -38,7 +48,7 @@ const PreparedKernel& Kernels::prepare(ir::Kernel kernel, Location where) {
   const auto [code, is_new] = codes_.try_emplace(content.first);
   const PreparedKernel& prepared = prepared_.emplace_back(
       PreparedKernel{static_cast<std::uint32_t>(prepared_.size()), kernel.settings.name, &code->second, kernel.messages,
-                     kernel.messages.empty() ? std::vector<ir::SourceLine>() : kernel.locations});
+                     kernel.messages.empty() ? std::vector<ir::SourceLine>() : kernel.locations, find_written(kernel)});
   if (is_new) {
     code->second.hash = content.first;
     code->second.traced = std::make_unique<ir::Kernel>(std::move(kernel));

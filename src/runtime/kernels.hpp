@@ -32,6 +32,7 @@ struct PreparedKernel {
   Code* code = nullptr;
   std::vector<ir::Message> messages;
   std::vector<ir::SourceLine> locations;  ///< Only if there are messages.
+  std::vector<bool> is_written;           ///< By a store or an atomic, for each buffer.
 };
 
 class Kernels {

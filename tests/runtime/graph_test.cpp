@@ -72,6 +72,10 @@ TEST(Graphs, OneMayNotWriteABufferThatWasFilledWhileItWasRecorded) {
   EXPECT_ERROR(device.record([&](Stream& stream) { stream.launch<step>(one_unit, device.upload(Ints{1}), 1, 1); }),
                argument, "stream.write");
   device.compile(counts_up);
+  const auto only_reads = [](Array<int> from, Array<int> to) { to[0] = from[0]; };
+  const Buffer<int> copy = device.zeros<int>(1);
+  device.record([&](Stream& stream) { stream.launch(only_reads, one_unit, device.upload(Ints{5}), copy); }).replay();
+  EXPECT_EQ(copy.download(), Ints{5});
 
   const Buffer<int> total = device.zeros<int>(1);
   const Graph graph = device.record([&](Stream& stream) {
