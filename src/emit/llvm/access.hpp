@@ -54,7 +54,8 @@ std::vector<Ref> emit_addresses(Code& code, const Access& access);
 /// Of several scalars with one address, the last is stored.
 void emit_store(Code& code, const Access& access, Ref values);
 
-/// Read-only zeros, enough for any one value.
+inline constexpr std::int64_t zero_page_fields = 1024;
+/// Read-only zeros, enough for any one value after `zero_page_fields` bytes.
 Ref zero_page(Code& code);
 
 }  // namespace cubelet::cpu

@@ -205,7 +205,7 @@ std::vector<Ref> emit_addresses(Code& code, const Access& access) { return Acces
 Ref zero_page(Code& code) {
   constexpr const char* name = "zero.page";
   if (Ref known = LLVMGetNamedGlobal(code.module, name)) return known;
-  LLVMTypeRef type = LLVMArrayType2(code.integer_type(64), detail::max_width);
+  LLVMTypeRef type = LLVMArrayType2(code.integer_type(64), zero_page_fields / 8 + detail::max_width);
   Ref page = LLVMAddGlobal(code.module, type, name);
   LLVMSetInitializer(page, LLVMConstNull(type));
   LLVMSetGlobalConstant(page, 1);

@@ -183,7 +183,13 @@ Ref Body::emit_load(Value load) {
     return from_memory(code_.get(result), elem);
   }
   if (kernel_.constant(guard) != 1) {
-    pointer = code_.select(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), pointer, zero_page(code_));
+    // The fields of a record that have one guard then share the choice.
+    const std::int64_t bytes = passes::split_address(kernel_, inst.operands[0]).second * ir::size_of(elem);
+    const std::int64_t field =
+        bytes > 0 && bytes <= zero_page_fields && is_uniform(guard) && kernel_[guard].op != Op::in_range ? bytes : 0;
+    pointer = code_.select(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)),
+                           code_.byte_offset(pointer, -field), zero_page(code_));
+    pointer = code_.byte_offset(pointer, field);
   }
   Ref value = code_.load(type, pointer);
   if (is_uniform(guard)) return from_memory(value, elem);
