@@ -98,4 +98,22 @@ Node Walker::scatters() {
   return guarded({below(i, n.node)}, only_if(is_active, walk));
 }
 
+/// Each unit writes the fields of a record that lies elsewhere, and perhaps beyond the end: `out[3 * (i ^ key) + c] =
+/// …`.
+Node Walker::permutes() {
+  const Node i = grid_position(3), total = fresh(computed_);
+  const Size n = size_of_data();
+  const std::int64_t fields = random_.between(2, 4);
+  const Node key = as_position(element(declare("subscripts", Elem::i32, {1, 64}), constant(position_, 0)));
+  const Node first = apply("bit_xor", i, key) * fields;
+  const Node out = items("plain", n.value * fields + random_.between(-3, 3), false).array;
+  std::vector<Node> body;
+  for (std::int64_t c = 0; c < fields + random_.pick({0, 0, 0, 1}); ++c) {
+    body.push_back(
+        accumulate_in(total, random_.percent(90) ? read(input(n.value), i) : adapted(element(out, first), computed_)));
+    body.push_back(put(out, first + c % fields, total));
+  }
+  return guarded({below(i, n.node)}, with_total(total, {perhaps(i, sequence(body))}));
+}
+
 }  // namespace cubelet::fuzz

@@ -49,6 +49,7 @@ const std::vector<Walker::Shape>& Walker::shapes() {
       {"resamples", &Walker::resamples, 9, 10, 4, 50},
       {"blends", &Walker::blends, 3, 10, 4},
       {"scatters", &Walker::scatters, 3, 5, 4},
+      {"permutes", &Walker::permutes, 4, 5, 8, 40},
       {"boxes", &Walker::boxes, 7, 75, 4, 50},
       {"groups", &Walker::groups, 7, 65, 4, 50},
       {"pairs", &Walker::pairs, 4, 5, 8},

@@ -125,6 +125,7 @@ class Walker : Generator {
   Node resamples();
   Node blends();
   Node scatters();
+  Node permutes();
 
   // walk_sums.cpp
   Node boxes();

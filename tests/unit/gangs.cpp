@@ -235,6 +235,21 @@ TEST(Lanes, OnlyAGuardWithAnOffsetFromMemoryGetsASideForWholeGangs) {
   EXPECT_EQ(added(Op::store, branch_on_whole_gangs, picked, lanes), 0);
 }
 
+TEST(Lanes, TheFieldsOfAScatteredRecordShareOneTestAndOneMove) {
+  const Kernel kernel = in_gangs([](In x, Out y) {
+    const Index record(x[absolute_pos()]);
+    y[2 * record] = 1;
+    y[2 * record + 1] = 2;
+  });
+  const auto stores_pair = [](const Kernel& gangs) {
+    const Kernel merged = merge_neighbours(gangs, lanes, false);
+    return contains(
+        merged, [&](const ir::Inst& inst) { return inst.op == Op::store && merged.accessed_type(inst).width == 2; });
+  };
+  EXPECT_FALSE(stores_pair(kernel));
+  EXPECT_TRUE(stores_pair(check_stores_together(kernel, lanes)));
+}
+
 TEST(Lanes, TheEndsOfAGangSettleTheChecksOfItsStore) {
   const Kernel kernel = in_gangs([](In x, Out y) { y[Index(x[0]) + absolute_pos()] = 1; });
   const Kernel branched = branch_on_checks(kernel, lanes);

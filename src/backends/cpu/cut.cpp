@@ -143,7 +143,7 @@ class Version {
     if (!is_edge) {
       gangs = passes::load_each_choice(gangs, lanes_);
       gangs = passes::check_loads_together(passes::unroll_along_rows(std::move(gangs), lanes_), lanes_);
-      gangs = passes::merge_neighbours(gangs, lanes_, had_barriers_);
+      gangs = passes::merge_neighbours(passes::check_stores_together(gangs, lanes_), lanes_, had_barriers_);
     }
     gangs = passes::count_rounds_once(gangs, lanes_);
     if (!is_edge) gangs = passes::branch_on_checks(gangs, lanes_);

@@ -174,6 +174,9 @@ ir::Kernel branch_on_checks(const ir::Kernel& kernel, int lanes);
 /// Branches on whether all lanes pass the checks of a record that they gather.
 ir::Kernel check_loads_together(const ir::Kernel& kernel, int lanes);
 
+/// The same for those of a record that they scatter.
+ir::Kernel check_stores_together(const ir::Kernel& kernel, int lanes);
+
 /// Where the lanes' addresses are apart, moves a lane's neighbouring elements as one vector. If the kernel
 /// `had_barriers`, a lane may see what another wrote.
 ir::Kernel merge_neighbours(const ir::Kernel& kernel, int lanes, bool had_barriers);

@@ -1,7 +1,7 @@
 // A cube that is one row high has no rows to take in step. Every fourth can do the work of the next three too.
 //
-//   f(cube_pos y)    =>    if (cube_pos y % 4 == 0 && cube_pos y + unit_pos y < cube_count y) f(cube_pos y + unit_pos
-//   y)
+//   f(cube_pos y)    =>    row = cube_pos y + unit_pos y
+//                          if (cube_pos y % 4 == 0 && row < cube_count y) f(row)
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/premise.hpp"
