@@ -41,6 +41,28 @@ TEST(Variants, ASweepOverAStrideCompilesInOnlyItsFirstValue) {
   EXPECT_EQ(out.download().back(), 3 * (units - 1));
 }
 
+TEST(Variants, OnlyALaunchThatEndsWithinAPixelNeedsAnother) {
+  const Device device = Device::best();
+  const auto spread = [](Array<const int> in, Array<int> out, Index n) {
+    if_ (absolute_pos() < n) out[absolute_pos()] = in[absolute_pos() / 3];
+  };
+  const Buffer<int> in = device.upload(counting(100));
+  const auto loaded = [&] { return device.stats().compilations + device.stats().cache_hits; };
+  std::vector<std::int64_t> added;
+  for (const int n : {300, 3, 299, 1, 150}) {
+    const Buffer<int> out = device.zeros<int>(300);
+    const std::int64_t before = loaded();
+    device.launch(spread, Grid{.cubes = {2}, .units = {256}}, in, out, n);
+    added.push_back(loaded() - before);
+    std::vector<int> want(300);
+    for (int i = 0; i < n; ++i) want[i] = i / 3;
+    EXPECT_EQ(out.download(), want) << n;
+  }
+  if (device.name() == "cpu") {
+    EXPECT_EQ(added, (std::vector<std::int64_t>{1, 0, 1, 0, 0}));
+  }
+}
+
 TEST(Variants, OnlyALaunchThatNeedsItsChecksLoadsThem) {
   const Device device = Device::best();
   const Buffer<int> in = input(), out = device.zeros<int>(pixels);

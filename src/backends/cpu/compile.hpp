@@ -23,7 +23,7 @@ struct Object {
   host::Items items = {};
   std::vector<passes::Tally> tallies = {};
   /// A launch must pass those of these that it has. The test sees the grid that `regrid` gives.
-  std::optional<passes::LaunchTest> premise = {};
+  std::optional<passes::LaunchTest> premise = {}, whole_pixels = {};
   std::optional<passes::Regrid> regrid = {};
   std::optional<passes::LaunchTest> test = {};
   std::vector<passes::SmallSize> small_sizes = {};
@@ -35,7 +35,7 @@ std::vector<std::string_view> files_of(const Object& object);
 /// `kernel` is what `to_ir` gives.
 Object compile(const ir::Kernel& kernel, const Target& target, Use use = Use::exported);
 
-/// The code for `Use::tested_launch` as text.
+/// The code for `Use::usual_launch` as text.
 std::string assembly(const ir::Kernel& kernel, const Target& target);
 
 /// What will be slow in the cubes that lie inside the arrays.

@@ -62,23 +62,23 @@ class TestedModule : public CompiledModule {
         kernel_(std::move(kernel)),
         target_(std::move(target)),
         premise_(object.premise),
+        whole_pixels_(object.whole_pixels),
         test_(object.test),
         regrid_(object.regrid) {}
 
   void settle(backend::Launch& launch) const override {
     launch.module = this;
-    if (!premise_ && !test_ && !regrid_) return;
-    const std::optional<Dim3> cubes = cube_count(launch);
-    if (cubes && (!test_ || test_->holds(launch.info, *cubes))) {
-      launch.cube_count = *cubes;
-      return;
-    }
-    const std::size_t slot = cubes ? 1 : 0;
-    const auto obtain = [&] {
-      others_.put(slot, cubes ? make_variant("checked", kernel_, Use::sized_launch)
-                              : make_variant("general", kernel_, Use::any_launch));
+    if (!premise_ && !whole_pixels_ && !test_ && !regrid_) return;
+    const auto meets = [&](const std::optional<passes::LaunchTest>& test, Dim3 cubes) {
+      return !test || test->holds(launch.info, cubes);
     };
-    others_.get(slot, obtain).settle(launch);
+    if (launch.grid_source != nullptr || !meets(premise_, launch.cube_count))
+      return settle_in(Use::any_launch, "general", launch);
+    if (!meets(whole_pixels_, launch.cube_count)) return settle_in(Use::tested_launch, "by channel", launch);
+    const std::optional<Dim3> cubes = regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
+    if (!cubes) return settle_in(Use::any_launch, "general", launch);
+    if (!meets(test_, *cubes)) return settle_in(Use::sized_launch, "checked", launch);
+    launch.cube_count = *cubes;
   }
 
  protected:
@@ -98,18 +98,16 @@ class TestedModule : public CompiledModule {
   const ir::Kernel& kernel() const { return kernel_; }
 
  private:
-  /// As the kernel sees it. Nothing if it is not known yet, or the kernel is not for these sizes.
-  std::optional<Dim3> cube_count(const backend::Launch& launch) const {
-    if (launch.grid_source != nullptr || (premise_ && !premise_->holds(launch.info, launch.cube_count)))
-      return std::nullopt;
-    return regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
+  void settle_in(Use use, const char* name, backend::Launch& launch) const {
+    const auto slot = static_cast<std::size_t>(use);
+    others_.get(slot, [&] { others_.put(slot, make_variant(name, kernel_, use)); }).settle(launch);
   }
 
   ir::Kernel kernel_;
   Target target_;
-  std::optional<passes::LaunchTest> premise_, test_;
+  std::optional<passes::LaunchTest> premise_, whole_pixels_, test_;
   std::optional<passes::Regrid> regrid_;
-  OnDemand<TestedModule, 2> others_;
+  OnDemand<TestedModule, static_cast<std::size_t>(Use::usual_launch)> others_;  ///< By their use.
 };
 
 /// The first large launch with small sizes gets a variant with those compiled in. No other set does, so that a sweep
@@ -129,7 +127,7 @@ class SmallSizeModule final : public TestedModule {
     if (key == 0 || key != first) return TestedModule::settle(launch);
     const auto obtain = [&] {
       const ir::Kernel known = passes::compile_in(kernel(), sizes_, key);
-      variant_.put(0, make_variant(fmt::format("sizes {:x}", key), known, Use::tested_launch));
+      variant_.put(0, make_variant(fmt::format("sizes {:x}", key), known, Use::usual_launch));
     };
     variant_.get(0, obtain).settle(launch);
   }
@@ -144,7 +142,8 @@ class SmallSizeModule final : public TestedModule {
 
 std::unique_ptr<host::Module> make_module(const Object& object, const ir::Kernel& kernel, const Target& target) {
   if (!object.small_sizes.empty()) return std::make_unique<SmallSizeModule>(object, kernel, target);
-  if (object.premise || object.test || object.regrid) return std::make_unique<TestedModule>(object, kernel, target);
+  if (object.premise || object.whole_pixels || object.test || object.regrid)
+    return std::make_unique<TestedModule>(object, kernel, target);
   return std::make_unique<CompiledModule>(object);
 }
 

@@ -82,7 +82,7 @@ Program plan_cubes(Kernel kernel, const Target& target, Use use, bool regroups) 
 
 Program plan_grid(Kernel kernel, const Target& target, Use use) {
   std::optional<passes::LaunchTest> test;
-  if (use == Use::tested_launch && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
+  if (use >= Use::tested_launch && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
   const int axis = use == Use::exported || passes::waits_apart(kernel) ? 0 : passes::choose_axis_of_lanes(kernel);
   const bool regroups = may_regroup(kernel.settings.cube_dim, use);
   if (axis != 0) kernel = passes::turn_grid(kernel, axis);
@@ -106,21 +106,27 @@ std::optional<Program> plan_rows(const Kernel& kernel, const Target& target, Use
   return program;
 }
 
+/// Replaces the kernel by one that was `assumed`, and adds its test to `tests`, unless that gets too long.
+void take_for_granted(std::optional<passes::Assumed> assumed, Kernel& kernel,
+                      std::optional<passes::LaunchTest>& tests) {
+  std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
+  if (test && tests) test = passes::LaunchTest::of_both(*tests, *test);
+  if (!test) return;
+  tests = std::move(test);
+  kernel = std::move(assumed->kernel);
+}
+
 /// For the launches whose sizes are as one would expect.
 Program plan_sized_launch(Kernel kernel, const Target& target, Use use) {
-  std::optional<passes::LaunchTest> premise;
-  for (const auto assume : {passes::assume_sizes_fit, passes::assume_strides_count, passes::rejoin_positions,
-                            passes::group_channels, passes::stack_rows}) {
-    std::optional<passes::Assumed> assumed = assume(kernel);
-    std::optional<passes::LaunchTest> test = assumed ? passes::LaunchTest::of(*assumed) : std::nullopt;
-    if (test && premise) test = passes::LaunchTest::of_both(*premise, *test);
-    if (!test) continue;
-    premise = std::move(test);
-    kernel = std::move(assumed->kernel);
-  }
+  std::optional<passes::LaunchTest> premise, whole_pixels;
+  for (const auto assume : {passes::assume_sizes_fit, passes::assume_strides_count, passes::rejoin_positions})
+    take_for_granted(assume(kernel), kernel, premise);
+  if (use == Use::usual_launch) take_for_granted(passes::group_channels(kernel), kernel, whole_pixels);
+  take_for_granted(passes::stack_rows(kernel), kernel, premise);
   std::optional<Program> program = plan_rows(kernel, target, use);
   if (!program) program = plan_grid(std::move(kernel), target, use);
   program->premise = std::move(premise);
+  program->whole_pixels = std::move(whole_pixels);
   return std::move(*program);
 }
 
@@ -143,7 +149,7 @@ Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   std::vector<passes::Tally> tallies =
       use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
   std::vector<passes::SmallSize> small_sizes =
-      use == Use::tested_launch ? passes::find_small_sizes(optimised) : std::vector<passes::SmallSize>();
+      use == Use::usual_launch ? passes::find_small_sizes(optimised) : std::vector<passes::SmallSize>();
   Program program = use >= Use::sized_launch ? plan_sized_launch(std::move(optimised), target, use)
                                              : plan_grid(std::move(optimised), target, use);
   program.tallies = std::move(tallies);

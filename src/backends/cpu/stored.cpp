@@ -16,26 +16,25 @@ using Step = passes::LaunchTest::Step;
 struct Header {
   std::int64_t scratch_bytes;
   host::Items items;
-  std::array<std::uint64_t, 4> steps;  ///< Of the premise, the test, and of the columns and the rows of the grid.
+  std::array<std::uint64_t, 5> steps;  ///< Of the three tests, and of the columns and the rows of the grid.
   std::uint64_t tallies, small_sizes, symbol_size;
 };
 
 }  // namespace
 
 std::string to_bytes(const Object& object) {
-  std::span<const Step> premise, test, columns, rows;
-  if (object.premise) premise = object.premise->steps();
-  if (object.test) test = object.test->steps();
-  if (object.regrid) columns = object.regrid->columns.steps(), rows = object.regrid->rows.steps();
-  const Header header{object.scratch_bytes,
-                      object.items,
-                      {premise.size(), test.size(), columns.size(), rows.size()},
-                      object.tallies.size(),
-                      object.small_sizes.size(),
-                      object.symbol.size()};
+  const auto steps_of = [](const std::optional<passes::LaunchTest>& test) {
+    return test ? std::span(test->steps()) : std::span<const Step>();
+  };
+  std::array<std::span<const Step>, 5> formulas = {steps_of(object.premise), steps_of(object.whole_pixels),
+                                                   steps_of(object.test)};
+  if (object.regrid) formulas[3] = object.regrid->columns.steps(), formulas[4] = object.regrid->rows.steps();
+  Header header{object.scratch_bytes,      object.items,        {}, object.tallies.size(),
+                object.small_sizes.size(), object.symbol.size()};
+  std::ranges::transform(formulas, header.steps.begin(), std::ranges::size);
   std::string bytes;
   put_plain<Header>(bytes, {&header, 1});
-  for (const std::span<const Step> steps : {premise, test, columns, rows}) put_plain(bytes, steps);
+  for (const std::span<const Step> steps : formulas) put_plain(bytes, steps);
   put_plain<passes::Tally>(bytes, object.tallies);
   put_plain<passes::SmallSize>(bytes, object.small_sizes);
   return bytes + object.symbol + object.bytes;
@@ -53,8 +52,9 @@ Object from_bytes(std::string_view bytes, const ir::Kernel& kernel) {
     return formula;
   };
   object.premise = take_formula(header.steps[0]);
-  object.test = take_formula(header.steps[1]);
-  const auto columns = take_formula(header.steps[2]), rows = take_formula(header.steps[3]);
+  object.whole_pixels = take_formula(header.steps[1]);
+  object.test = take_formula(header.steps[2]);
+  const auto columns = take_formula(header.steps[3]), rows = take_formula(header.steps[4]);
   if (columns && rows) object.regrid = {*columns, *rows};
   object.tallies = take_plain<passes::Tally>(bytes, header.tallies, require);
   object.small_sizes = take_plain<passes::SmallSize>(bytes, header.small_sizes, require);

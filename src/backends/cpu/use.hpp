@@ -10,6 +10,7 @@ enum class Use : std::uint8_t {
   any_launch,     ///< The runtime, which also looks after its tallies.
   sized_launch,   ///< The same, if the kernel's premise holds, and on the grid of its `Regrid`.
   tested_launch,  ///< The same, where a test of the launch may also stand in for the bounds checks.
+  usual_launch,   ///< The same, where its sizes are also whole pixels.
 };
 
 }  // namespace cubelet::cpu

@@ -40,7 +40,8 @@ struct Program {
   std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   std::vector<passes::Tally> tallies = {};
   std::vector<passes::SmallSize> small_sizes = {};
-  std::optional<passes::LaunchTest> premise = {};  ///< What all of it takes for granted of the sizes.
+  std::optional<passes::LaunchTest> premise = {};       ///< What all of it takes for granted of the sizes.
+  std::optional<passes::LaunchTest> whole_pixels = {};  ///< The same, but an image of odd width may well fail it.
   std::optional<passes::Regrid> regrid = {};
   std::optional<passes::LaunchTest> launch_test = {};  ///< Stands in for bounds checks.
   SlowPathObserver observer = {};
