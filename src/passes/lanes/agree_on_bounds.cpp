@@ -8,6 +8,7 @@
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
+#include "passes/lanes/ragged.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
@@ -37,9 +38,7 @@ bool gathers_by_counter(const Kernel& kernel, const Uniformity& uniformity, Valu
 }  // namespace
 
 Kernel agree_on_bounds(const Kernel& kernel, int lanes) {
-  const auto may_be_ragged = [&](const ir::Inst& inst) {
-    return inst.op == Op::for_ && !kernel.constant(inst.operands[0]) && kernel.constant(inst.operands[2]) == 1;
-  };
+  const auto may_be_ragged = [&](const ir::Inst& inst) { return may_start_ragged(kernel, inst); };
   if (lanes == 1 || !contains(kernel, may_be_ragged)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
