@@ -28,5 +28,5 @@
 // These solve equations, and make pictures.
 #include "numerical/list.inc"
 
-// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
-#include "held_out/list.inc"
+// These come from machine learning, science, media and data.
+#include "diverse/list.inc"
