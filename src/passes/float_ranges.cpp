@@ -50,13 +50,17 @@ FloatRange square(FloatRange a) {
 class Finder {
  public:
   Finder(const ir::Kernel& kernel, Ranges& integers)
-      : of_first_operands(kernel.insts.size()),
+      : of_operands(kernel.insts.size()),
         kernel_(kernel),
         integers_(integers),
         ranges_(kernel.insts.size()),
-        may_get_nan_(kernel.insts.size()) {}
+        may_get_nan_(kernel.insts.size()) {
+    for (const ir::Memory& memory : kernel.memories)
+      may_hold_nan_.push_back(memory.space != ir::Space::shared || memory.is_reached_from_outside());
+  }
 
-  /// Each variable is taken for a number until something else is assigned to it. False if that has just happened.
+  /// Each variable and shared memory is taken for numbers until something else is assigned to it. False if that has
+  /// just happened.
   bool settle() {
     changed_ = false;
     for (const ir::Function& function : kernel_.functions) scan(function.body);
@@ -64,7 +68,7 @@ class Finder {
     return !changed_;
   }
 
-  std::vector<FloatRange> of_first_operands;
+  std::vector<FloatOperands> of_operands;
 
  private:
   using Before = std::vector<std::pair<Value, FloatRange>>;
@@ -110,6 +114,9 @@ class Finder {
         return negated(of(0));
       case Op::var:
         return {.may_be_nan = of(0).may_be_nan || may_get_nan_[value]};
+      case Op::load:
+        return {.may_be_nan =
+                    may_hold_nan_[inst.immediate] || inst.type.elem != kernel_.memories[inst.immediate].type.elem};
       case Op::get:
       case Op::splat:
         return of(0);
@@ -132,10 +139,19 @@ class Finder {
     b = {std::max(a.low, b.low), b.high, false};
   }
 
+  bool may_write_nan(const ir::Inst& access) const {
+    if (access.op != Op::store) return access.op != Op::load;
+    const Value stored = access.operands[2];
+    return ranges_[stored].may_be_nan || kernel_.type_of(stored).elem != kernel_.memories[access.immediate].type.elem;
+  }
+
   void scan(ir::RegionId region) {
     for (const Value value : kernel_.regions[region]) {
       const ir::Inst& inst = kernel_[value];
-      if (!inst.operands.empty()) of_first_operands[value] = ranges_[inst.operands[0]];
+      if (!inst.operands.empty()) of_operands[value].first = ranges_[inst.operands[0]];
+      if (inst.operands.size() > 1) of_operands[value].second_may_be_nan = ranges_[inst.operands[1]].may_be_nan;
+      if (ir::is_access(inst.op) && !may_hold_nan_[inst.immediate] && may_write_nan(inst))
+        may_hold_nan_[inst.immediate] = changed_ = true;
       if (is_tracked(inst.type)) ranges_[value] = derive(value);
       if (inst.op == Op::set && ranges_[inst.operands[1]].may_be_nan && !ranges_[inst.operands[0]].may_be_nan)
         may_get_nan_[inst.operands[0]] = changed_ = true;
@@ -151,19 +167,19 @@ class Finder {
   const ir::Kernel& kernel_;
   Ranges& integers_;
   std::vector<FloatRange> ranges_;
-  std::vector<bool> may_get_nan_;
+  std::vector<bool> may_get_nan_, may_hold_nan_;  ///< Of variables, and of memories.
   bool changed_ = false;
 };
 
 }  // namespace
 
-std::vector<FloatRange> find_ranges_of_first_operands(const ir::Kernel& kernel, Ranges& integers) {
+std::vector<FloatOperands> find_ranges_of_operands(const ir::Kernel& kernel, Ranges& integers) {
   constexpr int most_rounds = 8;
   Finder finder(kernel, integers);
   for (int round = 0; round < most_rounds; ++round) {
-    if (finder.settle()) return std::move(finder.of_first_operands);
+    if (finder.settle()) return std::move(finder.of_operands);
   }
-  return std::vector<FloatRange>(kernel.insts.size());
+  return std::vector<FloatOperands>(kernel.insts.size());
 }
 
 }  // namespace cubelet::passes

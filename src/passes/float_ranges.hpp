@@ -12,7 +12,12 @@ struct FloatRange {
   bool may_be_nan = true;
 };
 
-/// For each instruction, the range of its first operand in the units that run it.
-std::vector<FloatRange> find_ranges_of_first_operands(const ir::Kernel& kernel, Ranges& integers);
+struct FloatOperands {
+  FloatRange first = {};
+  bool second_may_be_nan = true;
+};
+
+/// For each instruction, what its operands are in the units that run it.
+std::vector<FloatOperands> find_ranges_of_operands(const ir::Kernel& kernel, Ranges& integers);
 
 }  // namespace cubelet::passes

@@ -58,10 +58,11 @@ class Arithmetic {
     return value;
   }
 
-  /// x86 has one instruction for a minimum or a maximum whose first operand is no NaN, and three for any other.
+  /// x86 has one instruction for a minimum or a maximum of which one operand is no NaN, and three for any other.
   Ref choose(std::string_view intrinsic, LLVMRealPredicate wins) {
-    if (!operation_.first.may_be_nan && code_.target.isa != Isa::neon)
-      return code_.select(code_.compare(wins, b_, a_), b_, a_);
+    const bool is_x86 = code_.target.isa != Isa::neon;
+    if (is_x86 && !operation_.floats.first.may_be_nan) return code_.select(code_.compare(wins, b_, a_), b_, a_);
+    if (is_x86 && !operation_.floats.second_may_be_nan) return code_.select(code_.compare(wins, a_, b_), a_, b_);
     return with_flags(code_.intrinsic(intrinsic, {a_, b_}));
   }
 
@@ -90,7 +91,7 @@ class Arithmetic {
     const auto fused = [&](Ref a, Ref b, Ref c) { return code_.intrinsic("llvm.fma", {a, b, c}); };
     Ref y = estimate_inverse_root(a_), largest = number(FLT_MAX);
     // A large x is no 0 or subnormal, and a NaN stays one. The estimate of an infinity stays 0 if e uses a finite x.
-    const bool is_large = operation_.first.low >= FLT_MIN;
+    const bool is_large = operation_.floats.first.low >= FLT_MIN;
     Ref x = is_large ? code_.select(code_.compare(LLVMRealOLT, a_, largest), a_, largest) : a_;
     Ref e = fused(LLVMBuildFNeg(code_.builder, code_.binary(LLVMFMul, x, y), ""), y, number(1));
     Ref step = code_.binary(LLVMFMul, y, e);

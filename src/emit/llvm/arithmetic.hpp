@@ -13,7 +13,7 @@ struct Operation {
   bool safe_divisor = false;      ///< It is positive.
   bool natural_operands = false;  ///< None is negative.
   bool safe_count = false;        ///< Of a shift: it is below the width.
-  passes::FloatRange first = {};
+  passes::FloatOperands floats = {};
   bool cannot_wrap = false;  ///< As signed integers. Told so, LLVM keeps addresses as pointers that it steps.
   /// If not 0, a division of words by this constant, of a number from 0 to `largest_dividend`, which is below `small`.
   std::int64_t small_divisor = 0, largest_dividend = 0;

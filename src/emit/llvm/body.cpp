@@ -208,7 +208,7 @@ Ref Body::emit_map(Value value) {
     operands.push_back(is_one_condition ? held(operand) : held_like(operand, value));
   }
   Operation operation{inst.op, kernel_.type_of(inst.operands[0]).elem, inst.type.elem};
-  operation.first = variant_.first_operands[value];
+  operation.floats = variant_.float_operands[value];
   if (ir::is_integer(operation.from)) {
     // Ranges say nothing of lanes that are off. Lane 0 of an affine value may be one, and any might divide by 0.
     const auto is_natural = [&](Value operand) {

@@ -1,7 +1,11 @@
 #include "emit/llvm/conversions.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <ranges>
 
 namespace cubelet::cpu {
 namespace {
@@ -56,36 +60,62 @@ class Converter {
     return code_.select(is_large, odd, whole);
   }
 
-  /// x86 gives the least `int` for a NaN and for whatever does not fit, so two masks are all that it lacks.
-  Ref saturate_in_registers(int length) {
-    std::vector<Ref> parts;
-    for (int first = 0; first < length_of(a_); first += length) {
-      Ref part = code_.slice(a_, first, length);
-      parts.push_back(length == 8 ? code_.target_intrinsic("llvm.x86.avx.cvtt.ps2dq.256", {part})
-                                  : code_.target_intrinsic("llvm.x86.avx512.mask.cvttps2dq.512",
-                                                           {part, part, code_.integer(16, -1), code_.integer(32, 4)}));
+  /// x86's own conversion to `int`, of each register that the operand fills. It gives the least `int` for a NaN and for
+  /// whatever does not fit. Nothing if the operand is too short for any.
+  std::vector<Ref> truncate_registers() {
+    const bool is_single = operation_.from == Elem::f32;
+    if (!is_vector(a_)) {
+      return {code_.target_intrinsic(is_single ? "llvm.x86.sse.cvttss2si" : "llvm.x86.sse2.cvttsd2si",
+                                     {code_.splat(a_, is_single ? 4 : 2)})};
     }
-    Ref whole = code_.slice(code_.concatenate(parts), 0, length_of(a_));
-    if (operation_.first.high >= 0x1p31)
-      whole = code_.select(code_.compare(LLVMRealOGE, a_, Code::real_like(a_, 0x1p31)), code_.invert(whole), whole);
-    return operation_.first.may_be_nan ? code_.select(code_.compare(LLVMRealORD, a_, a_), whole, Code::zero_like(whole))
-                                       : whole;
+    const int widest = code_.target.has("avx512f") ? 64 : code_.target.isa == Isa::avx2 ? 32 : 16;
+    const int size = ir::size_of(operation_.from), bytes = std::gcd(widest, size * length_of(a_));
+    const int length = bytes / size;
+    std::vector<Ref> parts;
+    for (int first = 0; first < length_of(a_) && length >= 4; first += length) {
+      Ref part = code_.slice(a_, first, length);
+      const char kind = is_single ? 's' : 'd';
+      parts.push_back(bytes == 16   ? code_.target_intrinsic("llvm.x86.sse2.cvttps2dq", {part})
+                      : bytes == 32 ? code_.target_intrinsic(fmt::format("llvm.x86.avx.cvtt.p{}2dq.256", kind), {part})
+                                    : code_.target_intrinsic(fmt::format("llvm.x86.avx512.mask.cvttp{}2dq.512", kind),
+                                                             {part, code_.constant_vector(Elem::i32, length, 0),
+                                                              code_.integer(length, -1), code_.integer(32, 4)}));
+    }
+    return parts;
   }
 
-  /// LLVM's own saturating conversions are scalar on x86.
   Ref saturate() {
-    const Elem to = operation_.to;
-    const bool to_signed = ir::is_signed(to);
+    const bool to_signed = ir::is_signed(operation_.to);
     if (code_.target.isa == Isa::neon) {
       return code_.intrinsic(to_signed ? "llvm.fptosi.sat" : "llvm.fptoui.sat", {a_}, {result_type(), LLVMTypeOf(a_)});
     }
-    const int words = code_.target.has("avx512f") ? 16 : code_.target.isa == Isa::avx2 ? 8 : 0;
-    const bool fills_registers = words > 0 && is_vector(a_) && length_of(a_) % words == 0;
-    const bool may_not_fit = operation_.first.low < -0x1p31 || operation_.first.high >= 0x1p31;
-    if (fills_registers && may_not_fit && operation_.from == Elem::f32 && to == Elem::i32)
-      return saturate_in_registers(words);
+    const passes::FloatRange range = operation_.floats.first;
+    const bool may_be_high = range.high >= 0x1p31;
+    if (ir::size_of(operation_.to) != 4 || (!may_be_high && (!to_signed || range.low >= -0x1p31)))
+      return clamp_and_truncate();
+    const std::vector<Ref> parts = truncate_registers();
+    if (parts.empty()) return clamp_and_truncate();
+    Ref whole = is_vector(a_) ? code_.slice(code_.concatenate(parts), 0, length_of(a_)) : parts[0];
+    if (!may_be_high && !range.may_be_nan) return whole;
+
+    // Nearly all numbers fit, and one test for that is quicker than clamps.
+    Ref least = parts[0];
+    for (Ref part : parts | std::views::drop(1)) least = code_.intrinsic("llvm.smin", {least, part});
+    Ref is_odd = code_.to_mask(code_.compare(LLVMIntEQ, least, Code::number_like(least, INT32_MIN)));
+    const bool may_be_low = !to_signed && range.low <= -1;
+    Ref result = code_.variable(may_be_low ? code_.intrinsic("llvm.smax", {whole, Code::zero_like(whole)}) : whole);
+    code_.if_else(
+        code_.likely(code_.invert(is_vector(a_) ? code_.any(is_odd) : is_odd)), [] {},
+        [&] { code_.set(result, clamp_and_truncate()); });
+    return code_.get(result);
+  }
+
+  /// LLVM's own saturating conversions are scalar on x86.
+  Ref clamp_and_truncate() {
+    const Elem to = operation_.to;
+    const bool to_signed = ir::is_signed(to);
     const double limit = std::ldexp(1.0, ir::bits_of(to) - (to_signed ? 1 : 0));
-    const passes::FloatRange range = operation_.first;
+    const passes::FloatRange range = operation_.floats.first;
     const double least = to_signed ? -limit : 0;
     Ref low = Code::real_like(a_, least), value = a_;
     if (to_signed && range.may_be_nan)

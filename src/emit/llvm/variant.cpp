@@ -20,7 +20,7 @@ Variant::Variant(const ir::Kernel& cut, int gang_lanes, Value result)
       is_picked_by_data(passes::find_picked_by_data(cut, patterns)),
       is_picked_by_parity(passes::find_picked_by_parity(cut, uniformity)),
       ranges(cut),
-      first_operands(passes::find_ranges_of_first_operands(cut, ranges)),
+      float_operands(passes::find_ranges_of_operands(cut, ranges)),
       old_values(passes::find_old_values(cut)),
       mask_bits(choose_mask_bits(cut, uniformity, gang_lanes)),
       info(cut),

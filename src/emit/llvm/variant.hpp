@@ -26,7 +26,7 @@ struct Variant {
   std::vector<Likely> patterns;
   std::vector<bool> is_picked_by_data, is_picked_by_parity;
   passes::Ranges ranges;
-  std::vector<passes::FloatRange> first_operands;
+  std::vector<passes::FloatOperands> float_operands;
   std::vector<ir::Value> old_values;
   int mask_bits;
   ir::InfoLayout info;
