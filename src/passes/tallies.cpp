@@ -4,6 +4,7 @@
 #include <map>
 
 #include "passes/structure.hpp"
+#include "passes/uniformity.hpp"
 
 namespace cubelet::passes {
 
@@ -38,6 +39,22 @@ std::vector<Tally> find_tallies(const ir::Kernel& kernel) {
     tallies.push_back({binding, ir::combiner_of(found->second), buffer.type.elem, buffer.rank >= 0});
   }
   return tallies;
+}
+
+// Other updates often change nothing, and then take no lock at all.
+void choose_locks(std::span<Tally> tallies, const ir::Kernel& gangs, int lanes) {
+  if (tallies.empty()) return;
+  const Uniformity uniformity = Uniformity::across_lanes(gangs, lanes);
+  const std::vector<std::uint32_t> buffers = gangs.memories_in(ir::Space::global);
+  for (Tally& tally : tallies) {
+    int runs = 0, others = 0;
+    walk(gangs, [&](Value value) {
+      const ir::Inst& inst = gangs[value];
+      if (!ir::is_access(inst.op) || inst.immediate != buffers[tally.binding]) return;
+      ++(is_stride_of_run(uniformity[inst.operands[0]].stride().value_or(0)) ? runs : others);
+    });
+    tally.locks_pages = tally.combine == Op::add && runs > 0 && others == 0 ? 1 : 0;
+  }
 }
 
 }  // namespace cubelet::passes

@@ -1,6 +1,6 @@
 // What the kernels of this folder agree on in all four languages.
-#ifndef WIDE_HELD_OUT_CONSTANTS
-#define WIDE_HELD_OUT_CONSTANTS
+#ifndef WIDE_DIVERSE_CONSTANTS
+#define WIDE_DIVERSE_CONSTANTS
 
 #define IGNORED_WORD 0
 #define BALL_MEMBERS 16

@@ -152,6 +152,7 @@ Program plan_program(const Kernel& kernel, const Target& target, Use use) {
       use == Use::usual_launch ? passes::find_small_sizes(optimised) : std::vector<passes::SmallSize>();
   Program program = use >= Use::sized_launch ? plan_sized_launch(std::move(optimised), target, use)
                                              : plan_grid(std::move(optimised), target, use);
+  passes::choose_locks(tallies, program.main().kernel, program.main().lanes);
   program.tallies = std::move(tallies);
   program.small_sizes = std::move(small_sizes);
   return program;

@@ -7,7 +7,7 @@
 namespace cubelet::cpu {
 
 struct LaunchData {
-  void* const* buffers;  ///< In binding order, and then the counter of each tally.
+  void* const* buffers;  ///< In binding order, and then the `TallyUse` of each tally.
   const void* info;      ///< The info block.
   std::int64_t cube_count[3];
   /// Called once per unit that reaches a `report`, from any thread, with one word per argument of the message.

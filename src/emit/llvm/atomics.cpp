@@ -10,7 +10,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr int swap_bytes = 16, most_fields = 4;
+constexpr int swap_bytes = 16;
 
 LLVMAtomicRMWBinOp llvm_operation(Op op, Elem elem) {
   const bool is_float = ir::is_float(elem), is_signed = ir::is_signed(elem);
@@ -58,6 +58,10 @@ Ref Body::emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std
     if (is_own) code_.store(code_.select(code_.compare(LLVMIntEQ, old, expected), desired, old), pointer);
     return code_.cast(LLVMBitCast, old, type);
   }
+  if (!is_own && locks_pages(inst.immediate)) {
+    emit_under_lock(inst.immediate, pointer, 1, [&] { emit_scalar_atomic(inst, true, pointer, operands); });
+    return LLVMConstNull(type);  // No unit looks at a tally.
+  }
   const auto update = [&] {
     count_for_tally(inst.immediate, passes::Tally::looks_in_lock);
     return LLVMBuildAtomicRMW(code_.builder, llvm_operation(inst.op, elem), pointer, operands[0], relaxed, 0);
@@ -101,26 +105,12 @@ void Body::emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& poin
   finish_run();
 }
 
-/// Null unless the memory is a tally. See runtime/host/tallies.hpp.
-Ref Body::counter_of_tally(std::uint64_t memory) {
-  const auto tally = std::ranges::find(variant_.tallies, binding_of(memory), &passes::Tally::binding);
-  if (tally == variant_.tallies.end()) return nullptr;
-  const std::size_t position = kernel_.memories_in(ir::Space::global).size() + (tally - variant_.tallies.begin());
-  return code_.at_entry([&] { return buffer_at(position); });
-}
-
-void Body::count_for_tally(std::uint64_t memory, std::int64_t looks) {
-  Ref counter = counter_of_tally(memory);
-  if (counter == nullptr) return;
-  code_.store(code_.binary(LLVMAdd, code_.load(code_.integer_type(64), counter), code_.integer(64, looks)), counter);
-}
-
 Ref Body::emit_atomic(Value value) {
   const ir::Inst& inst = kernel_[value];
-  Ref counter = counter_of_tally(inst.immediate);
-  if (counter == nullptr) return emit_updates(value, kernel_.memories[inst.immediate].space == ir::Space::shared);
+  Ref use = use_of_tally(inst.immediate);
+  if (use == nullptr) return emit_updates(value, kernel_.memories[inst.immediate].space == ir::Space::shared);
   code_.if_else(
-      code_.likely(code_.compare(LLVMIntEQ, counter, Code::zero_like(counter))), [&] { emit_updates(value, true); },
+      code_.likely(code_.compare(LLVMIntEQ, use, Code::zero_like(use))), [&] { emit_updates(value, true); },
       [&] { emit_updates(value, false); });
   return nullptr;
 }
@@ -201,8 +191,14 @@ Ref Body::emit_updates(Value value, bool is_own) {
   }
 
   const std::int64_t stride = spread(address).stride().value_or(0);
-  if (is_own && ir::combines(inst.op) && !is_used && stride > 0 && stride <= most_fields) {
+  const bool is_run = ir::combines(inst.op) && !is_used && passes::is_stride_of_run(stride);
+  if (is_run && is_own) {
     emit_dense_update(inst);
+    return nullptr;
+  }
+  if (is_run && locks_pages(inst.immediate)) {
+    emit_under_lock(inst.immediate, address_in_lane_0(inst, 0), lanes_ * stride * ir::size_of(elem),
+                    [&] { emit_dense_update(inst); });
     return nullptr;
   }
   // The bits of the mask need room to shift.

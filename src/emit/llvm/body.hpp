@@ -143,13 +143,17 @@ class Body {
   // atomics.cpp
   using ForLane = std::function<Ref(Ref lane)>;
   Ref emit_atomic(ir::Value value);
-  Ref counter_of_tally(std::uint64_t memory);
-  void count_for_tally(std::uint64_t memory, std::int64_t looks);
   void emit_dense_update(const ir::Inst& inst);
   void emit_sums_of_blocks(const ir::Inst& inst, Ref mask);
   Ref emit_updates(ir::Value value, bool is_own);
   void emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of);
   Ref emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std::span<const Ref> operands);
+
+  // tallies.cpp
+  Ref use_of_tally(std::uint64_t memory);
+  void count_for_tally(std::uint64_t memory, std::int64_t looks);
+  bool locks_pages(std::uint64_t memory) const;
+  void emit_under_lock(std::uint64_t memory, Ref start, std::int64_t bytes, const std::function<void()>& update);
 
   // planes.cpp
   Ref emit_plane(ir::Value value);

@@ -129,7 +129,11 @@ void SharedTallies::free_copies() {
 Tallier::Tallier(std::span<const Tally> tallies, const backend::Launch& launch, int threads, SharedTallies* shared)
     : tallies_(tallies), launch_(launch), threads_(threads), shared_(shared), own_(launch) {
   buffers_.assign(launch.buffers.data(), launch.buffers.size());
-  for (std::size_t i = 0; i < tallies.size(); ++i) buffers_.push_back(threads == 1 ? nullptr : &costs_[i]);
+  static passes::TallyUse::Lock locks[passes::TallyUse::lock_count];
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    uses_[i].locks = locks;
+    buffers_.push_back(threads == 1 ? nullptr : &uses_[i]);
+  }
   own_.buffers = buffers_;
   count(0);
 }
@@ -145,8 +149,9 @@ void Tallier::count(std::int64_t items) {
   items_ += items;
   may_copy_ = false;
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
-    if (counter_of(i) == nullptr || bytes_of(i) > most_bytes_of_all_copies / threads_ / std::ssize(tallies_)) continue;
-    const bool is_due = (bytes_of(i) - free_bytes) * threads_ <= costs_[i] * (bytes_for_lock / Tally::looks_in_lock);
+    if (use_of(i) == nullptr || bytes_of(i) > most_bytes_of_all_copies / threads_ / std::ssize(tallies_)) continue;
+    const bool is_due =
+        (bytes_of(i) - free_bytes) * threads_ <= uses_[i].looks * (bytes_for_lock / Tally::looks_in_lock);
     may_copy_ = may_copy_ || !is_due;
     if (is_due) stop_locking(i);
   }
@@ -156,7 +161,7 @@ void Tallier::count(std::int64_t items) {
 void Tallier::stop_locking(std::size_t tally) {
   std::unique_ptr<TallyCopy> copy = make_copy(tally, bytes_of(tally));
   if (!copy) return;
-  counter_of(tally) = nullptr;
+  use_of(tally) = nullptr;
   if (shared_->stop_locking(tally, threads_)) return;
   fill_with_identity(tallies_[tally], copy->elements.get(), bytes_of(tally));
   buffers_[tallies_[tally].binding] = copy->elements.get();

@@ -2,8 +2,8 @@
 // has made enough updates of a tally goes on with a copy of its own, and the last to get that far has the tally to
 // itself. When all have finished, they add the copies up together.
 //
-// The kernel gets one more buffer for each tally: an i64 in which it counts what its updates have cost, or null if no
-// other thread has the tally's address, and it needs no lock.
+// The kernel gets one more buffer for each tally: a `TallyUse`, or null if no other thread has the tally's address, and
+// it needs no lock.
 #pragma once
 
 #include <atomic>
@@ -70,7 +70,7 @@ class Tallier {
  private:
   std::int64_t bytes_of(std::size_t tally) const { return launch_.sizes[tallies_[tally].binding]; }
   /// Null unless it still takes locks.
-  backend::Address& counter_of(std::size_t tally) { return buffers_[launch_.buffers.size() + tally]; }
+  backend::Address& use_of(std::size_t tally) { return buffers_[launch_.buffers.size() + tally]; }
 
   void stop_locking(std::size_t tally);
 
@@ -80,7 +80,8 @@ class Tallier {
   SharedTallies* shared_;
   backend::Launch own_;
   detail::SmallVector<backend::Address, 16> buffers_;
-  std::int64_t costs_[passes::most_tallies] = {}, items_ = 0;
+  passes::TallyUse uses_[passes::most_tallies];
+  std::int64_t items_ = 0;
   bool may_copy_ = false;
   std::unique_ptr<TallyCopy> copies_;
 };
