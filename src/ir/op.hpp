@@ -79,6 +79,7 @@ inline bool is_pure(Op op) { return info(op).effect == Effect::pure; }
 inline bool is_jump(Op op) { return info(op).effect == Effect::jump; }
 inline bool is_loop(Op op) { return op == Op::loop || op == Op::for_; }
 inline bool is_access(Op op) { return info(op).rule >= Rule::load && info(op).rule <= Rule::exchange; }
+inline bool only_reads(Op op) { return op == Op::load || op == Op::atomic_load; }
 inline bool is_atomic(Op op) { return is_access(op) && op != Op::load && op != Op::store; }
 inline int region_count(Op op) { return op == Op::if_ ? 2 : is_loop(op) || op == Op::each ? 1 : 0; }
 

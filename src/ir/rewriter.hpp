@@ -1,6 +1,8 @@
 // The frame of a pass: copies a kernel instruction by instruction, and lets a subclass emit something else for some.
 #pragma once
 
+#include <utility>
+
 #include "ir/builder.hpp"
 
 namespace cubelet::ir {
@@ -48,16 +50,18 @@ class Rewriter : public Builder {
 
 /// A pass that needs no state: `change(rewriter, old)` does what `Rewriter::rewrite` does.
 template <class Change>
-Kernel rewrite_each(const Kernel& kernel, Change change) {
-  class Pass final : public Rewriter {
-   public:
-    Pass(const Kernel& from, Change& change) : Rewriter(from), change_(change) {}
+class RewriterOf final : public Rewriter {
+ public:
+  RewriterOf(const Kernel& from, Change change) : Rewriter(from), change_(std::move(change)) {}
 
-   private:
-    Value rewrite(Value old) override { return change_(static_cast<Rewriter&>(*this), old); }
-    Change& change_;
-  };
-  return Pass(kernel, change).run();
+ private:
+  Value rewrite(Value old) override { return change_(static_cast<Rewriter&>(*this), old); }
+  Change change_;
+};
+
+template <class Change>
+Kernel rewrite_each(const Kernel& kernel, Change change) {
+  return RewriterOf(kernel, std::move(change)).run();
 }
 
 }  // namespace cubelet::ir

@@ -171,7 +171,7 @@ class Verifier {
     };
     if (is_access(inst.op)) {
       require(immediate < kernel_.memories.size(), "no such memory");
-      const bool reads_only = inst.op == Op::load || inst.op == Op::atomic_load;
+      const bool reads_only = only_reads(inst.op);
       require(reads_only || kernel_.memories[immediate].writable, "a write to read-only memory");
     }
     switch (inst.op) {

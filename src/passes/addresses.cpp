@@ -10,55 +10,6 @@ namespace cubelet::passes {
 using ir::Op;
 using ir::Value;
 
-bool is_formula(const ir::Kernel& kernel, Value value, Value start) {
-  constexpr int longest = 200;
-  int steps = 0;
-  const auto follows = [&](const auto& self, Value part) -> bool {
-    if (part < start) return true;
-    return ++steps <= longest && ir::is_pure(kernel[part].op) &&
-           std::ranges::all_of(kernel[part].operands, [&](Value operand) { return self(self, operand); });
-  };
-  return follows(follows, value);
-}
-
-bool is_known_at_launch(const ir::Kernel& kernel, Value value) {
-  const auto is_exact = [&](const auto& self, Value part) -> bool {
-    const ir::Inst& inst = kernel[part];
-    return !ir::is_float(inst.type.elem) && inst.type.width == 1 && !is_own_position(inst) && inst.op != Op::cube_pos &&
-           std::ranges::all_of(inst.operands, [&](Value operand) { return self(self, operand); });
-  };
-  return is_formula(kernel, value) && is_exact(is_exact, value);
-}
-
-bool are_one_formula(const ir::Kernel& kernel, Value first, Value second, Value start) {
-  const auto match = [&](const auto& self, Value a, Value b) -> bool {
-    if (a == b) return true;
-    const ir::Inst &x = kernel[a], &y = kernel[b];
-    // Once the mode is applied, the message of a check no longer matters.
-    return x.op == y.op && x.type == y.type && ir::is_pure(x.op) && x.natural == y.natural &&
-           (x.immediate == y.immediate || x.op == Op::in_range) &&
-           std::ranges::equal(x.operands, y.operands, [&](Value p, Value q) { return self(self, p, q); });
-  };
-  return is_formula(kernel, first, start) && is_formula(kernel, second, start) && match(match, first, second);
-}
-
-Value emit_formula(ir::Rewriter& out, Value value, Naturals naturals, const std::function<Value(Value)>& known) {
-  if (const Value given = known(value); given != ir::none) return given;
-  ir::Inst inst = out.source[value];
-  inst.natural = inst.natural && naturals == Naturals::kept;
-  for (Value& part : inst.operands) part = emit_formula(out, part, naturals, known);
-  return out.append(std::move(inst));
-}
-
-Value emit_formula(ir::Rewriter& out, Value value, Value start) {
-  return emit_formula(out, value, Naturals::kept,
-                      [&](Value part) { return part < start ? out.mapped(part) : ir::none; });
-}
-
-Value emit_at_launch(ir::Rewriter& out, Value value) {
-  return emit_formula(out, value, Naturals::dropped, [](Value /*part*/) { return ir::none; });
-}
-
 bool stands_for_index(const ir::Kernel& kernel, ir::Type type) {
   return ir::is_integer(type.elem) && type.width == 1 && type.elem != kernel.index() &&
          ir::size_of(type) >= ir::size_of(kernel.index());
@@ -118,12 +69,6 @@ bool is_own_check(const ir::Kernel& kernel, const ir::Inst& access) {
   return size.op == Op::constant && std::cmp_less_equal(size.immediate, memory.count);
 }
 
-bool is_check_of_whole_buffer(const ir::Kernel& kernel, const ir::Inst& load) {
-  const ir::Memory& memory = kernel.memories[load.immediate];
-  return memory.space == ir::Space::global && memory.type == load.type && memory.element_words() == 1 &&
-         is_own_check(kernel, load);
-}
-
 bool can_hold_to_memory(const ir::Kernel& kernel, const ir::Inst& load) {
   const ir::Memory& memory = kernel.memories[load.immediate];
   return memory.element_words() != 0 && ir::size_of(memory.type) % ir::size_of(load.type) == 0;
@@ -135,6 +80,14 @@ Value emit_is_in_memory(ir::Builder& out, const ir::Inst& load, Value address) {
                                                         : out.integer(out.kernel.index(), memory.count);
   const int scalars = memory.element_words() * ir::size_of(memory.type) / ir::size_of(load.type.elem);
   return out.append(Op::in_range, Elem::boolean, {address, out.apply_integer(Op::mul, count, scalars)}, ir::silent);
+}
+
+Value emit_as_guarded(ir::Rewriter& out, Value load, Value loaded) {
+  const ir::Inst& inst = out.source[load];
+  const ir::Memory& memory = out.source.memories[inst.immediate];
+  const bool is_same_guard = memory.space == ir::Space::global && memory.type == inst.type &&
+                             memory.element_words() == 1 && is_own_check(out.source, inst);
+  return is_same_guard ? loaded : out.apply(Op::select, out.operand(load, 1), loaded, out.constant(inst.type, 0));
 }
 
 Value guard_in_memory(ir::Rewriter& out, Value load) {

@@ -15,6 +15,7 @@
 #include "passes/bounds.hpp"
 #include "passes/guesses.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -61,7 +62,7 @@ class Assumer final : public ir::Rewriter {
 
   std::optional<Assumed> finish() {
     Kernel result = run();
-    if (!changed_) return std::nullopt;
+    if (!changed) return std::nullopt;
     const Value holds = bounds_.emit_condition(requirements_);
     return Assumed{checked(std::move(result), "assume_checks"), checked(std::move(test_.kernel), "its test"), holds};
   }
@@ -90,7 +91,7 @@ class Assumer final : public ir::Rewriter {
 
   bool commit(const Requirements& needed) {
     Bounds::merge(requirements_, needed);
-    return changed_ = true;
+    return changed = true;
   }
 
   bool assume_in_range(Value index, Value size) {
@@ -186,7 +187,7 @@ class Assumer final : public ir::Rewriter {
     ir::Inst copied = translated(old);
     if (condition != none) copied.operands[0] = guard_here(condition, 0);
     std::optional<bool> taken = condition != none ? outcome(copied.operands[0]) : std::nullopt;
-    if (taken) bounds_.settle_branch(old, *taken);
+    if (taken) bounds_.settle(old, *taken);
     const Value construct = open(std::move(copied));
     bind(old, construct);
     for (int i = 0; i < ir::region_count(inst.op); ++i) {
@@ -210,7 +211,7 @@ class Assumer final : public ir::Rewriter {
     if (stands_for_load(source, inst) && is_needed_[old])
       return apply(Op::select, guard_here(inst.operands[0], 0), operand(old, 1), operand(old, 2));
     if (is_flat_ && is_upper_axis(inst)) {
-      changed_ = true;
+      changed = true;
       return integer(inst.type, inst.op == Op::cube_count ? 1 : 0);
     }
     if (const std::optional<Value> bits = divide_by_bits(old)) return *bits;
@@ -261,7 +262,7 @@ class Assumer final : public ir::Rewriter {
   std::vector<bool> is_needed_ = find_needed_in_range(source);
   std::set<Value> unwrapped_;  ///< Remainders that change nothing.
   Requirements requirements_;
-  bool is_flat_ = false, changed_ = false;
+  bool is_flat_ = false;
 };
 
 std::optional<Assumed> tidied(std::optional<Assumed> assumed) {

@@ -6,6 +6,7 @@
 #include "passes/addresses.hpp"
 #include "passes/guards.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {

@@ -83,10 +83,8 @@ class Bounds {
 
   /// Notes that a bool has this value from here on, until `forget_since` is given an earlier `fact_count()`.
   void learn(ir::Value condition, bool value, int depth = 0);
-  /// Notes that a bool has this value everywhere, if the test holds.
-  void settle(ir::Value condition, bool value) { settled_[condition] = value; }
-  /// Notes the same of the condition of one `if`, there.
-  void settle_branch(ir::Value branch, bool value) { settled_[branch] = value; }
+  /// Notes that a bool has this value everywhere, or the condition of an `if` there, if the test holds.
+  void settle(ir::Value bool_or_branch, bool value) { settled_[bool_or_branch] = value; }
   std::size_t fact_count() const { return facts_.size(); }
   void forget_since(std::size_t count);
 

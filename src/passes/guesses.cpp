@@ -8,6 +8,7 @@
 #include "passes/guards.hpp"
 #include "passes/polynomial.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "ir/info_layout.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 #include "support/fail.hpp"
 
 namespace cubelet::passes {

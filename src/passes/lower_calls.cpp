@@ -1,5 +1,5 @@
-// Leaves only calls that every target can make. A function with a barrier, a `return` or a local array is inlined.
-// Any other gets the positions, sizes and scalars that it reads from its callers.
+// Leaves only calls that every target can make. A function with a barrier, a transfer, a `return` or a local array is
+// inlined. Any other gets the positions, sizes and scalars that it reads from its callers.
 //
 //   function f(a) { a + unit_pos }    =>    function f(a, u) { a + u }
 //   call f(x)                               call f(x, unit_pos)

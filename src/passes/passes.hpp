@@ -15,8 +15,8 @@ Kernel checked(Kernel kernel, std::string_view pass);
 /// Runs once, after `lower_matrices` and before all others.
 Kernel apply_mode(const Kernel& kernel);
 
-/// Inlines the functions that hold a barrier, a `return` or a local array. The others are given the sources that they
-/// read (positions, sizes and scalars) as parameters, so that they see nothing but those and memories.
+/// Inlines the functions that hold a barrier, a transfer, a `return` or a local array. The others are given the sources
+/// that they read (positions, sizes and scalars) as parameters, so that they see nothing but those and memories.
 Kernel lower_calls(const Kernel& kernel);
 
 /// Writes the positions in terms of `unit_pos`, `cube_pos` and `cube_count` on single axes.

@@ -67,29 +67,6 @@ std::vector<bool> find_holders(const ir::Kernel& kernel, Test test) {
 /// For each instruction, whether it is a jump or holds one.
 std::vector<bool> find_jumps(const ir::Kernel& kernel);
 
-/// For each value, whether `test(inst)` holds for it or for one that it is computed from. Variables are not followed.
-template <class Test>
-std::vector<bool> find_derived(const ir::Kernel& kernel, Test test) {
-  std::vector<bool> derived(kernel.insts.size());
-  walk(kernel, [&](ir::Value value) {
-    const ir::Inst& inst = kernel[value];
-    derived[value] = test(inst) || std::ranges::any_of(inst.operands, [&](ir::Value used) { return derived[used]; });
-  });
-  return derived;
-}
-
-/// For each value, whether it is an operand or the result of a function.
-std::vector<bool> find_used(const ir::Kernel& kernel);
-
-/// For each value, how often it is one.
-std::vector<int> count_uses(const ir::Kernel& kernel);
-
-/// For each variable, how many `set`s it has.
-std::vector<int> count_sets(const ir::Kernel& kernel);
-
-/// For each value of straight-line code, whether it is `result` or goes into it.
-std::vector<bool> find_needed(const ir::Kernel& kernel, ir::Value result);
-
 /// For each variable, whether a loop that it is outside of sets it, and may come round again.
 std::vector<bool> find_carried_variables(const ir::Kernel& kernel);
 
@@ -123,7 +100,7 @@ bool touches_memory(const ir::Kernel& kernel, const ir::Inst& inst);
 /// Whether it is a `for` that no `break` or `continue` leaves.
 bool can_unroll(const ir::Kernel& kernel, ir::Value loop);
 
-/// Whether a real loop holds no other, nothing that makes units meet, and no jump.
+/// Whether it is a `for` with only pure code, accesses, variables and branches.
 bool is_plain_loop(const ir::Kernel& kernel, ir::Value loop);
 
 /// For each instruction, whether the whole cube must go through it together: it is or holds a barrier, or it is or

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 

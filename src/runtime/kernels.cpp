@@ -27,8 +27,7 @@ std::string text_of_messages(const ir::Kernel& kernel) {
 std::vector<bool> find_written(const ir::Kernel& kernel) {
   std::vector<bool> by_memory(kernel.memories.size()), by_buffer;
   for (const ir::Inst& inst : kernel.insts) {
-    if (ir::is_access(inst.op) && inst.op != ir::Op::load && inst.op != ir::Op::atomic_load)
-      by_memory[inst.immediate] = true;
+    if (ir::is_access(inst.op) && !ir::only_reads(inst.op)) by_memory[inst.immediate] = true;
   }
   for (const std::uint32_t memory : kernel.memories_in(ir::Space::global)) by_buffer.push_back(by_memory[memory]);
   return by_buffer;

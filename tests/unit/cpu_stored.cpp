@@ -85,7 +85,7 @@ void sum_columns(Array<const int> in, Array<int> sums, Index rows) {
 TEST(StoredKernels, AnExportedEntryCountsWholeCubes) {
   for (const int units : {24, 256}) {
     const ir::Kernel kernel = traced<sum_columns>(units);
-    const Object object = compile(kernel, host_target(), Use::exported);
+    const Object object = compile(kernel, host_target(), exported);
     const int n = 4 * units, rows = 3;
     std::vector in(rows * n, 1), sums(n, 0);
     const ir::InfoLayout layout(kernel);
@@ -106,7 +106,7 @@ TEST(StoredKernels, AnEdgeThatLacksASymbolDoesNotLoad) {
   const auto compile_as = [](const char* name) {
     ir::Kernel kernel = traced<sum_columns>(256);
     kernel.settings.name = name;
-    return compile(kernel, host_target(), Use::exported);
+    return compile(kernel, host_target(), exported);
   };
   // The entry of the second stands in for the first's edge, and its own edge is nowhere.
   Object object = compile_as("k");
@@ -124,8 +124,8 @@ TEST(StoredKernels, AnEdgeThatLacksASymbolDoesNotLoad) {
 TEST(StoredKernels, ATestOrATallyThatDoesNotFitIsRefused) {
   const Target target = host_target();
   const ir::Kernel kernel = traced<count_rows>(image.units);
-  const Object object = compile(kernel, target, Use::tested_launch);
-  ASSERT_TRUE(object.test.has_value());
+  const Object object = compile(kernel, target, usual_launch);
+  ASSERT_TRUE(object.conditions.in_range.has_value());
   ASSERT_EQ(object.tallies.size(), 1);
   const std::string bytes = to_bytes(object);
   EXPECT_EQ(to_bytes(from_bytes(bytes, kernel)), bytes);

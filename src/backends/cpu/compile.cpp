@@ -10,6 +10,7 @@
 
 #include "backends/cpu/capabilities.hpp"
 #include "backends/cpu/cost.hpp"
+#include "backends/cpu/llvm_faults.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/plan.hpp"
 #include "emit/llvm/mask_width.hpp"
@@ -101,10 +102,7 @@ Object compile(const ir::Kernel& kernel, const Target& target, Use use) {
   const std::int64_t batch = std::max<std::int64_t>(program.main().spans.worthwhile / program.item_width, 1);
   object.items = {program.cube_width, program.item_width, batch, estimate_cost(program), program.axis};
   object.tallies = program.tallies;
-  object.premise = program.premise;
-  object.whole_pixels = program.whole_pixels;
-  object.regrid = program.regrid;
-  object.test = program.launch_test;
+  object.conditions = program.conditions;
   object.small_sizes = program.small_sizes;
   for (const Output& file : generate_all(program, target, LLVMObjectFile)) {
     const std::uint64_t size = file.text.size();
@@ -129,14 +127,14 @@ std::vector<std::string_view> files_of(const Object& object) {
 
 std::string assembly(const ir::Kernel& kernel, const Target& target) {
   std::string text;
-  const Program program = plan_program(kernel, target, Use::usual_launch);
+  const Program program = plan_program(kernel, target, usual_launch);
   for (const Output& file : generate_all(program, target, LLVMAssemblyFile)) text += file.text;
   return text;
 }
 
 passes::Remarks explain(const ir::Kernel& kernel, const Target& target) {
   passes::Remarks remarks;
-  Program program = plan_program(kernel, target, Use::usual_launch);
+  Program program = plan_program(kernel, target, usual_launch);
   program.observer = [&](const ir::Kernel& gangs, const ir::Inst& access, SlowPath path) {
     if (access.immediate >= kernel.memories.size()) return;  // The compiler's own.
     remarks.push_back(

@@ -8,8 +8,8 @@
 #include "emit/llvm/target.hpp"
 #include "ir/kernel.hpp"
 #include "passes/explain/remark.hpp"
+#include "passes/lanes/conditions.hpp"
 #include "passes/lanes/small_sizes.hpp"
-#include "passes/lanes/unflatten_grid.hpp"
 #include "passes/tallies.hpp"
 #include "runtime/host/items.hpp"
 
@@ -22,10 +22,7 @@ struct Object {
   std::int64_t scratch_bytes = 0;  ///< Per thread.
   host::Items items = {};
   std::vector<passes::Tally> tallies = {};
-  /// A launch must pass those of these that it has. The test sees the grid that `regrid` gives.
-  std::optional<passes::LaunchTest> premise = {}, whole_pixels = {};
-  std::optional<passes::Regrid> regrid = {};
-  std::optional<passes::LaunchTest> test = {};
+  passes::Conditions conditions = {};
   std::vector<passes::SmallSize> small_sizes = {};
 };
 
@@ -33,9 +30,9 @@ struct Object {
 std::vector<std::string_view> files_of(const Object& object);
 
 /// `kernel` is what `to_ir` gives.
-Object compile(const ir::Kernel& kernel, const Target& target, Use use = Use::exported);
+Object compile(const ir::Kernel& kernel, const Target& target, Use use = exported);
 
-/// The code for `Use::usual_launch` as text.
+/// The code for `usual_launch` as text.
 std::string assembly(const ir::Kernel& kernel, const Target& target);
 
 /// What will be slow in the cubes that lie inside the arrays.

@@ -28,7 +28,7 @@ class CpuBackend final : public host::Backend {
   }
 
   std::string compile(const ir::Kernel& kernel) override {
-    return to_bytes(cpu::compile(kernel, target_, Use::usual_launch));
+    return to_bytes(cpu::compile(kernel, target_, usual_launch));
   }
   std::unique_ptr<backend::Module> load(const std::string& binary, const ir::Kernel& kernel) override {
     return make_module(from_bytes(binary, kernel), kernel, target_);

@@ -10,6 +10,7 @@
 #include "passes/structure.hpp"
 #include "passes/transfers/transfers.hpp"
 #include "passes/uniformity.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -87,10 +88,7 @@ int count_kept(const Kernel& kernel, const passes::Uniformity& uniformity, Value
 
 /// The most values of its own that a unit holds at once.
 int count_live(const Kernel& kernel, const passes::Uniformity& uniformity, const std::vector<passes::Slope>& slopes) {
-  std::vector<Value> last_uses(kernel.insts.size());
-  walk(kernel, Kernel::body, [&](Value value) {
-    for (const Value used : kernel[value].operands) last_uses[used] = value;
-  });
+  const std::vector<Value> last_uses = passes::find_last_uses(kernel);
   std::vector<int> changes(kernel.insts.size());
   walk(kernel, Kernel::body, [&](Value value) {
     const bool is_own = !uniformity.is_uniform(value) && slopes[value].kind == passes::Slope::irregular;

@@ -7,6 +7,7 @@
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::cpu {
 

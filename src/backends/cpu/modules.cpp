@@ -19,7 +19,7 @@ class CompiledModule : public host::Module {
     scratch_bytes = object.scratch_bytes;
     items = object.items;
     tallies = object.tallies;
-    has_cubes_along_z = !object.regrid;
+    has_cubes_along_z = !object.conditions.regrid;
   }
 
 #ifdef __clang__
@@ -54,40 +54,39 @@ class CompiledModule : public host::Module {
   LoadedObject code_;
 };
 
-/// It takes a test or a grid for granted. A variant that does not is compiled when a launch first needs it.
+/// It has conditions. A variant without one is compiled when a launch first fails that.
 class TestedModule : public CompiledModule {
  public:
-  TestedModule(const Object& object, ir::Kernel kernel, Target target)
+  TestedModule(const Object& object, ir::Kernel kernel, Target target, Use use = usual_launch)
       : CompiledModule(object),
         kernel_(std::move(kernel)),
         target_(std::move(target)),
-        premise_(object.premise),
-        whole_pixels_(object.whole_pixels),
-        test_(object.test),
-        regrid_(object.regrid) {}
+        use_(use),
+        conditions_(object.conditions) {}
 
   void settle(backend::Launch& launch) const override {
     launch.module = this;
-    if (!premise_ && !whole_pixels_ && !test_ && !regrid_) return;
+    if (conditions_.are_none()) return;
+    const auto& [premise, whole_pixels, regrid, in_range] = conditions_;
     const auto meets = [&](const std::optional<passes::LaunchTest>& test, Dim3 cubes) {
       return !test || test->holds(launch.info, cubes);
     };
-    if (launch.grid_source != nullptr || !meets(premise_, launch.cube_count))
-      return settle_in(Use::any_launch, "general", launch);
-    if (!meets(whole_pixels_, launch.cube_count)) return settle_in(Use::tested_launch, "by channel", launch);
-    const std::optional<Dim3> cubes = regrid_ ? regrid_->cube_count(launch.info, launch.cube_count) : launch.cube_count;
-    if (!cubes) return settle_in(Use::any_launch, "general", launch);
-    if (!meets(test_, *cubes)) return settle_in(Use::sized_launch, "checked", launch);
+    if (launch.grid_source != nullptr || !meets(premise, launch.cube_count)) return settle_in(general, launch);
+    if (!meets(whole_pixels, launch.cube_count)) return settle_in(by_channel, launch);
+    const std::optional<Dim3> cubes = regrid ? regrid->cube_count(launch.info, launch.cube_count) : launch.cube_count;
+    if (!cubes) return settle_in(flat, launch);
+    if (!meets(in_range, *cubes)) return settle_in(with_checks, launch);
     launch.cube_count = *cubes;
   }
 
  protected:
   std::unique_ptr<TestedModule> make_variant(const std::string& name, const ir::Kernel& kernel, Use use) const {
+    use.small_sizes = false;
     std::unique_ptr<TestedModule> variant;
     obtain_variant(
         name, [&] { return to_bytes(compile(kernel, target_, use)); },
         [&](const std::string& binary) {
-          variant = std::make_unique<TestedModule>(from_bytes(binary, kernel), kernel, target_);
+          variant = std::make_unique<TestedModule>(from_bytes(binary, kernel), kernel, target_, use);
         });
     variant->obtain_variant = [this, name](std::string_view own, const Compile& make, const Load& load) {
       obtain_variant(fmt::format("{}, {}", name, own), make, load);
@@ -98,16 +97,25 @@ class TestedModule : public CompiledModule {
   const ir::Kernel& kernel() const { return kernel_; }
 
  private:
-  void settle_in(Use use, const char* name, backend::Launch& launch) const {
-    const auto slot = static_cast<std::size_t>(use);
-    others_.get(slot, [&] { others_.put(slot, make_variant(name, kernel_, use)); }).settle(launch);
+  enum Fallback : std::uint8_t { general, by_channel, flat, with_checks, fallback_count };
+
+  void settle_in(Fallback fallback, backend::Launch& launch) const {
+    const auto obtain = [&] {
+      constexpr const char* names[] = {"general", "by channel", "flat", "checked"};
+      Use use = fallback == general ? any_launch : use_;
+      use.whole_pixels = use.whole_pixels && fallback != by_channel;
+      use.regrid = use.regrid && fallback != flat;
+      use.in_range = use.in_range && fallback != with_checks;
+      others_.put(fallback, make_variant(names[fallback], kernel_, use));
+    };
+    others_.get(fallback, obtain).settle(launch);
   }
 
   ir::Kernel kernel_;
   Target target_;
-  std::optional<passes::LaunchTest> premise_, whole_pixels_, test_;
-  std::optional<passes::Regrid> regrid_;
-  OnDemand<TestedModule, static_cast<std::size_t>(Use::usual_launch)> others_;  ///< By their use.
+  Use use_;
+  passes::Conditions conditions_;
+  OnDemand<TestedModule, fallback_count> others_;
 };
 
 /// The first large launch with small sizes gets a variant with those compiled in. No other set does, so that a sweep
@@ -127,7 +135,7 @@ class SmallSizeModule final : public TestedModule {
     if (key == 0 || key != first) return TestedModule::settle(launch);
     const auto obtain = [&] {
       const ir::Kernel known = passes::compile_in(kernel(), sizes_, key);
-      variant_.put(0, make_variant(fmt::format("sizes {:x}", key), known, Use::usual_launch));
+      variant_.put(0, make_variant(fmt::format("sizes {:x}", key), known, usual_launch));
     };
     variant_.get(0, obtain).settle(launch);
   }
@@ -142,8 +150,7 @@ class SmallSizeModule final : public TestedModule {
 
 std::unique_ptr<host::Module> make_module(const Object& object, const ir::Kernel& kernel, const Target& target) {
   if (!object.small_sizes.empty()) return std::make_unique<SmallSizeModule>(object, kernel, target);
-  if (object.premise || object.whole_pixels || object.test || object.regrid)
-    return std::make_unique<TestedModule>(object, kernel, target);
+  if (!object.conditions.are_none()) return std::make_unique<TestedModule>(object, kernel, target);
   return std::make_unique<CompiledModule>(object);
 }
 

@@ -6,7 +6,7 @@
 
 namespace cubelet::cpu {
 
-/// `object` is `kernel` as it was compiled for `Use::usual_launch`.
+/// `object` is `kernel` as it was compiled for `usual_launch`.
 std::unique_ptr<host::Module> make_module(const Object& object, const ir::Kernel& kernel, const Target& target);
 
 }  // namespace cubelet::cpu

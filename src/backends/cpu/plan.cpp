@@ -35,7 +35,7 @@ bool guards_its_rows(const Kernel& kernel) {
 /// grid, and an exported kernel is given any run of cubes.
 bool may_regroup(Dim3 cube, Use use) {
   constexpr std::int64_t sized_for_register = 16, tallest = 4;
-  return cube.product() > sized_for_register && cube.y <= tallest * cube.x && use != Use::exported;
+  return cube.product() > sized_for_register && cube.y <= tallest * cube.x && !use.is_exported;
 }
 
 /// The fewest units at which both versions of fused cubes can start.
@@ -50,10 +50,9 @@ std::optional<Program> plan_strides(Kernel& kernel, const Target& target, Use us
       width % narrowest_item == 0 ? passes::make_rounds_units(kernel) : std::nullopt;
   if (!strides) return std::nullopt;
   Program program = plan_versions(kernel, target, {width});
-  program.item_width = use == Use::exported ? width : choose_item_width(program);
+  program.item_width = use.is_exported ? width : choose_item_width(program);
   if (!strides->are_free) (program.interior ? *program.interior : program.general).spans.worthwhile = long_run;
   program.strides = std::move(strides);
-  program.cube_width = width;
   return program;
 }
 
@@ -82,14 +81,14 @@ Program plan_cubes(Kernel kernel, const Target& target, Use use, bool regroups) 
 
 Program plan_grid(Kernel kernel, const Target& target, Use use) {
   std::optional<passes::LaunchTest> test;
-  if (use >= Use::tested_launch && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
-  const int axis = use == Use::exported || passes::waits_apart(kernel) ? 0 : passes::choose_axis_of_lanes(kernel);
+  if (use.in_range && guards_its_rows(kernel)) test = passes::drop_checks(kernel);
+  const int axis = use.is_exported || passes::waits_apart(kernel) ? 0 : passes::choose_axis_of_lanes(kernel);
   const bool regroups = may_regroup(kernel.settings.cube_dim, use);
   if (axis != 0) kernel = passes::turn_grid(kernel, axis);
   if (std::optional<Kernel> paired = regroups ? passes::pair_units(kernel) : std::nullopt) kernel = std::move(*paired);
   const std::int64_t cube_width = kernel.settings.cube_dim.x;
   Program program = plan_cubes(std::move(kernel), target, use, regroups);
-  program.launch_test = std::move(test);
+  program.conditions.in_range = std::move(test);
   program.axis = axis;
   program.cube_width = cube_width;
   return program;
@@ -102,7 +101,7 @@ std::optional<Program> plan_rows(const Kernel& kernel, const Target& target, Use
   std::optional<passes::Unflattened> rows = passes::unflatten_grid(kernel, {shortest_row, most_unaligned});
   if (!rows) return std::nullopt;
   Program program = plan_grid(std::move(rows->kernel), target, use);
-  program.regrid = std::move(rows->regrid);
+  program.conditions.regrid = std::move(rows->regrid);
   return program;
 }
 
@@ -121,12 +120,12 @@ Program plan_sized_launch(Kernel kernel, const Target& target, Use use) {
   std::optional<passes::LaunchTest> premise, whole_pixels;
   for (const auto assume : {passes::assume_sizes_fit, passes::assume_strides_count, passes::rejoin_positions})
     take_for_granted(assume(kernel), kernel, premise);
-  if (use == Use::usual_launch) take_for_granted(passes::group_channels(kernel), kernel, whole_pixels);
+  if (use.whole_pixels) take_for_granted(passes::group_channels(kernel), kernel, whole_pixels);
   take_for_granted(passes::stack_rows(kernel), kernel, premise);
-  std::optional<Program> program = plan_rows(kernel, target, use);
+  std::optional<Program> program = use.regrid ? plan_rows(kernel, target, use) : std::nullopt;
   if (!program) program = plan_grid(std::move(kernel), target, use);
-  program->premise = std::move(premise);
-  program->whole_pixels = std::move(whole_pixels);
+  program->conditions.premise = std::move(premise);
+  program->conditions.whole_pixels = std::move(whole_pixels);
   return std::move(*program);
 }
 
@@ -146,12 +145,11 @@ Kernel optimise_for(const Kernel& kernel, const Target& target) {
 
 Program plan_program(const Kernel& kernel, const Target& target, Use use) {
   Kernel optimised = passes::wait_together(passes::lower_transfers(optimise_for(kernel, target), {}));
-  std::vector<passes::Tally> tallies =
-      use == Use::exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
+  std::vector<passes::Tally> tallies = use.is_exported ? std::vector<passes::Tally>() : passes::find_tallies(optimised);
   std::vector<passes::SmallSize> small_sizes =
-      use == Use::usual_launch ? passes::find_small_sizes(optimised) : std::vector<passes::SmallSize>();
-  Program program = use >= Use::sized_launch ? plan_sized_launch(std::move(optimised), target, use)
-                                             : plan_grid(std::move(optimised), target, use);
+      use.small_sizes ? passes::find_small_sizes(optimised) : std::vector<passes::SmallSize>();
+  Program program =
+      use.premise ? plan_sized_launch(std::move(optimised), target, use) : plan_grid(std::move(optimised), target, use);
   passes::choose_locks(tallies, program.main().kernel, program.main().lanes);
   program.tallies = std::move(tallies);
   program.small_sizes = std::move(small_sizes);

@@ -26,9 +26,11 @@ std::string to_bytes(const Object& object) {
   const auto steps_of = [](const std::optional<passes::LaunchTest>& test) {
     return test ? std::span(test->steps()) : std::span<const Step>();
   };
-  std::array<std::span<const Step>, 5> formulas = {steps_of(object.premise), steps_of(object.whole_pixels),
-                                                   steps_of(object.test)};
-  if (object.regrid) formulas[3] = object.regrid->columns.steps(), formulas[4] = object.regrid->rows.steps();
+  const passes::Conditions& conditions = object.conditions;
+  std::array<std::span<const Step>, 5> formulas = {steps_of(conditions.premise), steps_of(conditions.whole_pixels),
+                                                   steps_of(conditions.in_range)};
+  if (conditions.regrid)
+    formulas[3] = conditions.regrid->columns.steps(), formulas[4] = conditions.regrid->rows.steps();
   Header header{object.scratch_bytes,      object.items,        {}, object.tallies.size(),
                 object.small_sizes.size(), object.symbol.size()};
   std::ranges::transform(formulas, header.steps.begin(), std::ranges::size);
@@ -51,11 +53,12 @@ Object from_bytes(std::string_view bytes, const ir::Kernel& kernel) {
     require(formula || steps == 0);
     return formula;
   };
-  object.premise = take_formula(header.steps[0]);
-  object.whole_pixels = take_formula(header.steps[1]);
-  object.test = take_formula(header.steps[2]);
+  passes::Conditions& conditions = object.conditions;
+  conditions.premise = take_formula(header.steps[0]);
+  conditions.whole_pixels = take_formula(header.steps[1]);
+  conditions.in_range = take_formula(header.steps[2]);
   const auto columns = take_formula(header.steps[3]), rows = take_formula(header.steps[4]);
-  if (columns && rows) object.regrid = {*columns, *rows};
+  if (columns && rows) conditions.regrid = {*columns, *rows};
   object.tallies = take_plain<passes::Tally>(bytes, header.tallies, require);
   object.small_sizes = take_plain<passes::SmallSize>(bytes, header.small_sizes, require);
   const auto is_in_info = [size = ir::InfoLayout(kernel).size()](const passes::SmallSize& each) {

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <cstdint>
-
 namespace cubelet::cpu {
 
-/// Who will launch a compiled kernel.
-enum class Use : std::uint8_t {
-  exported,       ///< Any program, which gives it only its arguments.
-  any_launch,     ///< The runtime, which also looks after its tallies.
-  sized_launch,   ///< The same, if the kernel's premise holds, and on the grid of its `Regrid`.
-  tested_launch,  ///< The same, where a test of the launch may also stand in for the bounds checks.
-  usual_launch,   ///< The same, where its sizes are also whole pixels.
+/// Who will launch a compiled kernel, and which of its `Conditions` it may have.
+struct Use {
+  /// Any program may, which gives it only its arguments. The runtime also looks after tallies.
+  bool is_exported = false;
+  bool premise = false, whole_pixels = false, regrid = false, in_range = false;
+  bool small_sizes = false;  ///< They may get a variant.
 };
+
+inline constexpr Use exported = {.is_exported = true}, any_launch = {};
+inline constexpr Use usual_launch = {
+    .premise = true, .whole_pixels = true, .regrid = true, .in_range = true, .small_sizes = true};
 
 }  // namespace cubelet::cpu

@@ -190,7 +190,7 @@ Ref Body::emit_source(const ir::Inst& inst) {
       if (!ir::InfoLayout::reads_info(inst.op)) fail_internal("the CPU emitter has no {}", ir::info(inst.op).name);
       return code_.at_entry([&] {
         Ref info = launch_field(code_.pointer_type(), offsetof(LaunchData, info));
-        LLVMTypeRef type = code_.scalar_type(elem == Elem::boolean ? Elem::u8 : elem);
+        LLVMTypeRef type = code_.scalar_type(stored_elem(elem));
         return from_memory(code_.load(type, code_.byte_offset(info, variant_.info.offset_of(inst))), elem);
       });
   }

@@ -129,8 +129,12 @@ class Body {
   Ref emit_load_if_inside(const ir::Inst& inst);
   Ref emit_load_of_runs(const ir::Inst& load, const std::vector<Run>& runs);
   Ref emit_load(ir::Value load);
-  Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
   void emit_store(ir::Value store);
+
+  // streaming.cpp
+  Ref bits_against_streaming(std::uint64_t memory, const Stream& stream);
+
+  // prefetches.cpp
   Ref in_next_round(ir::Value value, ir::Value loop, std::unordered_map<ir::Value, Ref>& known);
   void emit_prefetch(ir::Value access);
 

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "emit/llvm/code.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::cpu {
@@ -51,28 +50,6 @@ bool wants_short_masks(const ir::Kernel& kernel, const Target& target, int lanes
   };
   return target.has("avx512bw") && lanes > target.plane_dim() && !contains(kernel, is_narrow) &&
          passes::has_diverging_loop(kernel, passes::Uniformity::across_lanes(kernel, lanes));
-}
-
-void spread_conditions_of_masks(LLVMModuleRef module) {
-  LLVMContextRef context = LLVMGetModuleContext(module);
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
-  const auto spread = [&](Ref inst) {
-    if (LLVMIsASelectInst(inst) == nullptr || !is_vector(inst) || length_of(inst) <= 16) return;
-    Ref condition = LLVMGetOperand(inst, 0), any = LLVMGetPoison(LLVMTypeOf(inst));
-    if (LLVMGetElementType(LLVMTypeOf(inst)) != LLVMTypeOf(condition)) return;
-    LLVMTypeRef word = LLVMInt32TypeInContext(context);
-    LLVMPositionBuilderBefore(builder, inst);
-    Ref first = LLVMBuildInsertElement(builder, any, condition, LLVMConstNull(word), "");
-    LLVMSetOperand(
-        inst, 0, LLVMBuildShuffleVector(builder, first, any, LLVMConstNull(LLVMVectorType(word, length_of(inst))), ""));
-  };
-  for (Ref function = LLVMGetFirstFunction(module); function != nullptr; function = LLVMGetNextFunction(function)) {
-    for (Block block = LLVMGetFirstBasicBlock(function); block != nullptr; block = LLVMGetNextBasicBlock(block)) {
-      for (Ref inst = LLVMGetFirstInstruction(block); inst != nullptr; inst = LLVMGetNextInstruction(inst))
-        spread(inst);
-    }
-  }
-  LLVMDisposeBuilder(builder);
 }
 
 }  // namespace cubelet::cpu

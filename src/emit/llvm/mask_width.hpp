@@ -2,8 +2,6 @@
 // shuffles. With them, it takes instructions to join and part the masks of several registers.
 #pragma once
 
-#include <llvm-c/Types.h>
-
 #include "emit/llvm/target.hpp"
 #include "passes/uniformity.hpp"
 
@@ -16,9 +14,5 @@ int choose_mask_bits(const ir::Kernel& kernel, const passes::Uniformity& uniform
 /// Whether its masks had better be those of `Target::with_short_masks`. A loop that diverges waits in each round for
 /// its mask. Other code gains more from needing fewer of the 7 mask registers.
 bool wants_short_masks(const ir::Kernel& kernel, const Target& target, int lanes);
-
-/// Gives each choice between two masks of over 16 lanes a condition for each lane. LLVM 19 makes ones with a single
-/// condition out of branches, and may then never finish with them.
-void spread_conditions_of_masks(LLVMModuleRef module);
 
 }  // namespace cubelet::cpu

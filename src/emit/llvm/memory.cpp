@@ -198,26 +198,6 @@ Ref Body::emit_load(Value load) {
   return from_memory(code_.select(per_component(varying(guard), width), repeated, Code::zero_like(repeated)), elem);
 }
 
-Ref Body::bits_against_streaming(std::uint64_t memory, const Stream& stream) {
-  const auto wide = [&](Op op, std::uint64_t which) {
-    return emit_source({.op = op, .type = kernel_.index(), .immediate = which});
-  };
-  const Ref sizes[] = {wide(Op::length, memory), wide(Op::cube_count, 0), wide(Op::cube_count, 1),
-                       wide(Op::cube_count, 2)};
-  Ref bits = code_.at_entry([&] {
-    const auto size = [&](int i) { return code_.resize(sizes[i], 64, true); };
-    const std::int64_t fewest = streamed_bytes / ir::size_of(kernel_.memories[memory].type);
-    Ref is_large = code_.compare(LLVMIntSGE, size(0), code_.integer(64, fewest));
-    if (stream.bytes_of_unit != 0) {
-      Ref cubes = code_.binary(LLVMMul, code_.binary(LLVMMul, size(1), size(2)), size(3));
-      const std::int64_t fewest_cubes = streamed_bytes / stream.bytes_of_unit / kernel_.settings.cube_dim.product();
-      is_large = code_.binary(LLVMAnd, is_large, code_.compare(LLVMIntSGE, cubes, code_.integer(64, fewest_cubes)));
-    }
-    return code_.select(is_large, code_.integer(64, stream.alignment - 1), code_.integer(64, -1));
-  });
-  return frame_.bits_against_streaming != nullptr ? code_.binary(LLVMOr, bits, frame_.bits_against_streaming) : bits;
-}
-
 void Body::emit_store(Value store) {
   const ir::Inst& inst = kernel_[store];
   const Value guard = inst.operands[1], value = inst.operands[2];
@@ -248,51 +228,6 @@ void Body::emit_store(Value store) {
   };
   if (kernel_.constant(guard) == 1) return store_once();
   code_.if_else(is_uniform(guard) ? held(guard) : code_.any(guard_mask(inst)), store_once, [] {});
-}
-
-/// Lane 0's value in the next round of `loop`, or in a later cube if that is its position, for a sum of products.
-/// `known` has those that were worked out.
-Ref Body::in_next_round(Value value, Value loop, std::unordered_map<Value, Ref>& known) {
-  constexpr std::int64_t cubes_ahead = 2;
-  if (const auto found = known.find(value); found != known.end()) return found->second;
-  const ir::Inst& inst = kernel_[value];
-  const auto next = [&](int operand) { return in_next_round(inst.operands[operand], loop, known); };
-  Ref result = held(value);
-  if (value == loop) {
-    result = code_.binary(LLVMAdd, result,
-                          inst.op == Op::for_ ? held(inst.operands[2]) : Code::number_like(result, cubes_ahead));
-  } else if (value < loop) {
-    return result;
-  } else if (inst.op == Op::for_) {
-    result = code_.binary(LLVMAdd, result, code_.binary(LLVMSub, next(0), held(inst.operands[0])));
-  } else if (inst.op == Op::add || inst.op == Op::sub || inst.op == Op::mul) {
-    Ref first = next(0);
-    result = code_.binary(inst.op == Op::add ? LLVMAdd : inst.op == Op::sub ? LLVMSub : LLVMMul, first, next(1));
-  } else if (inst.op == Op::convert && ir::is_integer(kernel_.type_of(inst.operands[0]).elem)) {
-    result = code_.resize(next(0), ir::bits_of(inst.type.elem), true);
-  }
-  return known[value] = result;
-}
-
-void Body::emit_prefetch(Value access) {
-  const auto found = variant_.prefetches.find(access);
-  if (found == variant_.prefetches.end()) return;
-  const ir::Inst& inst = kernel_[access];
-  const ir::Type type = kernel_.accessed_type(inst);
-  const auto [counter, bytes_ahead] = found->second;
-  if (counter == ir::none && variant_.streams.contains(access)) return;
-  std::unordered_map<Value, Ref> known;
-  Ref index = code_.resize(in_next_round(inst.operands[0], counter, known), 64, true);
-  Ref start = code_.offset(base_of(inst.immediate), code_.integer_type(8 * ir::size_of(type.elem)), index);
-  if (const auto stream = variant_.streams.find(access); stream != variant_.streams.end()) {
-    Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),
-                            bits_against_streaming(inst.immediate, stream->second));
-    start = code_.select(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), frame_.launch, start);
-  }
-  const std::int64_t scalars = std::max<std::int64_t>(lanes_ * *spread(inst.operands[0]).stride(), type.width);
-  for (std::int64_t byte = 0; byte < scalars * ir::size_of(type.elem); byte += line_bytes)
-    code_.prefetch(code_.byte_offset(start, bytes_ahead + byte),
-                   counter == ir::none ? Code::Cache::first : Code::Cache::second);
 }
 
 }  // namespace cubelet::cpu

@@ -5,11 +5,13 @@
 #include <set>
 #include <utility>
 
+#include "emit/llvm/body.hpp"
 #include "emit/llvm/target.hpp"
 #include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -210,6 +212,51 @@ std::unordered_map<Value, Prefetch> find_prefetches(const ir::Kernel& kernel, co
     passes::is_over_span(kernel, value) ? finder.look_at_span(value) : finder.look_at_inner_loop(value);
   });
   return std::move(finder.prefetches);
+}
+
+/// Lane 0's value in the next round of `loop`, or in a later cube if that is its position, for a sum of products.
+/// `known` has those that were worked out.
+Ref Body::in_next_round(Value value, Value loop, std::unordered_map<Value, Ref>& known) {
+  constexpr std::int64_t cubes_ahead = 2;
+  if (const auto found = known.find(value); found != known.end()) return found->second;
+  const ir::Inst& inst = kernel_[value];
+  const auto next = [&](int operand) { return in_next_round(inst.operands[operand], loop, known); };
+  Ref result = held(value);
+  if (value == loop) {
+    result = code_.binary(LLVMAdd, result,
+                          inst.op == Op::for_ ? held(inst.operands[2]) : Code::number_like(result, cubes_ahead));
+  } else if (value < loop) {
+    return result;
+  } else if (inst.op == Op::for_) {
+    result = code_.binary(LLVMAdd, result, code_.binary(LLVMSub, next(0), held(inst.operands[0])));
+  } else if (inst.op == Op::add || inst.op == Op::sub || inst.op == Op::mul) {
+    Ref first = next(0);
+    result = code_.binary(inst.op == Op::add ? LLVMAdd : inst.op == Op::sub ? LLVMSub : LLVMMul, first, next(1));
+  } else if (inst.op == Op::convert && ir::is_integer(kernel_.type_of(inst.operands[0]).elem)) {
+    result = code_.resize(next(0), ir::bits_of(inst.type.elem), true);
+  }
+  return known[value] = result;
+}
+
+void Body::emit_prefetch(Value access) {
+  const auto found = variant_.prefetches.find(access);
+  if (found == variant_.prefetches.end()) return;
+  const ir::Inst& inst = kernel_[access];
+  const ir::Type type = kernel_.accessed_type(inst);
+  const auto [counter, bytes_ahead] = found->second;
+  if (counter == ir::none && variant_.streams.contains(access)) return;
+  std::unordered_map<Value, Ref> known;
+  Ref index = code_.resize(in_next_round(inst.operands[0], counter, known), 64, true);
+  Ref start = code_.offset(base_of(inst.immediate), code_.integer_type(8 * ir::size_of(type.elem)), index);
+  if (const auto stream = variant_.streams.find(access); stream != variant_.streams.end()) {
+    Ref bits = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)),
+                            bits_against_streaming(inst.immediate, stream->second));
+    start = code_.select(code_.compare(LLVMIntEQ, bits, Code::zero_like(bits)), frame_.launch, start);
+  }
+  const std::int64_t scalars = std::max<std::int64_t>(lanes_ * *spread(inst.operands[0]).stride(), type.width);
+  for (std::int64_t byte = 0; byte < scalars * ir::size_of(type.elem); byte += line_bytes)
+    code_.prefetch(code_.byte_offset(start, bytes_ahead + byte),
+                   counter == ir::none ? Code::Cache::first : Code::Cache::second);
 }
 
 }  // namespace cubelet::cpu

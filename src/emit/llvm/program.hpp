@@ -2,10 +2,10 @@
 #pragma once
 
 #include "emit/llvm/slow_path.hpp"
+#include "passes/lanes/conditions.hpp"
 #include "passes/lanes/find_trim.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
 #include "passes/lanes/small_sizes.hpp"
-#include "passes/lanes/unflatten_grid.hpp"
 #include "passes/tallies.hpp"
 
 namespace cubelet::cpu {
@@ -40,10 +40,7 @@ struct Program {
   std::int64_t fewest_groups = 0;  ///< Of cubes, in a grid that runs an interior whose lanes are cubes.
   std::vector<passes::Tally> tallies = {};
   std::vector<passes::SmallSize> small_sizes = {};
-  std::optional<passes::LaunchTest> premise = {};       ///< What all of it takes for granted of the sizes.
-  std::optional<passes::LaunchTest> whole_pixels = {};  ///< The same, but an image of odd width may well fail it.
-  std::optional<passes::Regrid> regrid = {};
-  std::optional<passes::LaunchTest> launch_test = {};  ///< Stands in for bounds checks.
+  passes::Conditions conditions = {};
   SlowPathObserver observer = {};
 
   const Cut& main() const { return interior ? *interior : general; }

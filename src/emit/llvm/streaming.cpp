@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "emit/llvm/body.hpp"
 #include "emit/llvm/target.hpp"
 #include "passes/addresses.hpp"
 #include "passes/gang_loop.hpp"
@@ -120,6 +121,26 @@ std::unordered_map<Value, Stream> find_streams(const ir::Kernel& kernel, const p
   std::unordered_map<Value, Stream> streams = StreamFinder(kernel, uniformity, lanes, register_bytes).streams;
   if (streams.size() > 1 && has_several_runs(kernel, streams)) streams.clear();
   return streams;
+}
+
+Ref Body::bits_against_streaming(std::uint64_t memory, const Stream& stream) {
+  const auto wide = [&](Op op, std::uint64_t which) {
+    return emit_source({.op = op, .type = kernel_.index(), .immediate = which});
+  };
+  const Ref sizes[] = {wide(Op::length, memory), wide(Op::cube_count, 0), wide(Op::cube_count, 1),
+                       wide(Op::cube_count, 2)};
+  Ref bits = code_.at_entry([&] {
+    const auto size = [&](int i) { return code_.resize(sizes[i], 64, true); };
+    const std::int64_t fewest = streamed_bytes / ir::size_of(kernel_.memories[memory].type);
+    Ref is_large = code_.compare(LLVMIntSGE, size(0), code_.integer(64, fewest));
+    if (stream.bytes_of_unit != 0) {
+      Ref cubes = code_.binary(LLVMMul, code_.binary(LLVMMul, size(1), size(2)), size(3));
+      const std::int64_t fewest_cubes = streamed_bytes / stream.bytes_of_unit / kernel_.settings.cube_dim.product();
+      is_large = code_.binary(LLVMAnd, is_large, code_.compare(LLVMIntSGE, cubes, code_.integer(64, fewest_cubes)));
+    }
+    return code_.select(is_large, code_.integer(64, stream.alignment - 1), code_.integer(64, -1));
+  });
+  return frame_.bits_against_streaming != nullptr ? code_.binary(LLVMOr, bits, frame_.bits_against_streaming) : bits;
 }
 
 }  // namespace cubelet::cpu

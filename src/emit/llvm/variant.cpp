@@ -5,7 +5,7 @@
 #include "emit/llvm/abi.hpp"
 #include "emit/llvm/mask_width.hpp"
 #include "passes/old_values.hpp"
-#include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::cpu {
 

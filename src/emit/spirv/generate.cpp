@@ -41,7 +41,7 @@ std::vector<Use> find_uses(const Lowered& lowered) {
     const ir::Inst& inst = lowered.kernel[value];
     if (!ir::is_access(inst.op)) return;
     Use& use = by_memory[inst.immediate];
-    use = std::max(use, inst.op == Op::load || inst.op == Op::atomic_load ? Use::read : Use::write);
+    use = std::max(use, ir::only_reads(inst.op) ? Use::read : Use::write);
   });
   for (const std::uint32_t memory : lowered.bindings) uses.push_back(by_memory[memory]);
   return uses;

@@ -276,7 +276,7 @@ Id Memories::access(const ir::Inst& inst, const Words& operands) {
   const ir::Type type = kernel_.accessed_type(inst);
   const Elem index = kernel_.type_of(inst.operands[0]).elem;
   Id address = operands[0];
-  const bool is_load = inst.op == Op::load || inst.op == Op::atomic_load;
+  const bool is_load = ir::only_reads(inst.op);
   if (is_load && features_.loads_for_nobody && layout_.by_address && kernel_.memories[memory].space == Space::global) {
     address = out_.value(OpIAdd, index, {address, emit_conversion(out_, varying_zero(), Elem::u32, index)});
   }

@@ -42,7 +42,6 @@ Kernel agree_on_bounds(const Kernel& kernel, int lanes) {
   if (lanes == 1 || !contains(kernel, may_be_ragged)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
   const std::vector<Likely> patterns = guess_patterns(kernel, uniformity);
-  bool changed = false;
   const auto change = [&](ir::Rewriter& out, Value old) {
     const ir::Inst& loop = kernel[old];
     if (!may_be_ragged(loop) || uniformity.is_uniform(loop.operands[0]) || patterns[loop.operands[0]] != Likely::same ||
@@ -58,11 +57,10 @@ Kernel agree_on_bounds(const Kernel& kernel, int lanes) {
       agrees = out.apply(Op::bit_and, agrees, out.apply(Op::eq, common.operands[side], out.operand(old, side)));
     }
     out.if_else(out.plane_reduce(Op::bit_and, agrees), [&] { out.copy_as(old, common); }, [&] { out.copy(old); });
-    changed = true;
+    out.changed = true;
     return ir::none;
   };
-  const Kernel agreed = ir::rewrite_each(kernel, change);
-  return changed ? clean_up(checked(agreed, "agree_on_bounds")) : kernel;
+  return run_and_clean_up(ir::RewriterOf(kernel, change), "agree_on_bounds");
 }
 
 }  // namespace cubelet::passes

@@ -48,7 +48,6 @@ Kernel align_rounds(const Kernel& kernel, int lanes) {
   const auto may_be_ragged = [&](const ir::Inst& inst) { return may_start_ragged(kernel, inst); };
   if (lanes == 1 || !contains(kernel, may_be_ragged)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
-  bool changed = false;
   const auto change = [&](ir::Rewriter& out, Value old) {
     const ir::Inst& loop = kernel[old];
     if (!may_be_ragged(loop) || uniformity.is_uniform(loop.operands[0]) || !uniformity.is_uniform(loop.operands[1]) ||
@@ -65,11 +64,10 @@ Kernel align_rounds(const Kernel& kernel, int lanes) {
     out.for_range(least, most, out.operand(old, 2),
                   [&](Value counter) { out.if_then(out.apply(Op::le, begin, counter), [&] { emit_round(counter); }); });
     out.for_range(most, end, out.operand(old, 2), emit_round);
-    changed = true;
+    out.changed = true;
     return ir::none;
   };
-  const Kernel aligned = ir::rewrite_each(kernel, change);
-  return changed ? clean_up(checked(aligned, "align_rounds")) : kernel;
+  return run_and_clean_up(ir::RewriterOf(kernel, change), "align_rounds");
 }
 
 }  // namespace cubelet::passes

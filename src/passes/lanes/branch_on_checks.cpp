@@ -9,7 +9,7 @@
 #include "passes/addresses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/whole_gang.hpp"
-#include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 

@@ -38,18 +38,16 @@ Kernel branch_on_common_terms(const Kernel& kernel, int lanes) {
   };
   if (!contains(kernel, has_terms)) return kernel;
   const Uniformity uniformity = Uniformity::across_lanes(kernel, lanes);
-  bool changed = false;
   const auto change = [&](ir::Rewriter& out, Value old) {
     Terms terms;
     if (has_terms(kernel[old])) take_apart(kernel, uniformity, {kernel[old].operands[0], true}, terms, 0);
     if (terms.common.empty() || terms.own.empty()) return out.copy(old);
     out.if_then(emit_all(out, terms.common),
                 [&] { out.if_then(emit_all(out, terms.own), [&] { out.visit_region(kernel[old].regions[0]); }); });
-    changed = true;
+    out.changed = true;
     return none;
   };
-  const Kernel branched = ir::rewrite_each(kernel, change);
-  return changed ? clean_up(checked(branched, "branch_on_common_terms")) : kernel;
+  return run_and_clean_up(ir::RewriterOf(kernel, change), "branch_on_common_terms");
 }
 
 }  // namespace cubelet::passes

@@ -6,6 +6,7 @@
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/whole_gang.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
 #include "passes/structure.hpp"

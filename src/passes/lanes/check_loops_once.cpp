@@ -8,7 +8,7 @@
 #include <map>
 
 #include "ir/rewriter.hpp"
-#include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/ranges.hpp"
 #include "passes/slopes.hpp"

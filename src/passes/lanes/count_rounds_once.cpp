@@ -14,6 +14,7 @@
 #include "passes/passes.hpp"
 #include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {

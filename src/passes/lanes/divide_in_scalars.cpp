@@ -5,7 +5,7 @@
 //
 // That falls short of (a + 1) / b, by at most 2^-32, which is less than 1 / b. For b = 0 the factor is 0.
 #include "ir/rewriter.hpp"
-#include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 
 namespace cubelet::passes {

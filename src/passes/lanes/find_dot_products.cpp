@@ -11,8 +11,8 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/passes.hpp"
-#include "passes/structure.hpp"
 #include "passes/uniformity.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {

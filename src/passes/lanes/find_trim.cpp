@@ -8,6 +8,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/guards.hpp"
 #include "passes/ranges.hpp"
 #include "passes/slopes.hpp"

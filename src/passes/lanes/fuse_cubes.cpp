@@ -60,4 +60,9 @@ std::optional<Kernel> fuse_cubes(const Kernel& kernel) {
   return clean_up(checked(ir::rewrite_each(kernel, change), "fuse_cubes"));
 }
 
+std::optional<Kernel> fuse_for_repeating(const Kernel& kernel) {
+  const std::optional<Kernel> fused = fuse_cubes(kernel);
+  return fused ? std::optional(clean_up(remove_returns(nest_tails(*fused, Op::return_)))) : std::nullopt;
+}
+
 }  // namespace cubelet::passes

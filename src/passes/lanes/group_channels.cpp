@@ -11,12 +11,14 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/guards.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
 #include "passes/lanes/premise.hpp"
 #include "passes/lanes/splits.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -63,10 +65,9 @@ Channels find_channels(const Kernel& kernel, Value loop) {
     const ir::Inst& inst = kernel[value];
     if (value == loop || inst.op == Op::absolute_pos) kinds[value] = position;
     if (keeps_position(kernel, inst)) kinds[value] = kinds[inst.operands[0]];
-    if (inst.op == Op::lt && loop == none && channels.guard == none && kinds[inst.operands[0]] == position &&
-        std::ranges::count(guards, Term{value, true}) > 0 && is_known_at_launch(kernel, inst.operands[1])) {
+    if (loop == none && channels.guard == none && ends_grid(kernel, guards, value) &&
+        kinds[inst.operands[0]] == position)
       channels.guard = value;
-    }
     const std::optional<Split> split = as_split(kernel, inst);
     if (!split || !is_known_at_launch(kernel, split->by)) return;
     const std::optional<ir::Bits> size = known_size(kernel, *split);
@@ -135,15 +136,15 @@ class Grouper final : public ir::Rewriter {
     };
     const Value units = require_pixels(extent(test_), 0);
     test_.require(test_.apply(Op::le, test_.convert(units, Elem::i64), launched_units(test_, Elem::i64)));
-    const Value first = natural(Op::mul, append(Op::cube_pos, source.index(), {}, 0), integer(source.index(), width));
-    pixel_ = natural(Op::add, first, append(Op::unit_pos, source.index(), {}, 0));
+    pixel_ = emit_position(*this, 0);
     if_then(apply(Op::lt, pixel_, in_pixels(extent(*this), 0)), [&] { visit_channels(old); });
   }
 
+  /// Of the loop, or of a test of its first round.
+  Value end_in_pixels(Value old) { return convert(in_pixels(operand(old, 1), 0), source.type_of(channels_.loop).elem); }
+
   Value rewrite_loop(Value old) {
-    const Elem elem = source.type_of(old).elem;
-    const Value end = convert(in_pixels(operand(old, 1), 0), elem);
-    for_range(operand(old, 0), end, operand(old, 2), [&](Value counter) {
+    for_range(operand(old, 0), end_in_pixels(old), operand(old, 2), [&](Value counter) {
       pixel_ = convert(counter, source.index());
       visit_channels(source[old].regions[0]);
     });
@@ -215,18 +216,13 @@ std::optional<Assumed> group_channels(const Kernel& kernel) {
       uses_space(kernel, ir::Space::local)) {
     return std::nullopt;
   }
-  Kernel round = kernel;
-  const std::optional<Strides> strides = make_rounds_units(round);
+  const std::optional<Strides> strides = find_strides(kernel);
   if (strides && (!strides->are_free || count_leaving_jumps(kernel, kernel[strides->loop].regions[0]) > 0))
     return std::nullopt;
   const bool is_flat = !strides && !asks_for_rows(kernel);
-  std::optional<Kernel> fused;
-  if (!strides) {
-    fused = fuse_cubes(is_flat ? on_one_axis(kernel) : kernel);
-    if (!fused) return std::nullopt;
-    fused = clean_up(remove_returns(nest_tails(*fused, Op::return_)));
-  }
-  const Kernel& prepared = fused ? *fused : kernel;
+  const std::optional<Kernel> fused = strides ? kernel : fuse_for_repeating(is_flat ? on_one_axis(kernel) : kernel);
+  if (!fused) return std::nullopt;
+  const Kernel& prepared = *fused;
   const Channels channels = find_channels(prepared, strides ? strides->loop : none);
   if (channels.count == 0 || channels.count * length > longest_kernel) return std::nullopt;
 

@@ -8,7 +8,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
-#include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -28,12 +28,11 @@ class Grouper final : public ir::Rewriter {
   explicit Grouper(const Kernel& from)
       : Rewriter(from),
         ranges_(from),
-        uses_(from.insts.size()),
+        uses_(count_uses(from)),
         is_narrow_(from.insts.size()),
         groups_(from.insts.size()) {
     walk(from, [&](Value value) {
       const ir::Inst& inst = from[value];
-      for (const Value used : inst.operands) ++uses_[used];
       const auto is_narrow = [&](Value used) { return is_narrow_[used]; };
       is_narrow_[value] = inst.op == Op::load ? ir::is_integer(inst.type.elem) && ir::size_of(inst.type) <= 2
                                               : ir::is_pure(inst.op) && !ir::is_float(inst.type.elem) &&

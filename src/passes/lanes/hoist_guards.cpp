@@ -16,7 +16,6 @@ using ir::Value;
 
 Kernel hoist_guards(const Kernel& kernel, int lanes) {
   std::optional<Uniformity> uniformity;
-  bool changed = false;
   const auto change = [&](ir::Rewriter& out, Value old) {
     if (kernel[old].op != Op::for_) return out.copy(old);
     std::vector<Term> terms = find_guards(kernel, kernel[old].regions[0]);
@@ -24,12 +23,11 @@ Kernel hoist_guards(const Kernel& kernel, int lanes) {
     if (!terms.empty() && !uniformity) uniformity.emplace(Uniformity::across_lanes(kernel, lanes));
     std::erase_if(terms, [&](const Term& term) { return !uniformity->is_uniform(term.first); });
     if (terms.empty()) return out.copy(old);
-    changed = true;
+    out.changed = true;
     out.if_then(emit_all(out, terms), [&] { out.copy(old); });
     return ir::none;
   };
-  const Kernel hoisted = ir::rewrite_each(kernel, change);
-  return changed ? clean_up(checked(hoisted, "hoist_guards")) : kernel;
+  return run_and_clean_up(ir::RewriterOf(kernel, change), "hoist_guards");
 }
 
 }  // namespace cubelet::passes

@@ -66,6 +66,8 @@ std::optional<ir::Kernel> pair_units(const ir::Kernel& kernel);
 
 /// The kernel with `absolute_pos` for all that it asks of x, unless the borders between its cubes matter.
 std::optional<ir::Kernel> fuse_cubes(const ir::Kernel& kernel);
+/// The same with no `return`, so that a unit can do the work of several in turn.
+std::optional<ir::Kernel> fuse_for_repeating(const ir::Kernel& kernel);
 
 /// A quick test, which a kernel must pass before `jam_rows`.
 bool may_jam_rows(const ir::Kernel& kernel);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {

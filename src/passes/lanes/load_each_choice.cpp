@@ -101,9 +101,7 @@ class ChoiceLoader final : public ir::Rewriter {
       return copy(old);
     }
     changed = true;
-    const Value value = emit_choices(inst);
-    return is_check_of_whole_buffer(source, inst) ? value
-                                                  : apply(Op::select, operand(old, 1), value, constant(inst.type, 0));
+    return emit_as_guarded(*this, old, emit_choices(inst));
   }
 
   Uniformity uniformity_;

@@ -9,6 +9,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
 #include "passes/slopes.hpp"
@@ -68,9 +69,7 @@ Kernel load_rows_ahead(const Kernel& kernel, int lanes) {
     }
     const auto found = loaded.find(old);
     if (found == loaded.end()) return out.copy(old);
-    return is_check_of_whole_buffer(kernel, kernel[old])
-               ? found->second
-               : out.apply(Op::select, out.operand(old, 1), found->second, out.constant(kernel.type_of(old), 0));
+    return emit_as_guarded(out, old, found->second);
   };
   return clean_up(checked(ir::rewrite_each(kernel, change), "load_rows_ahead"));
 }

@@ -12,6 +12,7 @@
 #include "passes/cut_into_gangs.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 

@@ -12,6 +12,7 @@
 
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/polynomial.hpp"
 #include "passes/structure.hpp"
@@ -171,33 +172,29 @@ Strides::End end_of(const Kernel& kernel, Value loop) {
   return {std::move(out.kernel), end};
 }
 
-/// For a loop over the grid's y.
-std::optional<Strides> make_rounds_rows(Kernel& kernel, Value outer) {
-  const Value inner = find_loop(kernel, kernel[outer].regions[0]);
-  if (!strides_over(kernel, inner, Axes::x)) return std::nullopt;
-  Strides strides{.loop = inner,
-                  .units = end_of(kernel, inner),
-                  .rows = end_of(kernel, outer),
-                  .cube_height = kernel.settings.cube_dim.y};
-  kernel = one_round(kernel, inner, outer);
-  return strides;
-}
-
 }  // namespace
 
-std::optional<Strides> make_rounds_units(Kernel& kernel) {
+std::optional<Strides> find_strides(const Kernel& kernel) {
   const Dim3 dim = kernel.settings.cube_dim;
   const Value loop = dim.z == 1 && has_op(kernel, Op::cube_count) ? find_loop(kernel, Kernel::body) : none;
   if (loop == none || uses_space(kernel, ir::Space::shared) || contains(kernel, is_barrier) || needs_planes(kernel))
     return std::nullopt;
-  if (strides_over(kernel, loop, Axes::y)) return make_rounds_rows(kernel, loop);
+  if (strides_over(kernel, loop, Axes::y)) {
+    const Value inner = find_loop(kernel, kernel[loop].regions[0]);
+    if (!strides_over(kernel, inner, Axes::x)) return std::nullopt;
+    return Strides{.loop = inner, .units = end_of(kernel, inner), .rows = end_of(kernel, loop), .cube_height = dim.y};
+  }
   const Axes axes = goes_over_grid(kernel, kernel[loop], Axes::all) ? Axes::all : Axes::x;
   if (dim.y > 1 || !strides_over(kernel, loop, axes)) return std::nullopt;
-  Strides strides{.loop = loop,
-                  .units = end_of(kernel, loop),
-                  .has_all_axes = axes == Axes::all,
-                  .are_free = has_free_rounds(kernel, loop)};
-  kernel = one_round(kernel, loop, none);
+  return Strides{.loop = loop,
+                 .units = end_of(kernel, loop),
+                 .has_all_axes = axes == Axes::all,
+                 .are_free = has_free_rounds(kernel, loop)};
+}
+
+std::optional<Strides> make_rounds_units(Kernel& kernel) {
+  std::optional<Strides> strides = find_strides(kernel);
+  if (strides) kernel = one_round(kernel, strides->loop, strides->rows ? find_loop(kernel, Kernel::body) : none);
   return strides;
 }
 

@@ -20,7 +20,10 @@ struct Strides {
   bool are_free = false;         ///< Whether they may run in any order. Otherwise those of one unit must keep theirs.
 };
 
-/// Rewrites a kernel that was optimised as one round, whose counter is `absolute_pos`, as if its cubes were one unit
+/// For a kernel that was optimised.
+std::optional<Strides> find_strides(const ir::Kernel& kernel);
+
+/// Rewrites such a kernel as one round, whose counter is `absolute_pos`, as if its cubes were one unit
 /// wide and had been fused. Or does nothing.
 std::optional<Strides> make_rounds_units(ir::Kernel& kernel);
 

@@ -25,10 +25,7 @@ std::vector<Value> unclamped(const Kernel& kernel, Value bound, Op clamp) {
 std::optional<std::pair<Value, std::int64_t>> find_window(const Kernel& kernel, const std::vector<Slope>& slopes,
                                                           Value loop) {
   const ir::Inst& inst = kernel[loop];
-  if (inst.op != Op::for_ || !ir::is_signed(inst.type.elem) || ir::size_of(inst.type) < 4 ||
-      kernel.constant(inst.operands[2]) != 1 || count_leaving_jumps(kernel, inst.regions[0]) > 0) {
-    return std::nullopt;
-  }
+  if (!counts_by_one(kernel, loop) || !can_unroll(kernel, loop)) return std::nullopt;
   for (const Value begin : unclamped(kernel, inst.operands[0], Op::max)) {
     if (slopes[begin].is(0)) continue;
     for (const Value end : unclamped(kernel, inst.operands[1], Op::min)) {

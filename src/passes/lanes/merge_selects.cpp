@@ -6,7 +6,7 @@
 #include "ir/rewriter.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/old_values.hpp"
-#include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -17,11 +17,7 @@ using ir::Value;
 
 class SelectMerger final : public ir::Rewriter {
  public:
-  explicit SelectMerger(const Kernel& from) : Rewriter(from), uses_(from.insts.size()) {
-    walk(from, [&](Value value) {
-      for (const Value used : from[value].operands) ++uses_[used];
-    });
-  }
+  explicit SelectMerger(const Kernel& from) : Rewriter(from), uses_(count_uses(from)) {}
 
  private:
   Value negated(Value condition) { return apply(Op::bit_not, condition); }
@@ -47,12 +43,6 @@ class SelectMerger final : public ir::Rewriter {
     return apply(inst.op, mapped(kept), apply(Op::select, taken(), mapped(term), constant(inst.type, 0)));
   }
 
-  /// The bool that a value is converted from, or `none`.
-  Value truth_of(Value value) const {
-    const ir::Inst& inst = source[value];
-    return inst.op == Op::convert && source.type_of(inst.operands[0]).elem == Elem::boolean ? inst.operands[0] : none;
-  }
-
   Value rewrite(Value old) override {
     const ir::Inst& inst = source[old];
     Value merged = none;
@@ -62,7 +52,7 @@ class SelectMerger final : public ir::Rewriter {
     }
     const bool scales = (inst.op == Op::mul || inst.op == Op::shift_left) && ir::is_integer(inst.type.elem);
     for (int side = 0; scales && side < (inst.op == Op::mul ? 2 : 1); ++side) {
-      const Value truth = truth_of(inst.operands[side]);
+      const Value truth = truth_of(source, source[inst.operands[side]]);
       if (truth == none) continue;
       const Value scaled = apply(inst.op, integer(inst.type, 1), operand(old, 1 - side));
       merged = apply(Op::select, mapped(truth), scaled, constant(inst.type, 0));
@@ -76,9 +66,7 @@ class SelectMerger final : public ir::Rewriter {
 }  // namespace
 
 Kernel merge_selects(const Kernel& kernel) {
-  const auto has_choice = [&](const ir::Inst& inst) {
-    return inst.op == Op::select || (inst.op == Op::convert && kernel.type_of(inst.operands[0]).elem == Elem::boolean);
-  };
+  const auto has_choice = [&](const ir::Inst& inst) { return inst.op == Op::select || truth_of(kernel, inst) != none; };
   if (!contains(kernel, has_choice)) return kernel;
   return remove_dead_code(checked(SelectMerger(kernel).run(), "merge_selects"));
 }

@@ -12,6 +12,7 @@
 #include "passes/ranges.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -124,9 +125,7 @@ class Narrower final : public ir::Rewriter {
     std::erase_if(variables_, [&](const auto& each) { return !has_bytes[each.first] && !is_flag[each.first]; });
   }
 
-  bool is_truth(Value value) const {
-    return source[value].op == Op::convert && source.type_of(source[value].operands[0]).elem == Elem::boolean;
-  }
+  bool is_truth(Value value) const { return truth_of(source, source[value]) != ir::none; }
 
   bool has_twin(Value value, int bytes) const {
     return is_common_[value] || source.constant(value) ||

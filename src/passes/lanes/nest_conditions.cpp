@@ -7,9 +7,10 @@
 #include <set>
 
 #include "ir/rewriter.hpp"
-#include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -26,13 +27,7 @@ class Nester final : public ir::Rewriter {
       : Rewriter(from),
         uniformity_(Uniformity::across_cube(from)),
         barriers_(find_holders(from, is_barrier)),
-        last_uses_(from.insts.size()) {
-    walk(from, [&](Value value) {
-      for (const Value used : from[value].operands) last_uses_[used] = value;
-    });
-    for (const ir::Function& function : from.functions) {
-      if (function.result != ir::none) last_uses_[function.result] = ir::none;
-    }
+        last_uses_(find_last_uses(from)) {
     for (const Values insts : from.regions) {
       for (std::size_t i = 0; i < insts.size(); ++i) i += plan(insts.subspan(i));
     }

@@ -4,10 +4,12 @@
 //   if (x % 2 == 0) f(x / 2) else g(x / 2)    =>    f(x); g(x)
 #include "ir/rewriter.hpp"
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/likely.hpp"
 #include "passes/slopes.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -52,9 +54,7 @@ class Pairer final : public ir::Rewriter {
 
  private:
   void rewrite_body(ir::RegionId old) override {
-    const Value first = natural(Op::mul, append(Op::cube_pos, source.index(), {}, 0),
-                                integer(source.index(), kernel.settings.cube_dim.x));
-    pair_ = natural(Op::add, first, append(Op::unit_pos, source.index(), {}, 0));
+    pair_ = emit_position(*this, 0);
     for (parity_ = 0; parity_ < 2; ++parity_) visit_region(old);
   }
 
@@ -89,10 +89,9 @@ std::optional<Kernel> pair_units(const Kernel& kernel) {
       !parts_neighbours(kernel)) {
     return std::nullopt;
   }
-  const std::optional<Kernel> fused = fuse_cubes(kernel);
+  const std::optional<Kernel> fused = fuse_for_repeating(kernel);
   if (!fused) return std::nullopt;
-  const Kernel prepared = remove_returns(nest_tails(*fused, Op::return_));
-  return clean_up(checked(Pairer(prepared).run(), "pair_units"));
+  return clean_up(checked(Pairer(*fused).run(), "pair_units"));
 }
 
 }  // namespace cubelet::passes

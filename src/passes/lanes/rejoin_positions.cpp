@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
-#include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/premise.hpp"
 #include "passes/structure.hpp"

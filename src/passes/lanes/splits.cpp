@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/structure.hpp"
 
 namespace cubelet::passes {
@@ -36,6 +37,11 @@ std::optional<ir::Bits> known_size(const Kernel& kernel, const Split& split) {
 
 bool keeps_position(const Kernel& kernel, const ir::Inst& inst) {
   return inst.op == Op::convert && (inst.type == kernel.index() || stands_for_index(kernel, inst.type));
+}
+
+bool ends_grid(const Kernel& kernel, std::span<const Term> guards, Value value) {
+  return kernel[value].op == Op::lt && std::ranges::count(guards, Term{value, true}) > 0 &&
+         is_known_at_launch(kernel, kernel[value].operands[1]);
 }
 
 Kernel on_one_axis(const Kernel& kernel) {

@@ -13,7 +13,7 @@
 #include <algorithm>
 
 #include "ir/rewriter.hpp"
-#include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/passes.hpp"
 #include "passes/slopes.hpp"

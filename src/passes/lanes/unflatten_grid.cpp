@@ -14,7 +14,7 @@
 #include <set>
 
 #include "ir/rewriter.hpp"
-#include "passes/addresses.hpp"
+#include "passes/formulas.hpp"
 #include "passes/guards.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/lanes/make_rounds_units.hpp"
@@ -51,10 +51,8 @@ std::optional<Parts> find_parts(const Kernel& kernel, std::int64_t shortest_row)
     const auto place = parts.places.find(split ? split->dividend : inst.operands.empty() ? none : inst.operands[0]);
     if (place == parts.places.end()) return;
     if (keeps_position(kernel, inst)) parts.places[value] = place->second;
-    if (inst.op == Op::lt && parts.guard == none && kernel[place->second].op == Op::absolute_pos &&
-        std::ranges::count(guards, Term{value, true}) > 0 && is_known_at_launch(kernel, inst.operands[1])) {
+    if (parts.guard == none && kernel[place->second].op == Op::absolute_pos && ends_grid(kernel, guards, value))
       parts.guard = value;
-    }
     if (!split || !is_known_at_launch(kernel, split->by)) return;
     if (std::cmp_less(known_size(kernel, *split).value_or(shortest_row), shortest_row)) {
       finely_split.insert(place->second);
@@ -178,15 +176,10 @@ class Unflattener final : public Sizes {
   Unflattener(const Kernel& from, const Parts& parts) : Sizes(from, parts, 2) { kernel.settings.cube_dim = cube; }
 
  private:
-  Value position(std::uint64_t axis) {
-    const Value first =
-        natural(Op::mul, append(Op::cube_pos, source.index(), {}, axis), number(cube[static_cast<int>(axis)]));
-    return natural(Op::add, first, append(Op::unit_pos, source.index(), {}, axis));
-  }
   Value place_in(Value row) { return natural(Op::add, natural(Op::mul, row, width_), x_); }
 
   void rewrite_body(ir::RegionId old) override {
-    width_ = width(), x_ = position(0), y_ = position(1);
+    width_ = width(), x_ = emit_position(*this, 0), y_ = emit_position(*this, 1);
     Value is_inside = apply(Op::bit_and, apply(Op::lt, x_, width_), apply(Op::lt, y_, height(positive(width_))));
     if (parts_.guard == none) is_inside = apply(Op::bit_and, is_inside, apply(Op::lt, place_in(y_), extent()));
     if_then(is_inside, [&] { visit_region(old); });

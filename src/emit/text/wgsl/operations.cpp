@@ -100,7 +100,7 @@ std::string WgslDialect::spell_access(const ir::Inst& inst) const {
   if (inst.op == Op::atomic_compare_exchange) {
     return fmt::format("{}{}({}, $2, $3)", exchange_prefix, inst.immediate, word);
   }
-  if (inst.op == Op::load || inst.op == Op::atomic_load) {
+  if (ir::only_reads(inst.op)) {
     if (inst.immediate == lowered_.uniform_slot) return fmt::format("workgroupUniformLoad(&{})", element);
     if (lowered_.is_atomic[inst.immediate]) return fmt::format("atomicLoad(&{})", element);
     const bool is_bits = memory.space == ir::Space::constant && !ir::is_unsigned(inst.type.elem);
