@@ -30,6 +30,13 @@ bool ends_in_report(const Kernel& kernel, ir::RegionId region) {
   return !kernel.regions[region].empty() && kernel[kernel.regions[region].back()].op == Op::report;
 }
 
+/// As where two arrays are joined.
+bool loads_on_both_sides(const Kernel& kernel, Value branch) {
+  return std::ranges::all_of(kernel[branch].regions, [&](ir::RegionId side) {
+    return std::ranges::any_of(kernel.regions[side], [&](Value value) { return kernel[value].op == Op::load; });
+  });
+}
+
 /// Whether both are made of one argument, or of none.
 bool are_related(const Kernel& kernel, Value first, Value second) {
   const Polynomial a(kernel, first), b(kernel, second);
@@ -151,6 +158,12 @@ void Guesses::drop_guards_of_parts() {
   std::map<Value, std::pair<Value, Value>> sizes;
   for (const auto& [branch, test] : upper_guards_) {
     const Value position = kernel_[test].operands[0], edge = kernel_[test].operands[1];
+    if (const auto known = sizes.find(position);
+        known != sizes.end() && loads_on_both_sides(kernel_, branch) && !is_first_position(edge) &&
+        split_address(kernel_, edge).first != split_address(kernel_, known->second.second).first) {
+      verdicts_[test].reset();
+      extents_.erase({position, edge});
+    }
     if (verdicts_[test] != true) continue;
     const auto [first_branch, size] = sizes.try_emplace(position, branch, edge).first->second;
     if (first_branch == branch || is_size(kernel_[edge]) ||

@@ -16,15 +16,21 @@ ir::Value is_inside(Trace& trace, ir::Value coordinate, ir::Value size) {
 /// In 64 bits, since a mirror's period is twice the size.
 ir::Value period_of(Trace& trace, ir::Value size, bool mirrors) {
   const ir::Value n = trace.convert(size, Elem::i64);
-  const ir::Value whole = mirrors ? trace.apply(Op::sub, trace.apply(Op::add, n, n), trace.constant_like(n, 2)) : n;
-  return trace.apply(Op::max, whole, trace.constant_like(n, 1));  // A division by zero would be taken for the user's.
+  // A division by zero would be taken for the user's.
+  const auto at_least = [&](ir::Value value, int least) {
+    return trace.apply(Op::max, value, trace.constant_like(value, least));
+  };
+  if (!mirrors) return trace.convert(at_least(n, 1), Elem::u64);
+  const ir::Value last = trace.convert(trace.apply(Op::sub, at_least(n, 1), trace.constant_like(n, 1)), Elem::u64);
+  return at_least(trace.apply(Op::add, last, last), 1);
 }
 
 /// A `u64` that reads the same element, and fits an `i64`.
 ir::Value brought_near(Trace& trace, Kind kind, ir::Value coordinate, ir::Value size) {
   if (kind == Kind::clamp_to_edge) return trace.apply(Op::min, coordinate, trace.integer(Elem::u64, INT64_MAX));
-  return trace.apply(Op::rem, coordinate,
-                     trace.convert(period_of(trace, size, kind == Kind::repeat_mirrored), Elem::u64));
+  const ir::Value period = period_of(trace, size, kind == Kind::repeat_mirrored);
+  const ir::Value rest = trace.apply(Op::rem, coordinate, period);
+  return kind == Kind::repeat_mirrored ? trace.apply(Op::min, rest, trace.apply(Op::sub, period, rest)) : rest;
 }
 
 /// A coordinate. In a slice it is `step + origin`, where `step` is not negative, and may have wrapped.
@@ -40,7 +46,7 @@ ir::Value wrap(Trace& trace, const Sum& coordinate, ir::Value size, bool mirrors
   if (coordinate.origin != none) is_below = trace.apply(Op::bit_and, is_below, is_negative(coordinate.origin));
 
   // Without a sign, even a sum of 64 bits is exact. One below 0 counts down from the end: ~c is -1 - c.
-  const ir::Value period = trace.convert(period_of(trace, size, mirrors), Elem::u64);
+  const ir::Value period = period_of(trace, size, mirrors);
   const ir::Value distance = trace.apply(Op::select, is_below, trace.apply(Op::bit_not, wide), wide);
   const ir::Value rest = trace.apply(Op::rem, trace.convert(distance, Elem::u64), period);
   ir::Value wrapped =

@@ -134,7 +134,7 @@ Round describe_round(const Survey& survey, Value loop) {
     round.calls = round.calls || (computes && ir::info(inst.op).approximate);
     round.gathers = round.gathers || (is_own && gathers);
     round.scatters =
-        round.scatters || (inst.op == Op::store && kernel.memories[inst.immediate].space == ir::Space::global &&
+        round.scatters || (inst.op == Op::store && kernel.memories[inst.immediate].space != ir::Space::shared &&
                            survey.slopes[inst.operands[0]].kind == passes::Slope::irregular);
     round.divides = round.divides || (computes && (inst.op == Op::sqrt || inst.op == Op::div));
     round.accesses = round.accesses || (ir::is_access(inst.op) && !survey.uniformity.is_uniform(inst.operands[0]));

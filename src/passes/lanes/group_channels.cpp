@@ -189,6 +189,8 @@ class Grouper final : public ir::Rewriter {
   Value rewrite(Value old) override {
     const ir::Inst& inst = source[old];
     if (old == channels_.guard) return boolean(true);
+    if (channels_.loop != none && tests_first_round(inst, source[channels_.loop]))
+      return apply(Op::lt, operand(old, 0), end_in_pixels(old));
     if (inst.op == Op::absolute_pos) return place_in(old, pixel_);
     if (const auto found = channels_.splits.find(old); found != channels_.splits.end())
       return rewrite_split(old, found->second);

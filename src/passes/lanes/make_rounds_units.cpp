@@ -27,11 +27,6 @@ using ir::Value;
 /// The axes of the grid over which a loop strides.
 enum class Axes : std::uint8_t { x, y, all };
 
-/// Whether it asks if the loop has a round, as a load does that was moved out of it.
-bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
-  return inst.op == Op::lt && inst.operands[0] == loop.operands[0] && inst.operands[1] == loop.operands[1];
-}
-
 /// The only loop of a region that is in no other of it, if nothing outside it has an effect, and no unit that has
 /// rounds can skip it.
 Value find_loop(const Kernel& kernel, ir::RegionId within) {

@@ -20,6 +20,11 @@ struct Strides {
   bool are_free = false;         ///< Whether they may run in any order. Otherwise those of one unit must keep theirs.
 };
 
+/// Whether it asks if the loop has a round, as a load does that was moved out of it.
+inline bool tests_first_round(const ir::Inst& inst, const ir::Inst& loop) {
+  return inst.op == ir::Op::lt && inst.operands[0] == loop.operands[0] && inst.operands[1] == loop.operands[1];
+}
+
 /// For a kernel that was optimised.
 std::optional<Strides> find_strides(const ir::Kernel& kernel);
 

@@ -10,6 +10,7 @@
 #include "passes/guesses.hpp"
 #include "passes/lanes/lanes.hpp"
 #include "passes/structure.hpp"
+#include "passes/uses.hpp"
 #include "support/axes.hpp"
 
 namespace cubelet::passes {
@@ -40,9 +41,14 @@ std::vector<double> guess_distances(const Kernel& kernel, std::uint64_t axis) {
   return distances;
 }
 
-/// Roughly what the accesses cost if the lanes are at these distances.
-double weigh_accesses(const Kernel& kernel, const std::vector<double>& distances) {
-  constexpr double scattered = 8, shuffled = 2, most_channels = 4;
+/// Roughly what the accesses cost if the lanes lie along an axis.
+double weigh_accesses(const Kernel& kernel, std::uint64_t axis) {
+  constexpr double ragged = 16, scattered = 8, shuffled = 2, most_channels = 4;
+  const std::vector<double> distances = guess_distances(kernel, axis);
+  const std::vector<bool> is_own_data = find_derived(
+      kernel, [&](const ir::Inst& inst) { return inst.op == Op::load && distances[inst.operands[0]] > 0; });
+  const std::vector<bool> is_ragged =
+      find_derived(kernel, [&](const ir::Inst& inst) { return inst.op == Op::for_ && is_own_data[inst.operands[0]]; });
   double weight = 0;
   walk_weighted(kernel, Kernel::body, [&](Value value, double times) {
     const ir::Inst& inst = kernel[value];
@@ -50,7 +56,11 @@ double weigh_accesses(const Kernel& kernel, const std::vector<double>& distances
     const double step = distances[inst.operands[0]] / kernel.accessed_type(inst).width;
     // Lanes that update one element wait for each other.
     const bool is_slow = step > most_channels || (step == 0 && inst.op != Op::load);
-    weight += times * (is_slow ? scattered : step > 1 ? shuffled : step > 0 ? 1 : 0);
+    weight += times * (is_ragged[inst.operands[0]] ? ragged
+                       : is_slow                   ? scattered
+                       : step > 1                  ? shuffled
+                       : step > 0                  ? 1
+                                                   : 0);
   });
   return weight;
 }
@@ -63,11 +73,11 @@ int choose_axis_of_lanes(const Kernel& kernel) {
   if (dim.x == dim.product() || needs_planes(kernel)) return 0;
   // Cubes that share memory stay whole, and their shape then limits the gangs.
   const std::int64_t shortest = uses_space(kernel, ir::Space::shared) ? std::min(dim.x, wide_cube) : 1;
-  const auto weigh = [&](int axis) { return weigh_accesses(kernel, guess_distances(kernel, axis)); };
   int best = 0;
-  double least = weigh(0) / least_gain;
+  double least = weigh_accesses(kernel, 0) / least_gain;
   for (const int axis : {1, 2}) {
-    if (const double weight = dim[axis] > 1 && dim[axis] >= shortest ? weigh(axis) : least; weight < least)
+    if (const double weight = dim[axis] > 1 && dim[axis] >= shortest ? weigh_accesses(kernel, axis) : least;
+        weight < least)
       best = axis, least = weight;
   }
   return best;
