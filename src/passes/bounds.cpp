@@ -40,7 +40,20 @@ Bounds::Bounds(const Kernel& kernel, std::optional<Extent> extent, ir::Builder& 
     heights_[value] = 0;
     for (const Value operand : inst.operands) heights_[value] = std::max(heights_[value], heights_[operand] + 1);
   });
+  find_courses();
   find_assignments();
+}
+
+void Bounds::find_courses() {
+  courses_.resize(kernel_.insts.size());
+  walk(kernel_, [&](Value value) {
+    const ir::Inst& inst = kernel_[value];
+    Course& course = courses_[value];
+    if (is_own_position(inst) && inst.immediate == 0) course = Course::position;
+    for (const Value operand : inst.operands) course = std::max(course, courses_[operand]);
+    if (inst.op == Op::div && course == Course::position) course = Course::quotient;
+    if (inst.op == Op::for_ && course == Course::quotient) course = Course::round_of_quotient;
+  });
 }
 
 void Bounds::find_assignments() {

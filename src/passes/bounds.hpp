@@ -106,6 +106,10 @@ class Bounds {
     bool side;
   };
 
+  /// How a value follows from the position along x: through a division, and then as the counter of a loop.
+  enum class Course : std::uint8_t { other, position, quotient, round_of_quotient };
+
+  void find_courses();
   void find_assignments();
   void add_fact(const Fact& fact);
   void learn_of_variable(ir::Value read, bool value, int depth);
@@ -141,6 +145,7 @@ class Bounds {
   Ranges ranges_;
   Combiner test_;
   std::vector<int> heights_;  ///< Of the expression for each value that is known ahead.
+  std::vector<Course> courses_;
   bool knows_grid_;
   std::optional<ir::Op> spanned_;  ///< The position along x of which the test is given a span.
   Span span_;

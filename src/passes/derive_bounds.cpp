@@ -105,6 +105,9 @@ std::optional<Interval> Bounds::derive(Value value) {
         return derive_division(Op::rem, a, size);
       }
       if (!finite) break;
+      // As in `i - frame * hop`, the two move together, which their bounds do not show.
+      if (courses_[first] != Course::other && courses_[inst.operands[1]] == Course::round_of_quotient)
+        a.low.loose = a.high.loose = true;
       return follow_window(
           inst, follow_counter(inst, bounded(combine(Op::sub, a.low, b.high), combine(Op::sub, a.high, b.low))));
     case Op::neg:

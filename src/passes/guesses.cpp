@@ -18,7 +18,14 @@ using ir::Op;
 using ir::Value;
 
 /// What a value is computed from, as a set of bits.
-enum Origin : std::uint8_t { from_lane = 1, from_cube = 2, from_counter = 4, from_remainder = 8, from_stride = 16 };
+enum Origin : std::uint8_t {
+  from_lane = 1,
+  from_cube = 2,
+  from_counter = 4,
+  from_remainder = 8,
+  from_stride = 16,
+  from_data = 32
+};
 
 constexpr std::int64_t widest_border = 16;
 /// As many instructions as it takes to store a constant.
@@ -92,6 +99,8 @@ std::uint8_t Guesses::origin_of(const ir::Inst& inst) const {
   const bool is_remainder = inst.op == Op::rem || (inst.op == Op::bit_and && ir::is_integer(inst.type.elem)) ||
                             divisor_of_remainder(kernel_, inst) != none;
   if (is_remainder && (origin & from_lane) != 0) origin |= from_remainder;
+  // Where the data leads, a clamp is met as often in the middle of the grid.
+  if ((inst.op == Op::load || ir::is_float(inst.type.elem)) && (origin & from_lane) != 0) origin |= from_data;
   return origin;
 }
 

@@ -23,7 +23,7 @@ using ir::Value;
 
 /// Whether it takes a position apart, which is quick only if a gang starts at a multiple of its width.
 bool needs_alignment(const Kernel& kernel) {
-  const std::vector<Slope> slopes = slopes_by_unit(kernel);
+  const std::vector<Slope> slopes = slopes_within_row(kernel);
   return contains(kernel, [&](const ir::Inst& inst) {
     constexpr Op ops[] = {Op::div, Op::rem, Op::shift_right, Op::bit_and, Op::bit_xor};
     return std::ranges::count(ops, inst.op) > 0 && std::ranges::any_of(inst.operands, [&](Value used) {
