@@ -4,7 +4,8 @@ add_library(wide_strict_loops MODULE basic/loops.cpp applied/loops.cpp ported/lo
             mixed/loops.cpp mixed/barrier_loops.cpp sundry/loops.cpp sundry/barrier_loops.cpp
             tabular/loops.cpp tabular/barrier_loops.cpp
             numerical/loops.cpp numerical/barrier_loops.cpp
-            diverse/loops.cpp diverse/barrier_loops.cpp)
+            diverse/loops.cpp diverse/barrier_loops.cpp
+            held_out/loops.cpp held_out/barrier_loops.cpp)
 target_compile_features(wide_strict_loops PRIVATE cxx_std_20)
 target_compile_options(wide_strict_loops PRIVATE -O2 -ffp-contract=off)
 
@@ -16,7 +17,8 @@ add_library(wide_contest STATIC check.cpp contest.cpp native.cpp problems.cpp
             sundry/problems.cpp sundry/suite_problems.cpp sundry/barrier_problems.cpp
             tabular/problems.cpp tabular/barrier_problems.cpp
             numerical/problems.cpp numerical/barrier_problems.cpp
-            diverse/problems.cpp diverse/barrier_problems.cpp)
+            diverse/problems.cpp diverse/barrier_problems.cpp
+            held_out/problems.cpp held_out/barrier_problems.cpp)
 target_compile_options(wide_contest PRIVATE -O2)
 target_compile_definitions(wide_contest PRIVATE STRICT_LOOPS="$<TARGET_FILE:wide_strict_loops>")
 target_link_libraries(wide_contest PUBLIC bench_harness ${CMAKE_DL_LIBS})

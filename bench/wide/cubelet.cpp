@@ -12,6 +12,8 @@
 #include "contest.hpp"
 #include "diverse/barrier_kernels.hpp"
 #include "diverse/kernels.hpp"
+#include "held_out/barrier_kernels.hpp"
+#include "held_out/kernels.hpp"
 #include "mixed/barrier_kernels.hpp"
 #include "mixed/data_kernels.hpp"
 #include "mixed/media_barrier_kernels.hpp"

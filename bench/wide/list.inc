@@ -30,3 +30,6 @@
 
 // These come from machine learning, science, media and data.
 #include "diverse/list.inc"
+
+// These were written without sight of the compiler, to show what a new kernel gets. See docs/performance.md.
+#include "held_out/list.inc"

@@ -42,7 +42,10 @@ const bench::OpenclDevice& device() {
                                          SOURCE_FOLDER "/numerical/barrier_kernels.cl",
                                          SOURCE_FOLDER "/diverse/constants.h",
                                          SOURCE_FOLDER "/diverse/kernels.cl",
-                                         SOURCE_FOLDER "/diverse/barrier_kernels.cl"});
+                                         SOURCE_FOLDER "/diverse/barrier_kernels.cl",
+                                         SOURCE_FOLDER "/held_out/constants.h",
+                                         SOURCE_FOLDER "/held_out/kernels.cl",
+                                         SOURCE_FOLDER "/held_out/barrier_kernels.cl"});
   return only;
 }
 
