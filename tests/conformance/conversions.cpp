@@ -212,5 +212,33 @@ TEST(Conversions, AFloatThatIsClampedOrGuardedStillSaturates) {
   EXPECT_TRUE(holds(out, want, 9));
 }
 
+template <class Real>
+void expect_lone_misfits() {
+  constexpr int units = 256;
+  std::vector<Real> misfits = {0x1p31, -0x1p31, -3e9, 4e9, 5e9, -1, -0.5};
+  if (device().properties().promises_ieee) misfits.insert(misfits.end(), {NAN, HUGE_VALF, -HUGE_VALF});
+  const auto kernel = [](Array<const Real> x, Array<std::int64_t> out) {
+    const Var<Real> own = x[absolute_pos()], common = x[cube_pos() * units + cube_pos() * 37 % units];
+    write_row<std::int64_t>(out, absolute_pos(), {I64(I32(own)), I64(U32(own)), I64(I32(common)), I64(U32(common))});
+  };
+  const int cubes = 7 * static_cast<int>(misfits.size());
+  std::vector<Real> x;
+  std::vector<std::int64_t> want;
+  for (int i = 0; i < cubes * units; ++i) {
+    const Real misfit = misfits[i / units % misfits.size()];
+    x.push_back(i % units == i / units * 37 % units ? misfit : static_cast<Real>(i) / 4);
+    append(want, {to_integer<int>(x.back()), to_integer<unsigned>(x.back()), to_integer<int>(misfit),
+                  to_integer<unsigned>(misfit)});
+  }
+  const Buffer<std::int64_t> out = filled<std::int64_t>({cubes * units, 4});
+  device().launch(kernel, Grid{.cubes = {cubes}, .units = {units}}, device().upload(x), out);
+  EXPECT_TRUE(holds(out, want, 4));
+}
+
+TEST(Conversions, OneFloatAmongManyThatFitSaturatesInAnyLane) {
+  expect_lone_misfits<float>();
+  if (has_doubles()) expect_lone_misfits<double>();
+}
+
 }  // namespace
 }  // namespace cubelet::suite

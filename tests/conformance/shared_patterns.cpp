@@ -1,5 +1,6 @@
 // Ways through shared memory that the CPU back end rearranges, at the sizes where that could go wrong.
 #include <bit>
+#include <cmath>
 
 #include "suite.hpp"
 
@@ -137,6 +138,30 @@ TEST(SharedPatterns, NeighboursReadVectorsThatOthersWrote) {
     return sum;
   };
   EXPECT_TRUE(holds(out, table(128, want)));
+}
+
+TEST(SharedPatterns, AMaximumIgnoresANanHoweverThatCameIntoSharedMemory) {
+  if (!device().properties().promises_ieee) GTEST_SKIP() << "the device has no NaNs";
+  const auto kernel = [](Array<const float> in, Array<float> out, Index rounds) {
+    Array<float> late = shared<float>(64), summed = shared<float>(64), plain = shared<float>(64);
+    const Index unit = unit_pos(), next = (unit + 1) % 64;
+    late[unit] = summed[unit] = plain[unit] = 100;
+    F32 best = -1;
+    for ([[maybe_unused]] Index round : range(rounds)) {
+      sync_cube();
+      write_row<float>(out, unit,
+                       {max(late[next], in[64 + unit]), max(in[64 + unit], summed[next]), max(in[unit], plain[next]),
+                        best = max(in[unit], best)});
+      sync_cube();
+      late[unit] = in[unit];
+      atomic::add(summed[unit], in[unit]);
+    }
+  };
+  std::vector<float> in(64, NAN);
+  in.resize(128, 5);
+  const Buffer<float> out = filled<float>({64, 4});
+  device().launch(kernel, Grid{.units = {64}}, device().upload(in), out, 2);
+  EXPECT_TRUE(holds(out, table(256, [](int i) { return i % 4 < 2 ? 5.0 : i % 4 == 2 ? 100.0 : -1.0; }), 4));
 }
 
 }  // namespace

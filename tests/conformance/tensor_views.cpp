@@ -109,6 +109,16 @@ TEST(TensorViews, AnOriginAndACoordinateMayAddUpToMoreThanAnIndexHolds) {
   }
 }
 
+TEST(TensorViews, AMirroredSliceMayBeAsLongAsAnIndexHolds) {
+  const auto kernel = [](TensorViewBuilder<const int> input, Array<int> out, Index size) {
+    const auto view = input.with_clamp_mode(TensorClampMode::repeat_mirrored()).finish().slice({0}, {size});
+    write_row<int>(out, unit_pos(), {view(unit_pos()), view(-unit_pos()), view(U64(size) * 2 - 2 - U64(unit_pos()))});
+  };
+  const Buffer<int> out = filled({4, 3});
+  device().launch(kernel, Grid{.units = {4}}, device().upload(std::vector{10, 11, 12, 13}), out, INT64_MAX - 2);
+  EXPECT_TRUE(holds(out, table(12, [](int i) { return 10 + i / 3; }), 3));
+}
+
 I32 corner(TensorView<const int> view, Index a, Index b) { return view(a, b, 1, 0, 2); }
 
 TEST(TensorViews, RankFiveSlicesAndPermutesAndGoesToACalledHelper) {

@@ -90,6 +90,24 @@ TEST(Tallies, RowsThatAreAddedIntoALargeTableLoseNoUpdate) {
   }
 }
 
+TEST(Tallies, RowsThatCrossPagesOrShareAGangLoseNoUpdate) {
+  constexpr int rows = 4, tokens = 2'000, pitch = 1021;
+  const auto add_row = [](Array<std::int64_t> table, Index features) {
+    const Index feature = absolute_pos_x(), row = absolute_pos_y() % rows;
+    // These lie 4 MiB apart, where pages have the same locks again.
+    if_ (feature < features)
+      atomic::add(table[row / 2 * (1 << 19) + row % 2 * pitch + 2 * feature + 500], I64(row + 1));
+  };
+  for (const int features : {5, 200}) {
+    const Buffer<std::int64_t> table = Device::best().zeros<std::int64_t>(4 << 20);
+    Device::best().launch(add_row, cover(features, rows * tokens), table, features);
+    std::vector<std::int64_t> want(table.size());
+    for (int i = 0; i < rows * features; ++i)
+      want[i % rows / 2 * (1 << 19) + i % 2 * pitch + i / rows * 2 + 500] += std::int64_t{i % rows + 1} * tokens;
+    EXPECT_TRUE(table.download() == want) << features;
+  }
+}
+
 void add_rows(Array<const int> words, Tensor<float> table, Array<int> most) {
   const Index feature = absolute_pos_x(), token = absolute_pos_y();
   atomic::add(table(words[token], feature), F32(feature));

@@ -63,6 +63,25 @@ TEST(Variants, OnlyALaunchThatEndsWithinAPixelNeedsAnother) {
   }
 }
 
+TEST(Variants, ALaunchMayFailAnyOfItsConditions) {
+  const Device device = Device::best();
+  const auto shade = [](Array<const int> in, Array<int> out, Index n, Index pitch) {
+    const Index i = absolute_pos();
+    if_ (i < n) out[i] = in[i / 3] + 1000 * I32(i / pitch) + 100 * I32(i % pitch);
+  };
+  const Buffer<int> in = device.upload(counting(200));
+  // Rows that are whole or short, pixels that are whole or not, and loads that stay inside or leave.
+  for (const int pitch : {60, 9, 61}) {
+    for (const int n : {540, 610, 1080}) {
+      const Buffer<int> out = device.zeros<int>(1100);
+      device.launch(shade, cover(n), in, out, n, pitch);
+      std::vector<int> want(1100);
+      for (int i = 0; i < n; ++i) want[i] = (i < 600 ? i / 3 : 0) + 1000 * (i / pitch) + 100 * (i % pitch);
+      EXPECT_EQ(out.download(), want) << pitch << ", " << n;
+    }
+  }
+}
+
 TEST(Variants, OnlyALaunchThatNeedsItsChecksLoadsThem) {
   const Device device = Device::best();
   const Buffer<int> in = input(), out = device.zeros<int>(pixels);

@@ -155,6 +155,14 @@ TEST(Passes, TheMiddleOfTheDataRunsTheInteriorHoweverItsEdgesAreSpelt) {
       [](const Array<const int>& /*x*/, const Array<int>& y) {
         const auto ring = TensorViewBuilder<int>(y, {y.size()}).with_clamp_mode(TensorClampMode::repeat()).finish();
         y[absolute_pos()] = ring(absolute_pos() - 1) + ring(cube_pos());
+      },
+      [](const Array<const int>& /*x*/, const Array<int>& y) {
+        const Index place = clamp(Index(F32(absolute_pos()) * 0.7f), 0, y.size() - 1);
+        y[absolute_pos()] = y[select(place + 1 < y.size(), place + 1, 0)];
+      },
+      [](const Array<const int>& x, const Array<int>& y) {
+        const Index i = absolute_pos();
+        for (Index frame : range(i / 7, i / 7 + 1)) y[i] += x[i - frame * 7];
       }};
   for (const Traced& kernel : kernels) EXPECT_TRUE(runs_interior(kernel, 8)) << &kernel - kernels;
 }

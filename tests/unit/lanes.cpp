@@ -315,5 +315,38 @@ TEST(Lanes, AStoreIsHandedOnOnlyToTheNextRound) {
   EXPECT_EQ(added(Op::var, carry_stores, optimised(add_up_in_place<2>)), 0);
 }
 
+TEST(Lanes, TheyLieAlongTheAxisThatAgreesOnALoopsBounds) {
+  const Traced sum_bands = [](In x, Out y) {
+    const Index band = absolute_pos_x(), row = absolute_pos_y();
+    I32 sum = 0;
+    for (I32 bin : range(I32(x[band]), I32(x[band + 1]))) sum += x[row * 500 + bin] * x[band * 500 + bin];
+    y[row * 80 + band] = sum;
+  };
+  EXPECT_EQ(choose_axis_of_lanes(optimised(sum_bands, {16, 16})), 1);
+}
+
+TEST(Lanes, TheInteriorTakesNeitherSideOfAJoin) {
+  const Traced join = [](In x, Out y) {
+    const Index i = absolute_pos(), left = x.size() / 2;
+    if_ (i >= left + y.size()) return_();
+    if_ (i < left) {
+      y[i] = x[2 * i];
+    } else {
+      y[i] = x[i - left] + 1;
+    }
+  };
+  const Kernel inside = assume_checks(fuse_cubes(optimised(join)).value(), Extent::units).value().kernel;
+  EXPECT_EQ(count(inside, Op::load), 2);
+}
+
+TEST(Lanes, AGridStrideLoopIsStillOneOnceItsChannelsAreGrouped) {
+  const Traced scale = [](In x, Out y) {
+    for (Index i : range(absolute_pos_x(), y.size(), cube_count_x() * cube_dim_x())) y[i] = x[i / 3] * x[0];
+  };
+  Kernel kernel = traced(scale);
+  kernel.settings.mode = Mode::unchecked;
+  EXPECT_TRUE(find_strides(group_channels(optimise(kernel)).value().kernel).has_value());
+}
+
 }  // namespace
 }  // namespace cubelet::passes

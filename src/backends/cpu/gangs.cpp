@@ -255,8 +255,12 @@ int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_
   const Survey survey{kernel};
   if (!passes::waits_apart(kernel) && gathers_whole_vectors(survey)) return 1;
   if (!is_jammed && (is_narrow(kernel) || waits_on_latency(survey, target) || is_one_chain(survey, target))) {
-    const int more = lanes_in(kernel, target, cube, 4);
-    if (more <= max_lanes && cube.x % more == 0) return more;
+    // A loop that diverges also waits for its mask. A gang of wide numbers can have eight registers to fill that time.
+    const bool waits_longer = target.isa == Isa::avx512 && passes::has_diverging_loop(kernel, survey.uniformity);
+    for (int registers = waits_longer ? 8 : 4; registers >= 4; registers /= 2) {
+      const int more = lanes_in(kernel, target, cube, registers);
+      if (more <= max_lanes && cube.x % more == 0) return more;
+    }
   }
   // A gang that spans two rows of a tile has two of every address, and one that overhangs a row has idle lanes.
   const int fewest = fewest_lanes(kernel, target, cube);
