@@ -69,8 +69,9 @@ TEST(Graphs, OneMayNotWriteABufferThatWasFilledWhileItWasRecorded) {
   const auto counts_up = [&](Stream& stream) { stream.launch<step>(one_unit, device.zeros<int>(1), 1, 1); };
   const std::string where = "graph_test.cpp:" + std::to_string(__LINE__ - 1) + ":";
   EXPECT_ERROR(device.record(counts_up), argument, where, "\"step\" writes", "stream.zero");
-  EXPECT_ERROR(device.record([&](Stream& stream) { stream.launch<step>(one_unit, device.upload(Ints{1}), 1, 1); }),
-               argument, "stream.write");
+  const auto uploads = [&](Stream& stream) { stream.launch<step>(one_unit, device.upload(Ints{1}), 1, 1); };
+  const std::string upload_line = "graph_test.cpp:" + std::to_string(__LINE__ - 1) + ":";
+  EXPECT_ERROR(device.record(uploads), argument, upload_line, "stream.write");
   device.compile(counts_up);
   const auto only_reads = [](Array<int> from, Array<int> to) { to[0] = from[0]; };
   const Buffer<int> copy = device.zeros<int>(1);

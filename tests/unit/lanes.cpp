@@ -257,6 +257,22 @@ TEST(Lanes, TheSizeOfAPixelIsCompiledInOnlyIfItIsSmall) {
   EXPECT_EQ(count(compile_in(kernel, sizes, small_with(3)), Op::scalar), 0);
 }
 
+TEST(Lanes, BothSizesOfAShareThatDividesAreSmall) {
+  const ir::Kernel kernel = traced_apart({.cube_dim = {64}}, [](KernelBuilder& builder) {
+    const Array<int> y = builder.array<int>("y");
+    const Index channels = builder.scalar<index_t>("channels"), groups = builder.scalar<index_t>("groups");
+    y[absolute_pos() / (channels / groups)] = 1;
+  });
+  EXPECT_EQ(find_small_sizes(optimise(kernel)).size(), 2);
+}
+
+TEST(Lanes, RowsOfAPowerOf2StayFlatIfAGangHoldsThem) {
+  const auto gets_rows = [](Traced kernel) { return unflatten_grid(optimised(kernel), {12}).has_value(); };
+  EXPECT_FALSE(gets_rows([](In x, Out y) { y[absolute_pos()] = x[absolute_pos() % 32] + x[absolute_pos() / 32]; }));
+  EXPECT_TRUE(gets_rows([](In x, Out y) { y[absolute_pos()] = x[absolute_pos() % 64] + x[absolute_pos() / 64]; }));
+  EXPECT_TRUE(gets_rows([](In x, Out y) { y[absolute_pos()] = x[absolute_pos() % 24] + x[absolute_pos() / 24]; }));
+}
+
 TEST(Lanes, AFlagThatFlipsIsCompiledInEitherWay) {
   const ir::Kernel kernel = traced_apart({.cube_dim = {64}}, [](KernelBuilder& builder) {
     const Array<int> y = builder.array<int>("y");

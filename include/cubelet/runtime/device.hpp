@@ -59,8 +59,8 @@ class CUBELET_API Device : public detail::LaunchTarget {
     });
   }
   template <class Values>
-  auto upload(const Values& values) const {
-    return upload(values, Shape(std::size(values)), {});
+  auto upload(const Values& values, detail::Caller caller = detail::Caller(detail::here())) const {
+    return upload(values, Shape(std::size(values)), caller.where);
   }
   /// A buffer in memory that the caller owns and the device can address, without a copy. The memory must outlive the
   /// buffer and its views; the last of them to go waits for the work that uses it.

@@ -37,8 +37,8 @@ class SizeFinder {
       const int sides = inst.op == Op::mul ? 2 : inst.op == Op::div || inst.op == Op::rem ? 1 : 0;
       for (int side = 0; side < sides && is_part_[value]; ++side) {
         const Slope slope = slopes[inst.operands[side]];
-        if (slope.is(1) || slope.is(-1))
-          add(inst.operands[1 - side], inst.op == Op::mul ? largest_factor : largest_divisor, true);
+        if (!slope.is(1) && !slope.is(-1)) continue;
+        inst.op == Op::mul ? add(inst.operands[1 - side], largest_factor, true) : add_divisor(inst.operands[1]);
       }
     });
     find_loops(Kernel::body, false);
@@ -60,6 +60,14 @@ class SizeFinder {
     size->largest = std::max(size->largest, largest);
     size->is_enough |= is_enough ? 1 : 0;
     size->is_flag |= is_flag ? 1 : 0;
+  }
+
+  /// It may be a share of a size, as in `x % (size / 2)` or `channel / (channels / groups)`.
+  void add_divisor(Value divisor) {
+    const ir::Inst& share = kernel_[divisor];
+    if (share.op != Op::div && share.op != Op::shift_right) return add(divisor, largest_divisor, true);
+    add(share.operands[0], largest_divisor, true);
+    add(share.operands[1], largest_divisor, false);
   }
 
   void add_flag(Value condition) {

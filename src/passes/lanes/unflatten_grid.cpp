@@ -64,11 +64,17 @@ std::optional<Parts> find_parts(const Kernel& kernel, std::int64_t shortest_row)
   });
   // Where a few neighbours share an element, the gangs must stay aligned.
   if (std::ranges::any_of(finely_split, [&](Value place) { return coarse.contains(place); })) return std::nullopt;
-  // An aligned gang has the quotient by a power of 2 for next to nothing.
-  const auto is_cheap = [&](const auto& split) {
-    return !split.second.is_remainder && std::has_single_bit(known_size(kernel, split.second).value_or(0));
-  };
-  if (std::ranges::all_of(parts.splits, is_cheap)) return std::nullopt;
+  // An aligned gang has the quotient by a power of 2 for next to nothing. If it holds a whole row, its columns are
+  // constants, where a grid would start each row anew.
+  constexpr ir::Bits short_row = 32;
+  bool are_powers = true, has_remainder = false, has_short_row = false;
+  for (const auto& [value, split] : parts.splits) {
+    const ir::Bits size = known_size(kernel, split).value_or(0);
+    are_powers = are_powers && std::has_single_bit(size);
+    has_remainder = has_remainder || split.is_remainder;
+    has_short_row = has_short_row || size <= short_row;
+  }
+  if (are_powers && (!has_remainder || has_short_row)) return std::nullopt;
   for (const bool wants_remainder : {true, false}) {
     for (const auto& [value, split] : parts.splits) {
       if (split.is_remainder == wants_remainder && !coarse.contains(value)) parts.finest.push_back(value);
