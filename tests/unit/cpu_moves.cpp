@@ -139,6 +139,21 @@ TEST_P(Assembly, ARunIsPrefetchedOnceHoweverManyNeighboursReadIt) {
   EXPECT_EQ(count(stencil, {"prefetcht0", "pldl1"}), count(alone, {"prefetcht0", "pldl1"})) << joined(stencil);
 }
 
+TEST_P(Assembly, EachPlaneOfASumIsPrefetchedUnlessRowsShareIt) {
+  const Traced sum = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    F32 total = 0;
+    for (Index z : range(n)) total += x[(z * n + absolute_pos_y()) * n + absolute_pos_x()];
+    y[absolute_pos_x()] = total;
+  };
+  const Traced product = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
+    F32 total = 0;
+    for (Index z : range(n)) total += x[(z * n + absolute_pos_y()) * n + absolute_pos_x()] * x[z];
+    y[absolute_pos_x()] = total;
+  };
+  EXPECT_GT(count(compile(sum, {16, 16}), {"prefetcht0", "pldl1"}), 0);
+  EXPECT_EQ(count(compile(product, {16, 16}), {"prefetcht0", "pldl1"}), 0);
+}
+
 TEST_P(Assembly, AUnitForEachChannelNeedsNoGather) {
   const Traced guarded = [](const Array<const float>& x, const Array<float>& y, const Index& n) {
     const Index i = absolute_pos();

@@ -10,8 +10,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr int swap_bytes = 16;
-
 LLVMAtomicRMWBinOp llvm_operation(Op op, Elem elem) {
   const bool is_float = ir::is_float(elem), is_signed = ir::is_signed(elem);
   switch (op) {
@@ -122,43 +120,6 @@ void Body::emit_dense_update(const ir::Inst& inst) {
   cpu::emit_store(code_, access, combine(ir::combiner_of(inst.op), inst.type.elem, old, varying(inst.operands[2])));
 }
 
-/// One compare-and-swap for each aligned block of neighbouring words that has a lane which is on. Such a block lies in
-/// one page, and its other words get the bits that they have. A torn read only makes the swap fail.
-void Body::emit_sums_of_blocks(const ir::Inst& inst, Ref mask) {
-  constexpr int count = swap_bytes / 4;
-  constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
-  LLVMTypeRef word = code_.scalar_type(inst.type.elem), block = LLVMVectorType(word, count);
-  const auto number = [&](std::int64_t value) { return code_.integer(64, value); };
-  Ref start = address_in_lane_0(inst, 0), terms = varying(inst.operands[2]);
-  Ref before = code_.binary(LLVMLShr, code_.cast(LLVMPtrToInt, start, code_.integer_type(64)), number(2));
-  before = code_.binary(LLVMAnd, before, number(count - 1));
-  const auto with_margins = [&](int i) { return i >= count && i < count + lanes_ ? i - count : lanes_; };
-  terms = code_.offset(code_.spill(code_.shuffle(terms, sequence(lanes_ + 2 * count, with_margins)), 0), word,
-                       number(count));
-  Ref on = code_.resize(mask == nullptr ? code_.integer(lanes_, -1) : code_.to_bits(mask), 64, false);
-  Ref left = code_.variable(code_.binary(LLVMShl, on, before));
-  Ref next = code_.variable(code_.binary(LLVMSub, number(0), before));
-  const auto swap = [&] {
-    Ref place = code_.offset(start, word, code_.get(next)), old = code_.frozen(code_.load(block, place));
-    Ref sums = combine(Op::add, inst.type.elem, old, code_.load(block, code_.offset(terms, word, code_.get(next))));
-    Ref changes = code_.cast(LLVMBitCast, code_.resize(code_.get(left), count, false),
-                             LLVMVectorType(code_.integer_type(1), count));
-    const auto bits = [&](Ref words) { return code_.cast(LLVMBitCast, words, code_.integer_type(8 * swap_bytes)); };
-    Ref exchange = LLVMBuildAtomicCmpXchg(code_.builder, place, bits(old), bits(code_.select(changes, sums, old)),
-                                          relaxed, relaxed, 0);
-    LLVMSetAlignment(exchange, swap_bytes);
-    count_for_tally(inst.immediate, passes::Tally::looks_in_lock);
-    return code_.invert(code_.likely(LLVMBuildExtractValue(code_.builder, exchange, 1, "")));
-  };
-  code_.repeat([&] {
-    Ref own = code_.binary(LLVMAnd, code_.get(left), number((1 << count) - 1));
-    code_.if_else(code_.compare(LLVMIntNE, own, number(0)), [&] { code_.repeat(swap); }, [] {});
-    code_.set(left, code_.binary(LLVMLShr, code_.get(left), number(count)));
-    code_.set(next, code_.binary(LLVMAdd, code_.get(next), number(count)));
-    return code_.compare(LLVMIntNE, code_.get(left), number(0));
-  });
-}
-
 Ref Body::emit_updates(Value value, bool is_own) {
   const ir::Inst& inst = kernel_[value];
   const Elem elem = kernel_.accessed_type(inst).elem;
@@ -199,12 +160,6 @@ Ref Body::emit_updates(Value value, bool is_own) {
   if (is_run && locks_pages(inst.immediate)) {
     emit_under_lock(inst.immediate, address_in_lane_0(inst, 0), lanes_ * stride * ir::size_of(elem),
                     [&] { emit_dense_update(inst); });
-    return nullptr;
-  }
-  // The bits of the mask need room to shift.
-  if (!is_own && inst.op == Op::atomic_add && !is_used && stride == 1 && ir::size_of(elem) == 4 && lanes_ < 64 &&
-      code_.target.has_wide_exchange()) {
-    emit_sums_of_blocks(inst, mask);
     return nullptr;
   }
 

@@ -148,7 +148,6 @@ class Body {
   using ForLane = std::function<Ref(Ref lane)>;
   Ref emit_atomic(ir::Value value);
   void emit_dense_update(const ir::Inst& inst);
-  void emit_sums_of_blocks(const ir::Inst& inst, Ref mask);
   Ref emit_updates(ir::Value value, bool is_own);
   void emit_sums_of_runs(const ir::Inst& inst, Ref mask, const ForLane& pointer_of, const ForLane& term_of);
   Ref emit_scalar_atomic(const ir::Inst& inst, bool is_own, Ref pointer, std::span<const Ref> operands);

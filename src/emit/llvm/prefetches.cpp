@@ -135,6 +135,27 @@ class PrefetchFinder {
     add_runs(std::move(runs));
   }
 
+  /// Each round of a loop over planes or columns has a run of its own, which the next gangs go on with.
+  void look_at_rounds(Value span) {
+    constexpr std::int64_t bytes_ahead = 1024;
+    const std::vector<passes::Slope> by_gang = passes::slopes_by_round(kernel_, span);
+    const std::vector<bool> is_new = find_new_in_each_row();
+    walk(kernel_, kernel_[span].regions[0], [&](Value loop) {
+      if (kernel_[loop].op != Op::for_ || holds_loop(kernel_, loop) || ++loops_of_runs_ > most_loops ||
+          multiplies_in_rows(loop))
+        return;
+      const std::vector<passes::Slope> by_round = passes::slopes_by_round(kernel_, loop);
+      for_each_move(kernel_[loop].regions[0], [&](Value value) {
+        const ir::Inst& inst = kernel_[value];
+        const Value address = inst.operands[0];
+        if (kernel_.is_invariant(inst.immediate) && is_new[address] && by_gang[address].is(1) &&
+            by_round[address].kind == passes::Slope::unknown_number && scalars_side_by_side(inst) > 0) {
+          add(value, {.bytes_ahead = bytes_ahead});
+        }
+      });
+    });
+  }
+
   void look_at_inner_loop(Value loop) {
     constexpr ir::Bits most_ways = 8;
     const std::optional<ir::Bits> step = kernel_.constant(kernel_[loop].operands[2]);
@@ -152,6 +173,28 @@ class PrefetchFinder {
   }
 
  private:
+  /// As in a convolution, whose other rows have the same factors, and leave them in a cache.
+  bool multiplies_in_rows(Value loop) const {
+    bool multiplies = false;
+    walk(kernel_, kernel_[loop].regions[0], [&](Value value) {
+      const ir::Inst& inst = kernel_[value];
+      multiplies = multiplies || ((inst.op == Op::mul || inst.op == Op::fma) && ir::is_float(inst.type.elem));
+    });
+    return multiplies && passes::asks_for_rows(kernel_);
+  }
+
+  /// For each value, whether the row of the grid changes it other than by where a loop starts. In a flat grid, all.
+  std::vector<bool> find_new_in_each_row() const {
+    std::vector<bool> is_new(kernel_.insts.size(), !passes::asks_for_rows(kernel_));
+    walk(kernel_, ir::Kernel::body, [&](Value value) {
+      const ir::Inst& inst = kernel_[value];
+      const bool follows =
+          ir::is_pure(inst.op) && std::ranges::any_of(inst.operands, [&](Value v) { return is_new[v]; });
+      if (follows || (inst.op == Op::cube_pos && inst.immediate != 0)) is_new[value] = true;
+    });
+    return is_new;
+  }
+
   /// Those of one loop share what the first cache can spare.
   void add_runs(std::vector<Value> runs) {
     constexpr std::int64_t spare_bytes = 20 << 10, nearest = 768, farthest = 6 << 10;
@@ -193,7 +236,7 @@ class PrefetchFinder {
   const passes::Uniformity& uniformity_;
   bool is_fused_;
   std::set<std::tuple<std::uint64_t, Value, std::int64_t>> lines_;
-  std::size_t loops_ = 0, inner_loops_ = 0;
+  std::size_t loops_ = 0, inner_loops_ = 0, loops_of_runs_ = 0;
 };
 
 }  // namespace
@@ -209,7 +252,9 @@ std::unordered_map<Value, Prefetch> find_prefetches(const ir::Kernel& kernel, co
   }
   walk(kernel, ir::Kernel::body, [&](Value value) {
     if (kernel[value].op != Op::for_) return;
-    passes::is_over_span(kernel, value) ? finder.look_at_span(value) : finder.look_at_inner_loop(value);
+    if (!passes::is_over_span(kernel, value)) return finder.look_at_inner_loop(value);
+    finder.look_at_span(value);
+    finder.look_at_rounds(value);
   });
   return std::move(finder.prefetches);
 }

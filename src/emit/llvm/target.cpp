@@ -56,8 +56,6 @@ bool Target::has_quick_gathers() const { return register_bytes() >= 32 && !is_am
 
 bool Target::has_slow_insertions() const { return register_bytes() >= 32 && !is_amd(); }
 
-bool Target::has_wide_exchange() const { return features.find("-cx16") == std::string::npos; }
-
 Target Target::with_short_masks() const {
   Target other = *this;
   for (const std::string_view feature : {"+avx512bw", "+avx512vbmi"}) {

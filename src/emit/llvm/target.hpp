@@ -25,8 +25,6 @@ struct Target {
   /// Whether its gather instruction beats scalar loads.
   bool has_quick_gathers() const;
   bool has_slow_insertions() const;
-  /// A compare-and-swap of 16 bytes.
-  bool has_wide_exchange() const;
   /// The same without AVX-512's instructions for bytes and halves. LLVM then keeps a mask for each register of words,
   /// where it would otherwise join them, and part them again for each use.
   Target with_short_masks() const;
