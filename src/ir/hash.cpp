@@ -67,9 +67,9 @@ class Encoder {
 
   void encode(const Memory& memory) {
     const auto& [space, type, count, name, location, writable, rank, alignment, overlap_group, data, map, exposed,
-                 arrivals, window_on, words] = memory;
+                 arrivals, window_on, words, keeps_values] = memory;
     numbers(space, type.elem, type.width, count, writable, rank, alignment, overlap_group);
-    numbers(exposed, arrivals, window_on, map.has_value(), words);
+    numbers(exposed, keeps_values, arrivals, window_on, map.has_value(), words);
     if (map) encode(*map);
     text(name);
     line(location);

@@ -64,6 +64,8 @@ struct Memory {
   std::uint32_t window_on = none;
   /// Of a buffer that `may_hold_structs`: how many of `type` each element that `length` counts has, or 0 if unknown.
   int words = 0;
+  /// It keeps values across barriers, and so a unit only loads what was stored. Such memory is never saved.
+  bool keeps_values = false;
 
   bool is_reached_from_outside() const { return exposed || window_on != none; }
   bool may_hold_structs() const {

@@ -67,7 +67,11 @@ class Cutter final : public ir::Rewriter {
   bool crosses(Value variable) const { return values_[variable].memory != none || is_cube_level(variable); }
 
   std::uint32_t add_array(Value value, std::int64_t count) {
-    return add_memory({.space = ir::Space::shared, .type = source.type_of(value), .count = count, .name = "kept"});
+    return add_memory({.space = ir::Space::shared,
+                       .type = source.type_of(value),
+                       .count = count,
+                       .name = "kept",
+                       .keeps_values = true});
   }
 
   void plan(ir::RegionId from) {

@@ -55,12 +55,11 @@ class Finder {
         integers_(integers),
         ranges_(kernel.insts.size()),
         may_get_nan_(kernel.insts.size()) {
-    for (const ir::Memory& memory : kernel.memories)
-      may_hold_nan_.push_back(memory.space != ir::Space::shared || memory.is_reached_from_outside());
+    for (const ir::Memory& memory : kernel.memories) may_hold_nan_.push_back(!memory.keeps_values);
   }
 
-  /// Each variable and shared memory is taken for numbers until something else is assigned to it. False if that has
-  /// just happened.
+  /// Each variable, also one that is kept in memory, is taken for a number until something else is assigned to it.
+  /// False if that has just happened.
   bool settle() {
     changed_ = false;
     for (const ir::Function& function : kernel_.functions) scan(function.body);
@@ -115,8 +114,7 @@ class Finder {
       case Op::var:
         return {.may_be_nan = of(0).may_be_nan || may_get_nan_[value]};
       case Op::load:
-        return {.may_be_nan =
-                    may_hold_nan_[inst.immediate] || inst.type.elem != kernel_.memories[inst.immediate].type.elem};
+        return {.may_be_nan = may_hold_nan_[inst.immediate]};
       case Op::get:
       case Op::splat:
         return of(0);
@@ -139,18 +137,12 @@ class Finder {
     b = {std::max(a.low, b.low), b.high, false};
   }
 
-  bool may_write_nan(const ir::Inst& access) const {
-    if (access.op != Op::store) return access.op != Op::load;
-    const Value stored = access.operands[2];
-    return ranges_[stored].may_be_nan || kernel_.type_of(stored).elem != kernel_.memories[access.immediate].type.elem;
-  }
-
   void scan(ir::RegionId region) {
     for (const Value value : kernel_.regions[region]) {
       const ir::Inst& inst = kernel_[value];
       if (!inst.operands.empty()) of_operands[value].first = ranges_[inst.operands[0]];
       if (inst.operands.size() > 1) of_operands[value].second_may_be_nan = ranges_[inst.operands[1]].may_be_nan;
-      if (ir::is_access(inst.op) && !may_hold_nan_[inst.immediate] && may_write_nan(inst))
+      if (inst.op == Op::store && !may_hold_nan_[inst.immediate] && ranges_[inst.operands[2]].may_be_nan)
         may_hold_nan_[inst.immediate] = changed_ = true;
       if (is_tracked(inst.type)) ranges_[value] = derive(value);
       if (inst.op == Op::set && ranges_[inst.operands[1]].may_be_nan && !ranges_[inst.operands[0]].may_be_nan)

@@ -140,28 +140,25 @@ TEST(SharedPatterns, NeighboursReadVectorsThatOthersWrote) {
   EXPECT_TRUE(holds(out, table(128, want)));
 }
 
-TEST(SharedPatterns, AMaximumIgnoresANanHoweverThatCameIntoSharedMemory) {
-  if (!device().properties().promises_ieee) GTEST_SKIP() << "the device has no NaNs";
+TEST(SharedPatterns, AMaximumIgnoresANanThatCameAcrossABarrier) {
   const auto kernel = [](Array<const float> in, Array<float> out, Index rounds) {
-    Array<float> late = shared<float>(64), summed = shared<float>(64), plain = shared<float>(64);
-    const Index unit = unit_pos(), next = (unit + 1) % 64;
-    late[unit] = summed[unit] = plain[unit] = 100;
-    F32 best = -1;
+    Array<float> tile = shared<float>(64);
+    const Index unit = unit_pos();
+    F32 late = 100, best = F32(unit);
+    tile[unit] = 100;
     for ([[maybe_unused]] Index round : range(rounds)) {
       sync_cube();
-      write_row<float>(out, unit,
-                       {max(late[next], in[64 + unit]), max(in[64 + unit], summed[next]), max(in[unit], plain[next]),
-                        best = max(in[unit], best)});
+      best = max(in[unit], best);
+      write_row<float>(out, unit, {max(late, in[64 + unit]), max(in[64 + unit], tile[63 - unit]), best - F32(unit)});
       sync_cube();
-      late[unit] = in[unit];
-      atomic::add(summed[unit], in[unit]);
+      tile[unit] = late = in[unit];
     }
   };
-  std::vector<float> in(64, NAN);
+  std::vector<float> in(64, device().properties().promises_ieee ? NAN : -1);
   in.resize(128, 5);
-  const Buffer<float> out = filled<float>({64, 4});
+  const Buffer<float> out = filled<float>({64, 3});
   device().launch(kernel, Grid{.units = {64}}, device().upload(in), out, 2);
-  EXPECT_TRUE(holds(out, table(256, [](int i) { return i % 4 < 2 ? 5.0 : i % 4 == 2 ? 100.0 : -1.0; }), 4));
+  EXPECT_TRUE(holds(out, table(192, [](int i) { return i % 3 < 2 ? 5.0 : 0.0; }), 3));
 }
 
 }  // namespace
