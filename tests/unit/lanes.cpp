@@ -341,6 +341,16 @@ TEST(Lanes, TheyLieAlongTheAxisThatAgreesOnALoopsBounds) {
   EXPECT_EQ(choose_axis_of_lanes(optimised(sum_bands, {16, 16})), 1);
 }
 
+TEST(Lanes, TheyStayAlongARowThatMemoryPicks) {
+  const Traced sum_rows = [](In x, Out y) {
+    const Index feature = absolute_pos_x(), first = x[absolute_pos_y()];
+    I32 sum = 0;
+    for (int k = 0; k < 32; ++k) sum += x[(first + k) * 192 + feature];
+    y[absolute_pos_y() * 192 + feature] = sum;
+  };
+  EXPECT_EQ(choose_axis_of_lanes(optimised(sum_rows, {16, 16})), 0);
+}
+
 TEST(Lanes, TheInteriorTakesNeitherSideOfAJoin) {
   const Traced join = [](In x, Out y) {
     const Index i = absolute_pos(), left = x.size() / 2;

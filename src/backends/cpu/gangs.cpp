@@ -256,7 +256,8 @@ int choose_lanes(const Kernel& kernel, const Target& target, Dim3 cube, bool is_
   if (!passes::waits_apart(kernel) && gathers_whole_vectors(survey)) return 1;
   if (!is_jammed && (is_narrow(kernel) || waits_on_latency(survey, target) || is_one_chain(survey, target))) {
     // A loop that diverges also waits for its mask. A gang of wide numbers can have eight registers to fill that time.
-    const bool waits_longer = target.isa == Isa::avx512 && passes::has_diverging_loop(kernel, survey.uniformity);
+    const bool waits_longer = target.isa == Isa::avx512 && !contains(kernel, passes::is_barrier) &&
+                              passes::has_diverging_loop(kernel, survey.uniformity);
     for (int registers = waits_longer ? 8 : 4; registers >= 4; registers /= 2) {
       const int more = lanes_in(kernel, target, cube, registers);
       if (more <= max_lanes && cube.x % more == 0) return more;

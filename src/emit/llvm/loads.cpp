@@ -142,13 +142,15 @@ class Loader : Accessor {
     if (words != nullptr) return code_.resize(words, 8 * access_.scalar_bytes, false);
     const std::vector<std::int64_t> needed = sorted_offsets();
     std::int64_t length = std::min<std::int64_t>(code_.target.register_bytes() / access_.scalar_bytes, span_);
+    const int widest_stride = access_.scalar_bytes == 1 ? 8 : 4;
     std::vector<std::int64_t> starts;
     for (;; length = (length + 1) / 2) {
       starts.clear();
       for (const std::int64_t offset : needed) {
         if (starts.empty() || offset >= starts.back() + length) starts.push_back(std::min(offset, span_ - length));
       }
-      const bool is_worthwhile = std::ssize(starts) * length <= 4 * std::ssize(needed) && starts.size() < needed.size();
+      const bool is_worthwhile =
+          std::ssize(starts) * length <= widest_stride * std::ssize(needed) && starts.size() < needed.size();
       if (is_worthwhile || length == 1) break;
     }
     if (length == 1) {

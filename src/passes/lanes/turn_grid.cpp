@@ -20,7 +20,7 @@ using ir::Op;
 using ir::Value;
 
 /// Roughly how far each value is from that of the next unit on an axis. An integer factor that is not known is taken
-/// for a pitch, and what is loaded for a small offset.
+/// for a pitch, and what is loaded from different places to differ by 1.
 std::vector<double> guess_distances(const Kernel& kernel, std::uint64_t axis) {
   constexpr double pitch = 1000;
   std::vector<double> distances(kernel.insts.size());
@@ -28,6 +28,7 @@ std::vector<double> guess_distances(const Kernel& kernel, std::uint64_t axis) {
     const ir::Inst& inst = kernel[value];
     double& distance = distances[inst.op == Op::set ? inst.operands[0] : value];
     if (inst.op == Op::unit_pos && inst.immediate == axis) distance = 1;
+    if (inst.op == Op::load) distance = std::min(distances[inst.operands[0]], 1.0);
     if (ir::is_access(inst.op) || inst.type.elem == Elem::boolean) return;
     for (const Value operand : inst.operands) distance = std::max(distance, distances[operand]);
     if ((inst.op != Op::mul && inst.op != Op::shift_left) || !ir::is_integer(inst.type.elem)) return;
