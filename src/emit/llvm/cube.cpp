@@ -66,13 +66,11 @@ void CubeEmitter::emit(Code& code, const Cut& cut, Frame frame, bool is_interior
           code.opaque(code.resize(code.compare(LLVMIntNE, rest, Code::zero_like(rest)), 64, true));
     }
   }
-  // The edge may be all of a short row.
-  const bool has_rows = program_.is_fused() && passes::asks_for_rows(cut.kernel);
-  if ((is_interior || has_rows) && variant.parts.lengths.empty())
+  // The edge may be all of a short row. Only its loads gain.
+  if (variant.parts.lengths.empty() && (is_interior || (program_.is_fused() && passes::asks_for_rows(cut.kernel))))
     variant.prefetches = find_prefetches(cut.kernel, variant.uniformity, program_.is_fused());
-  // Only its loads gain.
-  std::erase_if(variant.prefetches,
-                [&](const auto& each) { return !is_interior && cut.kernel[each.first].op == ir::Op::store; });
+  if (!is_interior)
+    std::erase_if(variant.prefetches, [&](const auto& each) { return cut.kernel[each.first].op == ir::Op::store; });
   scratch_bytes_ = std::max(scratch_bytes_, variant.scratch_bytes);
   code.mask_bits = variant.mask_bits;
   for (const ir::Function& function : cut.kernel.functions)

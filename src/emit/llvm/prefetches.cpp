@@ -138,6 +138,7 @@ class PrefetchFinder {
   /// Each round of a loop over planes or columns has a run of its own, which the next gangs go on with.
   void look_at_rounds(Value span) {
     constexpr std::int64_t bytes_ahead = 1024;
+    if (!holds_loop(kernel_, span)) return;
     const std::vector<passes::Slope> by_gang = passes::slopes_by_round(kernel_, span);
     const std::vector<bool> is_new = find_new_in_each_row();
     walk(kernel_, kernel_[span].regions[0], [&](Value loop) {

@@ -222,9 +222,10 @@ std::optional<Assumed> group_channels(const Kernel& kernel) {
   if (strides && (!strides->are_free || count_leaving_jumps(kernel, kernel[strides->loop].regions[0]) > 0))
     return std::nullopt;
   const bool is_flat = !strides && !asks_for_rows(kernel);
-  const std::optional<Kernel> fused = strides ? kernel : fuse_for_repeating(is_flat ? on_one_axis(kernel) : kernel);
-  if (!fused) return std::nullopt;
-  const Kernel& prepared = *fused;
+  const std::optional<Kernel> fused =
+      strides ? std::nullopt : fuse_for_repeating(is_flat ? on_one_axis(kernel) : kernel);
+  if (!strides && !fused) return std::nullopt;
+  const Kernel& prepared = fused ? *fused : kernel;
   const Channels channels = find_channels(prepared, strides ? strides->loop : none);
   if (channels.count == 0 || channels.count * length > longest_kernel) return std::nullopt;
 
